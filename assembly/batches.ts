@@ -1,0 +1,118 @@
+import { crc32, crc32c } from "./crc";
+import {
+  ATTRIBUTES_AT,
+  BATCH_FIRST_OFFSET,
+  BATCH_FLAGS,
+  BATCH_LAST_OFFSET,
+  BATCH_LEADER_EPOCH,
+  BATCH_MAX_TIMESTAMP,
+  BATCH_RECORD_COUNT,
+  BATCH_SIZE,
+  BATCH_START,
+  BATCH_WORDS,
+  CODEC_MASK,
+  CRC_AT,
+  FLAG_IMPOSSIBLE,
+  FLAG_MAGIC_SHIFT,
+  FLAG_UNOPENED,
+  HEADER_BYTES,
+  LAST_CODEC,
+  LAST_LEGACY_CODEC,
+  LAST_OFFSET_DELTA_AT,
+  LEADER_EPOCH_AT,
+  LEGACY_ATTRIBUTES_AT,
+  LEGACY_CRC_AT,
+  LEGACY_TIMESTAMP_AT,
+  LENGTH_AT,
+  LOG_APPEND_TIME,
+  MAGIC_1_KEY_AT,
+  MAGIC_AT,
+  MAX_TIMESTAMP_AT,
+  MIN_LENGTH,
+  PREFIX_BYTES,
+  RECORD_COUNT_AT,
+} from "./layout";
+import { loadInt32, loadInt64, setResult } from "./memory";
+
+/** The size that the header at `at` declares, or 0 if no batch of its magic can have that size. */
+export function declaredBytes(at: usize): usize {
+  const length = loadInt32(at + LENGTH_AT);
+  const magic = load<u8>(at, MAGIC_AT);
+  if (length < MIN_LENGTH || magic > 2) return 0;
+  const sizeBytes = <usize>length + PREFIX_BYTES;
+  if (magic === 2) return sizeBytes < <usize>HEADER_BYTES ? 0 : sizeBytes;
+  return magic === 1 && sizeBytes < <usize>MAGIC_1_KEY_AT + 8 ? 0 : sizeBytes;
+}
+
+export function crcHolds(at: usize, sizeBytes: usize): bool {
+  if (load<u8>(at, MAGIC_AT) === 2) {
+    return crc32c(at + ATTRIBUTES_AT, sizeBytes - ATTRIBUTES_AT, 0) === <u32>loadInt32(at + CRC_AT);
+  }
+  return crc32(at + MAGIC_AT, sizeBytes - MAGIC_AT, 0) === <u32>loadInt32(at + LEGACY_CRC_AT);
+}
+
+/** Fills one row of the batch table from a header. */
+export function describeBatch(at: usize, start: usize, row: usize): void {
+  const offset = loadInt64(at);
+  const magic = <i32>load<u8>(at, MAGIC_AT);
+  let flags = magic << FLAG_MAGIC_SHIFT;
+  store<i64>(row, offset, BATCH_FIRST_OFFSET * 4);
+  store<u32>(row, start, BATCH_START * 4);
+  store<u32>(row, loadInt32(at + LENGTH_AT) + PREFIX_BYTES, BATCH_SIZE * 4);
+  if (magic === 2) {
+    const lastOffsetDelta = loadInt32(at + LAST_OFFSET_DELTA_AT);
+    const count = loadInt32(at + RECORD_COUNT_AT);
+    flags |= load<u8>(at, ATTRIBUTES_AT + 1);
+    if ((lastOffsetDelta | count) < 0 || (flags & CODEC_MASK) > LAST_CODEC) flags |= FLAG_IMPOSSIBLE;
+    store<i64>(row, offset + max(lastOffsetDelta, 0), BATCH_LAST_OFFSET * 4);
+    store<i64>(row, loadInt64(at + MAX_TIMESTAMP_AT), BATCH_MAX_TIMESTAMP * 4);
+    store<i32>(row, loadInt32(at + LEADER_EPOCH_AT), BATCH_LEADER_EPOCH * 4);
+    store<i32>(row, count, BATCH_RECORD_COUNT * 4);
+  } else {
+    flags |= load<u8>(at, LEGACY_ATTRIBUTES_AT) & (CODEC_MASK | LOG_APPEND_TIME);
+    if (flags & CODEC_MASK) flags |= FLAG_UNOPENED;
+    if ((flags & CODEC_MASK) > LAST_LEGACY_CODEC) flags |= FLAG_IMPOSSIBLE;
+    store<i64>(row, offset, BATCH_LAST_OFFSET * 4);
+    store<i64>(row, magic === 1 ? loadInt64(at + LEGACY_TIMESTAMP_AT) : -1, BATCH_MAX_TIMESTAMP * 4);
+    store<i32>(row, -1, BATCH_LEADER_EPOCH * 4);
+    store<i32>(row, 1, BATCH_RECORD_COUNT * 4);
+  }
+  store<i32>(row, flags, BATCH_FLAGS * 4);
+}
+
+/** Fills a row for each leading batch that is whole, within `maxBatchBytes` and has a good CRC. Returns their count. */
+export function walkBatches(from: usize, to: usize, maxBatchBytes: usize, table: usize, maxRows: i32): i32 {
+  let at = from;
+  let rows = 0;
+  while (rows < maxRows && to - at > <usize>MAGIC_AT) {
+    const sizeBytes = inline.always(declaredBytes(at));
+    if (sizeBytes === 0 || sizeBytes > min(to - at, maxBatchBytes) || !inline.always(crcHolds(at, sizeBytes))) break;
+    inline.always(describeBatch(at, at - from, table + rows * BATCH_WORDS * 4));
+    at += sizeBytes;
+    rows++;
+  }
+  return rows;
+}
+
+/**
+ * Follows length fields as a broker's look-up does, with no CRC, over headers that start before `before`.
+ * Returns their count. Results: the last one's start, its end (both from `from`), and the highest offset.
+ */
+export function hopHeaders(from: usize, before: usize, to: usize): i32 {
+  let next: i64 = from;
+  let last: i64 = from;
+  let highestOffset = i64.MIN_VALUE;
+  let count = 0;
+  while (next < <i64>before && next + MAGIC_AT < <i64>to) {
+    const length = loadInt32(<usize>next + LENGTH_AT);
+    if (length < MIN_LENGTH) break;
+    highestOffset = max(highestOffset, loadInt64(<usize>next));
+    last = next;
+    next += <i64>length + PREFIX_BYTES;
+    count++;
+  }
+  setResult(0, last - from);
+  setResult(1, next - from);
+  setResult(2, highestOffset);
+  return count;
+}

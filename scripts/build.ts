@@ -1,0 +1,109 @@
+// Writes build/ (what the source embeds) and dist/ (what the package ships). Does nothing when both are current.
+import { execFileSync } from "node:child_process";
+import {
+  chmodSync,
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+import { thirdPartyNotices } from "./notices.js";
+import { damagedSample } from "./sample.js";
+
+const INPUTS = [
+  "assembly",
+  "src",
+  "scripts",
+  "test/fixtures/kafka-4.4/logs",
+  "package.json",
+  "package-lock.json",
+  "asconfig.json",
+];
+const STAMP = "build/finished";
+const ZSTD_WASM = "node_modules/@bokuweb/zstd-wasm/dist/web/zstd.wasm";
+const SHARED: BuildOptions = { bundle: true, target: "es2022", logLevel: "warning", legalComments: "none" };
+
+function changedAt(path: string): number {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  const inside = stats?.isDirectory() ? readdirSync(path).map((name) => changedAt(join(path, name))) : [];
+  return Math.max(stats?.mtimeMs ?? 0, ...inside);
+}
+
+function embed(name: string, text: string): void {
+  writeFileSync(`build/${name}.js`, `export default ${JSON.stringify(text)};\n`);
+}
+
+function runTool(script: string, ...args: string[]): void {
+  execFileSync(process.execPath, [`node_modules/${script}`, ...args], { stdio: ["ignore", 2, 2] });
+}
+
+/** Workers are handed compiled modules, so their programs carry no WASM. */
+const withoutWasm: Plugin = {
+  name: "without-wasm",
+  setup(bundler): void {
+    bundler.onLoad({ filter: /build[\\/](kernel|zstd)\.js$/ }, () => ({ contents: 'export default ""' }));
+  },
+};
+
+async function bundleToText(options: BuildOptions): Promise<string> {
+  const { outputFiles } = await build({ ...SHARED, minify: true, ...options, write: false });
+  return outputFiles.map((file) => file.text).join("");
+}
+
+async function buildEmbedded(): Promise<void> {
+  if (changedAt("build/kernel.wasm") < Math.max(changedAt("assembly"), changedAt("asconfig.json")))
+    runTool("assemblyscript/bin/asc.js");
+  for (const [name, path] of [
+    ["kernel", "build/kernel.wasm"],
+    ["zstd", ZSTD_WASM],
+  ] as const) {
+    embed(name, readFileSync(path, "base64"));
+    copyFileSync(path, `dist/${name}.wasm`);
+  }
+  embed("version", (JSON.parse(readFileSync("package.json", "utf8")) as { version: string }).version);
+  embed("sample", JSON.stringify(damagedSample()));
+  embed(
+    "node-worker",
+    await bundleToText({ entryPoints: ["src/node/worker.ts"], platform: "node", plugins: [withoutWasm] }),
+  );
+}
+
+async function buildLibrary(): Promise<void> {
+  const entryPoints = { index: "src/index.ts", node: "src/node/index.ts" };
+  await build({ ...SHARED, entryPoints, platform: "node", format: "esm", splitting: true, outdir: "dist/esm" });
+  // CommonJS has no splitting, and its two entry points must share one set of classes and compiled modules.
+  const whole = 'export * as index from "./src/index.ts"; export * as node from "./src/node/index.ts";';
+  await build({
+    ...SHARED,
+    stdin: { contents: whole, resolveDir: "." },
+    platform: "node",
+    format: "cjs",
+    outfile: "dist/cjs/whole.js",
+  });
+}
+
+if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))) {
+  rmSync(STAMP, { force: true });
+  rmSync("dist", { recursive: true, force: true });
+  for (const directory of ["build", "dist"]) mkdirSync(directory, { recursive: true });
+  await buildEmbedded();
+  await buildLibrary();
+  await build({
+    ...SHARED,
+    entryPoints: ["src/cli/main.ts"],
+    platform: "node",
+    format: "cjs",
+    outfile: "dist/segscan.cjs",
+    banner: { js: "#!/usr/bin/env node" },
+  });
+  chmodSync("dist/segscan.cjs", 0o755);
+  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices());
+  writeFileSync(STAMP, "");
+}

@@ -1,0 +1,59 @@
+import { heaviestChain } from "../scan/heaviest-chain.js";
+import type { Stretch } from "../scan/summary.js";
+import { type Observation, observe } from "./observation.js";
+import type { ScannedSegment } from "./partition-facts.js";
+
+const NO_EPOCH = -1;
+
+interface EpochLink {
+  file: string | null;
+  stretch: Stretch;
+  first: number;
+  last: number;
+  weight: number;
+}
+
+/** Leader epochs never fall, and no CRC covers them. Blames the fewest batches that restore their order. */
+export function observeEpochs(segments: readonly ScannedSegment[]): Observation[] {
+  const links = segments.flatMap(({ file, scan }) =>
+    scan.stretches
+      .filter(({ magic }) => magic === 2)
+      .map(
+        (stretch): EpochLink => ({
+          file,
+          stretch,
+          first: stretch.leaderEpoch,
+          last: stretch.leaderEpoch,
+          weight: stretch.batches,
+        }),
+      ),
+  );
+  if (links.every((link, at) => link.first >= (links[at - 1]?.first ?? NO_EPOCH))) return [];
+
+  // An epoch that comes back after an interruption is the likelier to be real.
+  for (const [at, link] of links.entries()) if (links[at - 2]?.first === link.first) link.weight += 0.5;
+  const sound = heaviestChain(
+    links.filter((link) => link.first > NO_EPOCH),
+    true,
+  );
+  const observations: Observation[] = [];
+  let epochBefore: number | null = null;
+  let nextSound = 0;
+  for (const [at, link] of links.entries()) {
+    if (sound.has(link)) {
+      epochBefore = link.first;
+      continue;
+    }
+    nextSound = Math.max(nextSound, at);
+    while (nextSound < links.length && !sound.has(links[nextSound] as EpochLink)) nextSound++;
+    const epochAfter = links[nextSound]?.first ?? null;
+    const { leaderEpoch, position, sizeBytes, firstOffset, lastOffset } = link.stretch;
+    // Tools write -1, and so does the cleaner when it upgrades legacy records.
+    if (leaderEpoch === NO_EPOCH && (epochBefore === null || epochAfter === null)) continue;
+    const fact = { code: "leader-epoch-falls", leaderEpoch, epochBefore, epochAfter, firstOffset, lastOffset } as const;
+    observations.push(
+      observe(fact, leaderEpoch === NO_EPOCH ? "warning" : "error", { file: link.file, position, sizeBytes }),
+    );
+  }
+  return observations;
+}

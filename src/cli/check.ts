@@ -1,0 +1,61 @@
+import type { Command } from "commander";
+import { checkPaths, MAX_JOBS } from "../node/check-paths.js";
+import { allFindings, type Report, toJson } from "../report/report.js";
+import { formatReport } from "../report/text.js";
+import { terminalOf, writeOutput } from "./output.js";
+import { withProgressBar } from "./progress-bar.js";
+import { exitStatusOf } from "./status.js";
+import { maxBatchBytesOption, refuseTerminalInput, size, topicOption, wholeNumber } from "./values.js";
+
+interface CheckFlags {
+  deep?: boolean;
+  json?: boolean;
+  strict?: boolean;
+  topic?: string[];
+  jobs?: number;
+  maxRate?: number;
+  direct?: boolean;
+  maxBatchBytes?: number;
+}
+
+const HELP = `
+Examples:
+  segscan check /var/lib/kafka                      a whole log directory
+  segscan check /var/lib/kafka/orders-0 --deep      one partition, every record
+  segscan check /var/lib/kafka --direct --max-rate 100M
+                                                    gently, beside a live broker
+  ssh broker cat /path/to/segment.log | segscan check -
+
+Exit status: 0 nothing wrong; 1 damage found; 2 bad usage, or something could
+not be checked and no damage was found.`;
+
+export function printReport(report: Report, json: boolean | undefined): void {
+  writeOutput(json ? `${toJson(report)}\n` : formatReport(report, terminalOf(process.stdout)));
+}
+
+async function check(paths: string[], flags: CheckFlags): Promise<void> {
+  refuseTerminalInput(paths);
+  const { deep, jobs, direct, maxBatchBytes } = flags;
+  const options = { deep, jobs, direct, maxBatchBytes, topics: flags.topic, maxBytesPerSecond: flags.maxRate };
+  const report = await withProgressBar((onProgress) => checkPaths(paths, { ...options, onProgress }));
+  process.exitCode = exitStatusOf(allFindings(report), flags.strict);
+  printReport(report, flags.json);
+}
+
+export function addCheck(program: Command): void {
+  program
+    .command("check")
+    .summary("verify segments, partitions or log directories")
+    .description("Verify segments, reading on past any damage. Nothing is written, and a broker may be running.")
+    .argument("<path...>", "segments, partitions, log directories or trees of them; - is standard input")
+    .option("--deep", "also decompress every batch and verify its records")
+    .option("--json", "print the report as JSON")
+    .option("--strict", "exit with 1 on warnings too")
+    .addOption(topicOption())
+    .option("-j, --jobs <count>", "threads that scan (default: the cores, up to 8)", wholeNumber(1, MAX_JOBS))
+    .option("--max-rate <size>", "read at most this much a second, such as 100M", size())
+    .option("--direct", "read from the disk itself, and leave the page cache alone")
+    .addOption(maxBatchBytesOption())
+    .addHelpText("after", HELP)
+    .action(check);
+}

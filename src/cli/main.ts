@@ -1,0 +1,39 @@
+import { Command, CommanderError } from "commander";
+import version from "#embedded/version.js";
+import { codeOf, messageOf, SegscanError } from "../errors.js";
+import { printable } from "../report/escape.js";
+import { addCheck } from "./check.js";
+import { addDemo } from "./demo.js";
+import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
+import { EXIT, UsageError } from "./status.js";
+
+const HELP = `
+Examples:
+  segscan demo                      see a report on a damaged sample
+  segscan check /var/lib/kafka      check a log directory
+  segscan help check                the options of one command`;
+
+function fail(error: unknown): void {
+  if (error instanceof OutputClosed) return;
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
+    return;
+  }
+  const isExpected = error instanceof UsageError || error instanceof SegscanError || codeOf(error) !== undefined;
+  complain(isExpected ? messageOf(error) : `internal error, which is a bug in segscan: ${messageOf(error)}`);
+  // Damage that was already reported outranks a later failure.
+  if (process.exitCode !== EXIT.damaged) process.exitCode = EXIT.incomplete;
+}
+
+const program = new Command("segscan")
+  .description("fsck for Apache Kafka's logs: reads past damage, and says exactly which offsets are gone.")
+  .version(version)
+  .exitOverride()
+  .configureOutput({
+    writeOut: writeOutput,
+    writeErr: writeError,
+    outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
+  })
+  .addHelpText("after", HELP);
+for (const add of [addCheck, addDemo]) add(program);
+program.parseAsync().catch(fail);

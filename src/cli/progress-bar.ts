@@ -1,0 +1,35 @@
+import { progressSentence } from "../report/progress.js";
+import type { Progress } from "../run/options.js";
+import { writeError } from "./output.js";
+
+const BAR_CELLS = 24;
+const INTERVAL_MS = 100;
+/** A job that ends sooner than this shows no bar. */
+const DELAY_MS = 200;
+const CLEAR_LINE = "\r\x1b[K";
+
+/** Runs a job with a bar on standard error, if that is a terminal. */
+export async function withProgressBar<T>(job: (onProgress?: (progress: Progress) => void) => Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return job();
+  const startedAt = performance.now();
+  let drawAt = startedAt + DELAY_MS;
+  let isShown = false;
+  const draw = ({ doneBytes, totalBytes }: Progress): void => {
+    const now = performance.now();
+    if (now < drawAt) return;
+    drawAt = now + INTERVAL_MS;
+    isShown = true;
+    const share = doneBytes / (totalBytes || 1);
+    const bar =
+      totalBytes === null
+        ? ""
+        : `[${"#".repeat(Math.floor(share * BAR_CELLS)).padEnd(BAR_CELLS, "-")}] ${Math.floor(share * 100)}%  `;
+    const line = bar + progressSentence(doneBytes, totalBytes, (now - startedAt) / 1000);
+    writeError(CLEAR_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
+  };
+  try {
+    return await job(draw);
+  } finally {
+    if (isShown) writeError(CLEAR_LINE);
+  }
+}

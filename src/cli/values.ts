@@ -1,0 +1,44 @@
+// Parsers for the values of flags. Commander prints what they throw, after the flag's name.
+import { InvalidArgumentError, Option } from "commander";
+import { HIGHEST_MAX_BATCH_BYTES } from "../format/open-batch.js";
+import { formatSize } from "../report/units.js";
+import { STANDARD_INPUT } from "../run/discover.js";
+import { UsageError } from "./status.js";
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^-?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+/** K, M and G are powers of 1024, as are KiB, MiB and GiB; kB, MB and GB are powers of 1000. */
+export function size(maxBytes = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const [, number, prefix = "", suffix = ""] =
+      /^(\d+(?:\.\d+)?) ?([kmgt]?)(ib|b|)(?:\/s)?$/.exec(text.toLowerCase()) ?? [];
+    const sizeBytes = Math.round(Number(number) * (suffix === "b" ? 1000 : 1024) ** " kmgt".indexOf(prefix || " "));
+    if (!(sizeBytes >= 1)) throw new InvalidArgumentError("Give a size such as 500K, 100M or 1G.");
+    if (sizeBytes > maxBytes) throw new InvalidArgumentError(`The most is ${formatSize(maxBytes)}.`);
+    return sizeBytes;
+  };
+}
+
+export function topicOption(): Option {
+  const collect = (text: string, earlier: string[] = []): string[] => [
+    ...earlier,
+    ...text.split(",").map((topic) => topic.trim()),
+  ];
+  return new Option("--topic <name>", "only this topic; repeat it, or separate names with commas").argParser(collect);
+}
+
+export function maxBatchBytesOption(): Option {
+  return new Option("--max-batch-bytes <size>", "the most that one batch may decompress to (default: 256M)").argParser(
+    size(HIGHEST_MAX_BATCH_BYTES),
+  );
+}
+
+export function refuseTerminalInput(paths: readonly string[]): void {
+  if (paths.includes(STANDARD_INPUT) && process.stdin.isTTY)
+    throw new UsageError("- reads standard input, which is a terminal. Pipe a file in, or give its path.");
+}

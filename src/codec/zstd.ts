@@ -1,0 +1,15 @@
+import { Workspace } from "../kernel/workspace.js";
+import { ZSTD_OUTPUT_TOO_SMALL, zstdDecompress } from "../kernel/zstd.js";
+import { type Decoded, malformed, TOO_LARGE } from "./outcome.js";
+
+const FIRST_OUTPUT_BYTES = 4 * 1024 * 1024;
+
+/** Java's frames state no size, so the output grows until it fits. Frames may follow one another. */
+export function decodeZstd(input: Uint8Array, maxBytes: number): Decoded {
+  for (let outBytes = Math.max(FIRST_OUTPUT_BYTES, input.length * 4); ; outBytes *= 4) {
+    const output = zstdDecompress(input, Math.min(outBytes, maxBytes));
+    if (typeof output !== "number") return Workspace.with(output);
+    if (output !== ZSTD_OUTPUT_TOO_SMALL) return malformed(`the zstd frame does not decode (error ${-output})`);
+    if (outBytes >= maxBytes) return TOO_LARGE;
+  }
+}

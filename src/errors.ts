@@ -1,0 +1,24 @@
+/** Why a call failed, other than a wrong argument (`TypeError`, `RangeError`) or the host's own I/O error. */
+export type ErrorCode = "damage" | "bad-frame" | "look-back" | "nothing-to-check" | "unsupported-runtime";
+
+/** The base of every error that segscan defines. */
+export class SegscanError extends Error {
+  override readonly name: string = "SegscanError";
+  /** Stable across releases, unlike the message. */
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** The `code` of an error from the operating system or from segscan. */
+export function codeOf(error: unknown): string | undefined {
+  const code = error instanceof Object && "code" in error ? error.code : undefined;
+  return typeof code === "string" ? code : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,38 @@
+import { MAX_INT32, MAX_INT64 } from "../arguments.js";
+
+export const METADATA_TOPIC = "__cluster_metadata";
+export const OFFSETS_TOPIC = "__consumer_offsets";
+
+export interface PartitionName {
+  topic: string;
+  partition: number;
+  /** The broker's mark on a directory that it does not serve. */
+  state: "delete" | "future" | "stray" | null;
+}
+
+/** Reads `orders-0`, or `orders-0.<32 hex digits>-delete`. */
+export function parsePartitionName(name: string): PartitionName | null {
+  const [, topic, digits, state] = /^(.+)-(\d{1,10})(?:\.[0-9a-zA-Z_]+-(delete|future|stray))?$/s.exec(name) ?? [];
+  if (topic === undefined || Number(digits) > MAX_INT32) return null;
+  return { topic, partition: Number(digits), state: (state as PartitionName["state"] | undefined) ?? null };
+}
+
+/** The offset that a file's name starts with. A copy such as `00000000000000000042 (1).log` keeps it. */
+export function baseOffsetInName(name: string): bigint | null {
+  const [digits] = /^\d{20}(?!\d)/.exec(name) ?? [];
+  return digits === undefined || BigInt(digits) > MAX_INT64 ? null : BigInt(digits);
+}
+
+/** Whether a broker would load a file of this name as a segment. */
+export function isSegmentName(name: string): boolean {
+  return /^\d{20}\.log$/.test(name) && baseOffsetInName(name) !== null;
+}
+
+export function siblingName(segmentName: string, suffix: string): string {
+  return segmentName.replace(/\.log$/, suffix);
+}
+
+/** What macOS leaves in folders that it copies or shows. */
+export function isDesktopLitter(name: string): boolean {
+  return name.startsWith("._") || name === ".DS_Store";
+}

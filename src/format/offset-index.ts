@@ -1,0 +1,42 @@
+import { int32At } from "../codec/bytes.js";
+
+export const OFFSET_INDEX_ENTRY_BYTES = 8;
+
+/** A `.index` file: pairs of int32, an offset from the segment's base and a position. Nothing in it is trusted. */
+export class OffsetIndex {
+  /** Entries before the zeros that a running broker pads the file with. No real entry has position 0. */
+  readonly count: number;
+
+  constructor(
+    private readonly bytes: Uint8Array,
+    private readonly baseOffset: bigint,
+  ) {
+    let count = Math.floor(bytes.length / OFFSET_INDEX_ENTRY_BYTES);
+    while (count > 0 && this.positionOf(count - 1) === 0) count--;
+    this.count = count;
+  }
+
+  offsetOf(entry: number): bigint {
+    return this.baseOffset + BigInt(int32At(this.bytes, entry * OFFSET_INDEX_ENTRY_BYTES));
+  }
+
+  positionOf(entry: number): number {
+    return int32At(this.bytes, entry * OFFSET_INDEX_ENTRY_BYTES + 4);
+  }
+
+  /** The first entry that `isPast` holds for, or `count`, given that entries rise. */
+  firstEntry(isPast: (entry: number) => boolean): number {
+    let [low, high] = [0, this.count];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (isPast(middle)) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  }
+
+  pointsInto(from: number, to: number): boolean {
+    const entry = this.firstEntry((candidate) => this.positionOf(candidate) >= from);
+    return entry < this.count && this.positionOf(entry) < to;
+  }
+}

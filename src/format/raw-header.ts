@@ -1,0 +1,68 @@
+import {
+  ATTRIBUTES_AT,
+  CODEC_MASK,
+  CONTROL,
+  CRC_AT,
+  LAST_OFFSET_DELTA_AT,
+  LEGACY_ATTRIBUTES_AT,
+  LEGACY_CRC_AT,
+  LENGTH_AT,
+  MAGIC_AT,
+  PREFIX_BYTES,
+  RECORD_COUNT_AT,
+} from "../../assembly/layout.js";
+import { int32At, int64At } from "../codec/bytes.js";
+
+/** Where a format keeps its CRC, and what that covers. */
+export function crcLayout(magic: number): { castagnoli: boolean; storedAt: number; coversFrom: number } {
+  return magic >= 2
+    ? { castagnoli: true, storedAt: CRC_AT, coversFrom: ATTRIBUTES_AT }
+    : { castagnoli: false, storedAt: LEGACY_CRC_AT, coversFrom: MAGIC_AT };
+}
+
+/** The start of what may be a batch. Nothing in it is trusted, and bytes that are missing read as zeros. */
+export class RawHeader {
+  constructor(
+    readonly position: number,
+    readonly bytes: Uint8Array,
+  ) {}
+
+  get offset(): bigint {
+    return int64At(this.bytes, 0);
+  }
+
+  get length(): number {
+    return int32At(this.bytes, LENGTH_AT);
+  }
+
+  /** Where its length says that it ends. */
+  get end(): number {
+    return this.position + PREFIX_BYTES + this.length;
+  }
+
+  get magic(): number {
+    return this.bytes[MAGIC_AT] ?? 0;
+  }
+
+  get isControl(): boolean {
+    return this.magic === 2 && ((this.bytes[ATTRIBUTES_AT + 1] ?? 0) & CONTROL) !== 0;
+  }
+
+  storedCrc(magic = this.magic): number {
+    return int32At(this.bytes, crcLayout(magic).storedAt) >>> 0;
+  }
+
+  /** Null for a legacy wrapper, whose offset is its last. */
+  firstOffset(magic = this.magic): bigint | null {
+    return magic < 2 && (this.bytes[LEGACY_ATTRIBUTES_AT] ?? 0) & CODEC_MASK ? null : this.offset;
+  }
+
+  lastOffset(magic = this.magic): bigint {
+    return magic < 2 ? this.offset : this.offset + BigInt(int32At(this.bytes, LAST_OFFSET_DELTA_AT));
+  }
+
+  /** Two fields that agree are unlikely both to be damaged. */
+  get countAgreesWithOffsets(): boolean {
+    return this.magic < 2 || int32At(this.bytes, RECORD_COUNT_AT) === int32At(this.bytes, LAST_OFFSET_DELTA_AT) + 1;
+  }
+}

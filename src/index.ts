@@ -1,0 +1,10 @@
+export type { FindingCode, OffsetRange, Severity, TimeRange, Verdict } from "./check/observation.js";
+export { type ErrorCode, SegscanError } from "./errors.js";
+export { crc32c } from "./kernel/checksums.js";
+export { useWasmModules, type WasmModules } from "./kernel/modules.js";
+export type { Finding } from "./report/finding.js";
+export { type Depth, toJson } from "./report/report.js";
+export { type CheckSegmentOptions, checkSegment, type SegmentCheck } from "./run/check-segment.js";
+export type { Progress } from "./run/options.js";
+export type { ByteReader, ByteSource } from "./source/byte-source.js";
+export { byteSource, type Input } from "./source/input.js";

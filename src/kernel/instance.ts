@@ -1,0 +1,79 @@
+import { instantiateSync } from "@assemblyscript/loader";
+import kernelBase64 from "#embedded/kernel.js";
+import { Heap, moduleOf } from "./modules.js";
+
+/** The exports of assembly/index.ts, where each is described. Unsigned results arrive signed. */
+type KernelExports = {
+  memory: WebAssembly.Memory;
+  FREE_AT: { value: number };
+  RESULTS_AT: { value: number };
+  SLACK_BYTES: { value: number };
+  crc32c(from: number, sizeBytes: number, previous: number): number;
+  crc32(from: number, sizeBytes: number, previous: number): number;
+  xxhash32(from: number, sizeBytes: number): number;
+  locateFlippedBit(castagnoli: boolean, difference: number, sizeBytes: number): number;
+  declaredBytes(at: number): number;
+  describeBatch(at: number, start: number, row: number): void;
+  walkBatches(from: number, to: number, maxBatchBytes: number, table: number, maxRows: number): number;
+  hopHeaders(from: number, before: number, to: number): number;
+  searchBatch(
+    from: number,
+    before: number,
+    to: number,
+    roomBytes: bigint,
+    mustFill: boolean,
+    minOffset: bigint,
+    maxOffset: bigint,
+    budgetBytes: bigint,
+  ): number;
+  measureZeros(from: number, to: number): number;
+  walkRecords(
+    from: number,
+    to: number,
+    count: number,
+    lastOffsetDelta: number,
+    baseOffset: bigint,
+    baseTimestamp: bigint,
+    table: number,
+    tableEnd: number,
+    keepRows: boolean,
+  ): number;
+  walkMessages(
+    from: number,
+    to: number,
+    inner: boolean,
+    checkOffsets: boolean,
+    table: number,
+    tableEnd: number,
+    keepRows: boolean,
+  ): number;
+  measureHeaders(from: number, to: number, scratch: number): number;
+  decodeLz4Block(from: number, to: number, outStart: number, outEnd: number): number;
+  decodeSnappyBlock(from: number, to: number, outStart: number, outEnd: number): number;
+};
+
+/** One instance of the kernel, with memory of its own. */
+export class Kernel {
+  readonly exports: KernelExports;
+  readonly heap: Heap;
+  /** The first byte that the host may use; page-aligned. */
+  readonly freeAt: number;
+  readonly slackBytes: number;
+  private readonly firstResult: number;
+
+  constructor() {
+    this.exports = instantiateSync<KernelExports>(moduleOf("kernel", kernelBase64)).exports;
+    this.heap = new Heap(this.exports.memory);
+    this.freeAt = this.exports.FREE_AT.value;
+    this.slackBytes = this.exports.SLACK_BYTES.value;
+    this.firstResult = this.exports.RESULTS_AT.value / 8;
+  }
+
+  longResult(slot: number): bigint {
+    return this.heap.longs[this.firstResult + slot] as bigint;
+  }
+
+  result(slot: number): number {
+    return Number(this.longResult(slot));
+  }
+}

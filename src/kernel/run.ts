@@ -1,0 +1,159 @@
+import {
+  BATCH_FIRST_OFFSET,
+  BATCH_FLAGS,
+  BATCH_LAST_OFFSET,
+  BATCH_LEADER_EPOCH,
+  BATCH_MAX_TIMESTAMP,
+  BATCH_RECORD_COUNT,
+  BATCH_SIZE,
+  BATCH_START,
+  BATCH_WORDS,
+  FLAG_MAGIC_SHIFT,
+  FLAG_UNOPENED,
+} from "../../assembly/layout.js";
+
+const WORD_RANGE = 2 ** 32;
+
+export interface Overview {
+  leastGap: number;
+  greatestGap: number;
+  flags: number;
+}
+
+/**
+ * Batches that lie back to back and whose CRCs hold, as rows of the kernel's table. Accessors that return
+ * numbers allocate nothing, so loops over healthy data use those.
+ */
+export class Run {
+  readonly count: number;
+  private readonly longs: BigInt64Array;
+
+  /**
+   * @param origin The position that the rows' starts count from, and at which `bytes` begins.
+   * @param bytes The batches themselves, or null when the scan has no use for them.
+   */
+  constructor(
+    private readonly origin: number,
+    private readonly words: Int32Array,
+    private readonly bytes: Uint8Array | null,
+  ) {
+    this.count = words.length / BATCH_WORDS;
+    this.longs = new BigInt64Array(words.buffer, words.byteOffset, words.length / 2);
+  }
+
+  get position(): number {
+    return this.positionOf(0);
+  }
+
+  get end(): number {
+    return this.positionOf(this.count - 1) + this.sizeOf(this.count - 1);
+  }
+
+  get hasBytes(): boolean {
+    return this.bytes !== null;
+  }
+
+  private word(row: number, field: number): number {
+    return this.words[row * BATCH_WORDS + field] as number;
+  }
+
+  private long(row: number, field: number): bigint {
+    return this.longs[(row * BATCH_WORDS + field) / 2] as bigint;
+  }
+
+  /** One 64-bit field minus another: exact up to 2^53, and of the right sign beyond. */
+  private difference(row: number, field: number, otherRow: number, otherField: number): number {
+    const high = this.word(row, field + 1) - this.word(otherRow, otherField + 1);
+    return high * WORD_RANGE + ((this.word(row, field) >>> 0) - (this.word(otherRow, otherField) >>> 0));
+  }
+
+  positionOf(row: number): number {
+    return this.origin + this.word(row, BATCH_START);
+  }
+
+  sizeOf(row: number): number {
+    return this.word(row, BATCH_SIZE) >>> 0;
+  }
+
+  firstOffset(row: number): bigint {
+    return this.long(row, BATCH_FIRST_OFFSET);
+  }
+
+  lastOffset(row: number): bigint {
+    return this.long(row, BATCH_LAST_OFFSET);
+  }
+
+  maxTimestamp(row: number): bigint {
+    return this.long(row, BATCH_MAX_TIMESTAMP);
+  }
+
+  leaderEpoch(row: number): number {
+    return this.word(row, BATCH_LEADER_EPOCH);
+  }
+
+  recordCount(row: number): number {
+    return this.word(row, BATCH_RECORD_COUNT);
+  }
+
+  flags(row: number): number {
+    return this.word(row, BATCH_FLAGS);
+  }
+
+  magic(row: number): number {
+    return (this.flags(row) >> FLAG_MAGIC_SHIFT) & 3;
+  }
+
+  /** How many offsets the batch covers. */
+  offsetCount(row: number): number {
+    return this.difference(row, BATCH_LAST_OFFSET, row, BATCH_FIRST_OFFSET) + 1;
+  }
+
+  /** How many offsets are skipped between the row before and this one; negative when they go backwards. */
+  gapBefore(row: number): number {
+    return this.difference(row, BATCH_FIRST_OFFSET, row - 1, BATCH_LAST_OFFSET) - 1;
+  }
+
+  /** The least and greatest `gapBefore` (0 for one row), and every flag that any row has. */
+  overview(): Overview {
+    let [leastGap, greatestGap, flags] = [0, 0, this.flags(0)];
+    for (let row = 1; row < this.count; row++) {
+      const gap = this.gapBefore(row);
+      if (gap < leastGap) leastGap = gap;
+      if (gap > greatestGap) greatestGap = gap;
+      flags |= this.flags(row);
+    }
+    return { leastGap, greatestGap, flags };
+  }
+
+  /** Notes what opening a legacy wrapper showed. */
+  setContents(row: number, firstOffset: bigint, recordCount: number): void {
+    this.longs[(row * BATCH_WORDS + BATCH_FIRST_OFFSET) / 2] = firstOffset;
+    this.words[row * BATCH_WORDS + BATCH_RECORD_COUNT] = recordCount;
+    this.words[row * BATCH_WORDS + BATCH_FLAGS] = this.flags(row) & ~FLAG_UNOPENED;
+  }
+
+  bytesOf(row: number): Uint8Array {
+    if (this.bytes === null) throw new Error("this run was scanned without its bytes");
+    const start = this.word(row, BATCH_START);
+    return this.bytes.subarray(start, start + this.sizeOf(row));
+  }
+
+  slice(from: number, to = this.count): Run {
+    if (from === 0 && to === this.count) return this;
+    return new Run(this.origin, this.words.subarray(from * BATCH_WORDS, to * BATCH_WORDS), this.bytes);
+  }
+
+  /** The same rows, with these bytes in place of their own. */
+  withBytes(bytes: Uint8Array | null): Run {
+    const words = this.words.slice();
+    const shift = this.word(0, BATCH_START);
+    if (shift !== 0) for (let at = BATCH_START; at < words.length; at += BATCH_WORDS) (words[at] as number) -= shift;
+    return new Run(this.position, words, bytes);
+  }
+
+  /** A copy that outlives the scan's next step. */
+  copy(keepBytes: boolean): Run {
+    const own = keepBytes ? this.bytes?.subarray(this.position - this.origin, this.end - this.origin) : undefined;
+    return this.withBytes(own === undefined ? null : new Uint8Array(own));
+  }
+}

@@ -1,0 +1,147 @@
+import { BATCH_WORDS, HEADER_BYTES, SEARCH_FOUND, SEARCH_NEEDS_BYTES } from "../../assembly/layout.js";
+import { Kernel } from "./instance.js";
+import { Run } from "./run.js";
+
+/** Holds a batch of Kafka's default largest size wherever it starts in a read. */
+export const WINDOW_BYTES = 2 * 1024 * 1024;
+const MAX_ROWS = 8192;
+const MAX_IDLE_WALKERS = 4;
+
+export interface SearchLimits {
+  /** How far the input goes on from where the search starts. */
+  roomBytes: number;
+  /** Whether the batch must end exactly at the end of that room. */
+  mustFill: boolean;
+  minOffset: bigint;
+  maxOffset: bigint;
+  budgetBytes: number;
+}
+
+export interface SearchResult {
+  outcome: "found" | "needs-bytes" | "nothing";
+  distanceBytes: number;
+  budgetBytes: number;
+  untested: number;
+}
+
+export interface Hops {
+  count: number;
+  lastStart: number;
+  lastEnd: number;
+  highestOffset: bigint;
+}
+
+export interface Zeros {
+  leadingBytes: number;
+  longestStart: number;
+  longestBytes: number;
+  trailingBytes: number;
+}
+
+const idle: Walker[] = [];
+
+/** A kernel with a window of input. Each scan has its own; `from` and `to` are indexes into `window`. */
+export class Walker {
+  /** Page-aligned, so direct I/O can fill it. */
+  readonly window: Uint8Array;
+  private readonly kernel = new Kernel();
+  private readonly windowAt = this.kernel.freeAt;
+  private readonly tableAt = this.windowAt + WINDOW_BYTES + this.kernel.slackBytes;
+  private readonly headerAt = this.tableAt + MAX_ROWS * BATCH_WORDS * 4;
+
+  private constructor() {
+    this.kernel.heap.reserve(this.headerAt + HEADER_BYTES + this.kernel.slackBytes);
+    this.window = this.kernel.heap.bytes.subarray(this.windowAt, this.windowAt + WINDOW_BYTES);
+  }
+
+  static acquire(): Walker {
+    return idle.pop() ?? new Walker();
+  }
+
+  /** Only for a walker that no read is still filling. */
+  release(): void {
+    if (idle.length < MAX_IDLE_WALKERS) idle.push(this);
+  }
+
+  private rows(count: number): Int32Array {
+    return this.kernel.heap.words.subarray(this.tableAt / 4, this.tableAt / 4 + count * BATCH_WORDS);
+  }
+
+  /** The leading batches whose CRCs hold, valid until the next call. `position` is that of `from`. */
+  walk(position: number, from: number, to: number, maxBatchBytes: number): Run | null {
+    const { windowAt, tableAt } = this;
+    const count = this.kernel.exports.walkBatches(windowAt + from, windowAt + to, maxBatchBytes, tableAt, MAX_ROWS);
+    return count === 0 ? null : new Run(position, this.rows(count), this.window.subarray(from, to));
+  }
+
+  private loadHeader(header: Uint8Array): number {
+    this.kernel.heap.bytes.fill(0, this.headerAt, this.headerAt + HEADER_BYTES).set(header, this.headerAt);
+    return this.headerAt;
+  }
+
+  /** The size that a header declares, or 0 if no batch of its magic can have that size. */
+  declaredBytes(header: Uint8Array): number {
+    return this.kernel.exports.declaredBytes(this.loadHeader(header)) >>> 0;
+  }
+
+  /** A run of one batch, from its header alone. */
+  describe(position: number, header: Uint8Array): Run {
+    this.kernel.exports.describeBatch(this.loadHeader(header), 0, this.tableAt);
+    return new Run(position, this.rows(1).slice(), null);
+  }
+
+  checksum(castagnoli: boolean, from: number, sizeBytes: number, previous: number): number {
+    return this.kernel.exports[castagnoli ? "crc32c" : "crc32"](this.windowAt + from, sizeBytes, previous) >>> 0;
+  }
+
+  search(from: number, before: number, to: number, limits: SearchLimits): SearchResult {
+    const { kernel, windowAt } = this;
+    const outcome = kernel.exports.searchBatch(
+      windowAt + from,
+      windowAt + before,
+      windowAt + to,
+      BigInt(Math.min(limits.roomBytes, Number.MAX_SAFE_INTEGER)),
+      limits.mustFill,
+      limits.minOffset,
+      limits.maxOffset,
+      BigInt(limits.budgetBytes),
+    );
+    return {
+      outcome: outcome === SEARCH_FOUND ? "found" : outcome === SEARCH_NEEDS_BYTES ? "needs-bytes" : "nothing",
+      distanceBytes: kernel.result(0),
+      budgetBytes: kernel.result(1),
+      untested: kernel.result(2),
+    };
+  }
+
+  /** Follows length fields with no CRC. Starts and ends count from `from`. */
+  hop(from: number, before: number, to: number): Hops {
+    const { kernel, windowAt } = this;
+    const count = kernel.exports.hopHeaders(windowAt + from, windowAt + before, windowAt + to);
+    return { count, lastStart: kernel.result(0), lastEnd: kernel.result(1), highestOffset: kernel.longResult(2) };
+  }
+
+  /** `longestStart` counts from `from`. */
+  zeros(from: number, to: number): Zeros {
+    const { kernel, windowAt } = this;
+    const leadingBytes = kernel.exports.measureZeros(windowAt + from, windowAt + to);
+    return {
+      leadingBytes,
+      longestStart: kernel.result(0),
+      longestBytes: kernel.result(1),
+      trailingBytes: kernel.result(2),
+    };
+  }
+
+  /** The size of a record's header section at `from`, or 0 if the bytes are none. Overwrites the last run. */
+  measureHeaders(from: number, to: number): number {
+    return this.kernel.exports.measureHeaders(this.windowAt + from, this.windowAt + to, this.tableAt);
+  }
+
+  /** Whether a whole, well-formed record starts at `from`. Overwrites the last run. */
+  startsWithRecord(from: number, to: number): boolean {
+    const { kernel, windowAt, tableAt } = this;
+    kernel.exports.walkRecords(windowAt + from, windowAt + to, 1, -1, 0n, 0n, tableAt, this.headerAt, false);
+    return kernel.result(0) === 1;
+  }
+}

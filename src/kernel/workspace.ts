@@ -1,0 +1,128 @@
+import { RECORDS_TABLE_FULL } from "../../assembly/layout.js";
+import { Kernel } from "./instance.js";
+
+// WASM memory never shrinks, so an instance that one huge batch has grown is let go.
+const MAX_KEPT_BYTES = 64 * 1024 * 1024;
+const FIRST_TABLE_BYTES = 64 * 1024;
+
+/** The outcome of a record walk. The views are valid until the workspace is next used. */
+export interface RecordWalk {
+  /** One of the RECORD statuses in layout.ts. */
+  status: number;
+  /** How many records were sound. */
+  count: number;
+  /** The index in `words` of the first row. */
+  firstWord: number;
+  words: Int32Array;
+  longs: BigInt64Array;
+}
+
+let shared: Workspace | undefined;
+
+/**
+ * Where one batch at a time is decompressed and its records walked. Work on a batch never awaits, so one
+ * workspace serves a whole thread. Memory holds the input, then the output, then the record table.
+ */
+export class Workspace {
+  private readonly kernel = new Kernel();
+  private readonly inputAt = this.kernel.freeAt;
+  /** The bytes that the records are in: the input, until a codec starts its output. */
+  private payloadAt = 0;
+  private payloadEnd = 0;
+
+  /** The thread's workspace, holding a copy of `input`. */
+  static with(input: Uint8Array): Workspace {
+    if (shared === undefined || shared.kernel.heap.bytes.length > MAX_KEPT_BYTES) shared = new Workspace();
+    shared.payloadAt = shared.inputAt;
+    shared.payloadEnd = shared.inputAt;
+    shared.reserve(input.length);
+    shared.kernel.heap.bytes.set(input, shared.inputAt);
+    shared.payloadEnd += input.length;
+    return shared;
+  }
+
+  get payloadBytes(): number {
+    return this.payloadEnd - this.payloadAt;
+  }
+
+  payload(): Uint8Array {
+    return this.kernel.heap.bytes.subarray(this.payloadAt, this.payloadEnd);
+  }
+
+  private reserve(moreBytes: number): void {
+    this.kernel.heap.reserve(this.payloadEnd + moreBytes + 2 * this.kernel.slackBytes);
+  }
+
+  /** From here on the payload is what the `append` methods decode from the input. */
+  startOutput(): this {
+    this.payloadEnd += this.kernel.slackBytes;
+    this.payloadAt = this.payloadEnd;
+    return this;
+  }
+
+  appendStored(from: number, to: number): void {
+    this.reserve(to - from);
+    this.kernel.heap.bytes.copyWithin(this.payloadEnd, this.inputAt + from, this.inputAt + to);
+    this.payloadEnd += to - from;
+  }
+
+  /** Returns the bytes decoded, or -1 for a block that is malformed or decodes to more than `maxBytes`. */
+  appendBlock(codec: "lz4" | "snappy", from: number, to: number, maxBytes: number): number {
+    this.reserve(maxBytes);
+    const decode = codec === "lz4" ? this.kernel.exports.decodeLz4Block : this.kernel.exports.decodeSnappyBlock;
+    const sizeBytes = decode(this.inputAt + from, this.inputAt + to, this.payloadEnd, this.payloadEnd + maxBytes);
+    this.payloadEnd += Math.max(sizeBytes, 0);
+    return sizeBytes;
+  }
+
+  xxhash32(from: number, to: number): number {
+    return this.kernel.exports.xxhash32(this.inputAt + from, to - from) >>> 0;
+  }
+
+  /** The table grows only when sound records fill it, so no declared count sizes it. */
+  private fillTable(walk: (tableAt: number, tableEnd: number) => number): RecordWalk {
+    const tableAt = Math.ceil(this.payloadEnd / 8) * 8;
+    const { heap, slackBytes } = this.kernel;
+    for (let tableBytes = FIRST_TABLE_BYTES; ; tableBytes = 2 * (heap.bytes.length - tableAt)) {
+      this.reserve(tableBytes);
+      const status = walk(tableAt, heap.bytes.length - slackBytes);
+      if (status === RECORDS_TABLE_FULL) continue;
+      return { status, count: this.kernel.result(0), firstWord: tableAt / 4, words: heap.words, longs: heap.longs };
+    }
+  }
+
+  walkRecords(
+    count: number,
+    lastOffsetDelta: number,
+    baseOffset: bigint,
+    baseTimestamp: bigint,
+    keepRows: boolean,
+  ): RecordWalk {
+    const { payloadAt, payloadEnd, kernel } = this;
+    return this.fillTable((tableAt, tableEnd) =>
+      kernel.exports.walkRecords(
+        payloadAt,
+        payloadEnd,
+        count,
+        lastOffsetDelta,
+        baseOffset,
+        baseTimestamp,
+        tableAt,
+        tableEnd,
+        keepRows,
+      ),
+    );
+  }
+
+  walkMessages(inner: boolean, checkOffsets: boolean, keepRows: boolean): RecordWalk {
+    const { payloadAt, payloadEnd, kernel } = this;
+    return this.fillTable((tableAt, tableEnd) =>
+      kernel.exports.walkMessages(payloadAt, payloadEnd, inner, checkOffsets, tableAt, tableEnd, keepRows),
+    );
+  }
+
+  /** The first and last offsets stored in the messages that were just walked. */
+  messageOffsets(): { first: bigint; last: bigint } {
+    return { first: this.kernel.longResult(1), last: this.kernel.longResult(2) };
+  }
+}

@@ -1,0 +1,58 @@
+import { availableParallelism } from "node:os";
+import { requireInteger, wrongType } from "../arguments.js";
+import type { Report } from "../report/report.js";
+import { checkTree, type Workload } from "../run/check-tree.js";
+import { type CheckOptions, requireControls } from "../run/options.js";
+import type { Lane } from "../run/pool.js";
+import { DiskTree } from "./disk-tree.js";
+import { rateLimitOf } from "./throttle.js";
+import { startWorkerLane } from "./worker-lane.js";
+
+/** Options of {@link checkPaths}. */
+export interface CheckPathsOptions extends CheckOptions {
+  /** How many threads scan, the caller's included. Default: one for each core, up to 8. */
+  jobs?: number | undefined;
+  /** Check only these topics. */
+  topics?: readonly string[] | undefined;
+  /** Read at most this many bytes a second, over all threads. */
+  maxBytesPerSecond?: number | undefined;
+  /** Read segments with O_DIRECT, which tests the disk itself and leaves the page cache alone. */
+  direct?: boolean | undefined;
+}
+
+export const MAX_JOBS = 256;
+const MAX_DEFAULT_JOBS = 8;
+/** About what one thread scans in the time that another takes to start. */
+const BYTES_PER_WORKER = { batches: 128 * 1024 * 1024, records: 16 * 1024 * 1024 };
+
+export function workersFor({ sizeBytes, segments }: Workload, jobs: number, deep: boolean): number {
+  const worthwhile = Math.floor(sizeBytes / BYTES_PER_WORKER[deep ? "records" : "batches"]);
+  return Math.max(Math.min(jobs - 1, segments - 1, worthwhile), 0);
+}
+
+function requireStrings(name: string, value: unknown): void {
+  if (!Array.isArray(value) || value.some((item) => typeof item !== "string"))
+    throw wrongType(name, "an array of strings", value);
+}
+
+/**
+ * Checks segments, partition directories, log directories or trees of them; `-` is standard input. Files are only
+ * read, and a broker may be running on them. Rejects with code `nothing-to-check` if the paths hold no segment.
+ */
+export async function checkPaths(paths: readonly string[], options: CheckPathsOptions = {}): Promise<Report> {
+  requireStrings("paths", paths);
+  requireControls(options);
+  const { deep = false, direct, maxBytesPerSecond, topics = [] } = options;
+  requireStrings("topics", topics);
+  const jobs = requireInteger("jobs", options.jobs ?? Math.min(availableParallelism(), MAX_DEFAULT_JOBS), 1, MAX_JOBS);
+  const rateLimit =
+    maxBytesPerSecond === undefined
+      ? undefined
+      : rateLimitOf(requireInteger("maxBytesPerSecond", maxBytesPerSecond, 1));
+  const disk = { direct, rateLimit };
+  const lanes = (workload: Workload, local: Lane): Lane[] => [
+    local,
+    ...Array.from({ length: workersFor(workload, jobs, deep) }, () => startWorkerLane(disk)),
+  ];
+  return checkTree(new DiskTree(disk), paths, { ...options, lanes });
+}

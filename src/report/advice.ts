@@ -1,0 +1,82 @@
+import { shellPath, shellWord } from "./escape.js";
+import type { Finding } from "./finding.js";
+import type { PartitionReport } from "./report.js";
+import { isDamage } from "./summary.js";
+import { counted } from "./units.js";
+
+export interface Command {
+  /** What the command does in this case. */
+  note?: string;
+  line: string;
+}
+
+export interface Step {
+  title: string;
+  text: string;
+  commands: Command[];
+}
+
+const MAX_COMMANDS = 5;
+const SERVER = "--bootstrap-server HOST:9092";
+const INTERNAL_TOPICS = [
+  "__consumer_offsets",
+  "__transaction_state",
+  "__share_group_state",
+  "__cluster_metadata",
+  "__remote_log_metadata",
+];
+
+/** A directory may be named anything, but only a legal topic name goes into a command. */
+function topicFlag(topic: string | null, suffix = ""): string {
+  const name = topic !== null && /^[\w.-]+$/.test(topic) ? topic : "TOPIC";
+  return `--topic${name.startsWith("-") ? "=" : " "}${shellWord(name + suffix)}`;
+}
+
+/** The dry run that moves a consumer group past a finding, where that is possible and makes sense. */
+export function skipCommand({ topic, partition }: PartitionReport, finding: Finding): Command | null {
+  const { seekOffset, skippedRecords, resumeOffset, lostOffsets } = finding;
+  if (seekOffset === null || INTERNAL_TOPICS.includes(topic ?? "")) return null;
+  const stuckAt = lostOffsets?.first ?? resumeOffset;
+  const target = topicFlag(topic, `:${partition ?? "PARTITION"}`);
+  const cost = skippedRecords ? `also skips ${counted(skippedRecords, "intact record")}` : "skips no intact record";
+  return {
+    note: `For a group stuck ${stuckAt === null ? "there" : `at ${stuckAt}`}. This ${cost}:`,
+    line: `kafka-consumer-groups ${SERVER} --group GROUP ${target} --reset-offsets --to-offset ${seekOffset} --dry-run`,
+  };
+}
+
+/** What to do about damaged partitions, in the order that risks least. */
+export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
+  const first = damaged.slice(0, MAX_COMMANDS);
+  const paths = first.map(({ path }) => path).filter((path) => path !== "-");
+  const topics = [...new Set(first.map(({ topic }) => topicFlag(topic)))];
+  const skips = damaged
+    .flatMap((partition) =>
+      partition.findings
+        .filter(isDamage)
+        .slice(0, MAX_COMMANDS)
+        .map((finding) => skipCommand(partition, finding)),
+    )
+    .filter((command) => command !== null);
+  const more = (shown: number, all: number): string => (all > shown ? " Only the first commands are shown." : "");
+  const steps: Step[] = [
+    {
+      title: "Copy the files now.",
+      text: `Retention and the cleaner destroy evidence. Put the copy outside every log directory.${more(first.length, damaged.length)}`,
+      commands: paths.map((path) => ({ line: `cp -a ${shellPath(path)} BACKUP_DIR/` })),
+    },
+    {
+      title: "Check the other replicas.",
+      text: "Run segscan check on each. If one is intact, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers go on, and nothing is lost.",
+      commands: topics.map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
+    },
+    {
+      title: "If this is the only copy, do not wipe it or restart it uncleanly.",
+      text: "Do not delete its indexes either. Kafka's recovery cuts the log at the first bad batch, and can delete all that follows.",
+      commands: [],
+    },
+  ];
+  if (skips.length === 0) return steps;
+  const text = `Stop the group's consumers, check the dry run, then repeat it with --execute.${more(MAX_COMMANDS, skips.length)}`;
+  return [...steps, { title: "Only then, skip the damage.", text, commands: skips.slice(0, MAX_COMMANDS) }];
+}

@@ -1,0 +1,95 @@
+import { type Observation, type Verdict, verdictFor, worstVerdict } from "../check/observation.js";
+import type { PartitionFacts } from "../check/partition-facts.js";
+import { printableJson } from "./escape.js";
+import { type Finding, findingOf } from "./finding.js";
+
+/** `batches`: CRCs and headers were verified. `records`: every record was opened too. */
+export type Depth = "batches" | "records";
+
+/** One `.log` file of a partition. */
+export interface SegmentReport {
+  file: string | null;
+  sizeBytes: number;
+  /** How many batches are intact. */
+  batches: number;
+  /** The first and last intact offsets. */
+  firstOffset: bigint | null;
+  lastOffset: bigint | null;
+}
+
+/** A partition directory, or a file that was checked by itself. */
+export interface PartitionReport {
+  path: string;
+  /** Null when no directory's name tells. */
+  topic: string | null;
+  partition: number | null;
+  verdict: Verdict;
+  /** How many batches are intact. */
+  batches: number;
+  sizeBytes: number;
+  /** Those that could be read, in offset order. */
+  segments: SegmentReport[];
+  findings: Finding[];
+}
+
+/** The result of a check. `segscan check --json` prints it, with each bigint as a decimal string. */
+export interface Report {
+  schemaVersion: 1;
+  verdict: Verdict;
+  depth: Depth;
+  /** Those about log directories and paths, rather than one partition. */
+  findings: Finding[];
+  partitions: PartitionReport[];
+}
+
+export function verdictOf(findings: readonly Finding[]): Verdict {
+  return worstVerdict(findings.map(({ code, severity }) => verdictFor(code, severity)));
+}
+
+export function partitionReport(
+  path: string,
+  facts: PartitionFacts,
+  observations: readonly Observation[],
+): PartitionReport {
+  const segments = facts.segments
+    .filter((segment) => "scan" in segment)
+    .map(({ file, scan: { sizeBytes, batches, ends } }) => ({
+      file,
+      sizeBytes,
+      batches,
+      firstOffset: ends?.firstOffset ?? null,
+      lastOffset: ends?.lastOffset ?? null,
+    }));
+  const findings = observations.map(findingOf);
+  return {
+    path,
+    topic: facts.name?.topic ?? null,
+    partition: facts.name?.partition ?? null,
+    verdict: verdictOf(findings),
+    batches: sum(segments, (segment) => segment.batches),
+    sizeBytes: sum(segments, (segment) => segment.sizeBytes),
+    segments,
+    findings,
+  };
+}
+
+export function wholeReport(depth: Depth, observations: readonly Observation[], partitions: PartitionReport[]): Report {
+  const findings = observations.map(findingOf);
+  const verdict = worstVerdict([verdictOf(findings), ...partitions.map((partition) => partition.verdict)]);
+  return { schemaVersion: 1, verdict, depth, findings, partitions };
+}
+
+export function allFindings(report: Report): Finding[] {
+  return [...report.findings, ...report.partitions.flatMap((partition) => partition.findings)];
+}
+
+export function sum<T>(items: readonly T[], valueFor: (item: T) => number): number {
+  return items.reduce((total, item) => total + valueFor(item), 0);
+}
+
+/** JSON for a report or a finding, with each bigint as a decimal string. */
+export function toJson(value: unknown): string {
+  return printableJson(
+    JSON.stringify(value, (_, field: unknown) => (typeof field === "bigint" ? String(field) : field)),
+  );
+}

@@ -1,0 +1,126 @@
+import type { Severity, Verdict } from "../check/observation.js";
+import { adviceFor } from "./advice.js";
+import type { Finding } from "./finding.js";
+import { allFindings, type PartitionReport, type Report, type SegmentReport } from "./report.js";
+import { groupBy, mapCells, type RegionKind, regionsOf } from "./segment-map.js";
+import { lossSentence, resumeSentence, scopeSentence, unitOf, verdictSentence, worstFirst } from "./summary.js";
+import { Page, type Style, type Terminal } from "./terminal.js";
+import { counted, formatSize, grouped } from "./units.js";
+
+const VERDICT_STYLES: Readonly<Record<Verdict, Style>> = { healthy: "green", damaged: "red", incomplete: "yellow" };
+const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = { error: "red", warning: "yellow", info: "cyan" };
+const MARKS: Readonly<Record<RegionKind | "intact", readonly [Style, string]>> = {
+  intact: ["dim", "="],
+  damaged: ["red", "X"],
+  suspect: ["yellow", "!"],
+  unchecked: ["yellow", "?"],
+  preallocated: ["dim", "."],
+};
+const MAX_FINDINGS_PER_PARTITION = 20;
+const MAX_PLACES_PER_CODE = 3;
+
+export function writeFinding(page: Page, finding: Finding, indent: string): void {
+  const { severity, code, position, sizeBytes } = finding;
+  const bytes =
+    position === null || !sizeBytes
+      ? ""
+      : `  bytes ${position} to ${position + sizeBytes - 1} (${formatSize(sizeBytes)})`;
+  page.line(indent, [SEVERITY_STYLES[severity], `${severity} ${code}`], bytes);
+  page.paragraph(`${indent}  `, finding.message);
+  const rows = { Lost: lossSentence(finding), Resume: resumeSentence(finding), Cause: finding.cause };
+  for (const [label, text] of Object.entries(rows))
+    if (text !== null) page.paragraph(`${indent}  ${label.padEnd(8)}`, text, "bold");
+}
+
+function writeMap(page: Page, segment: SegmentReport, findings: readonly Finding[]): void {
+  const regions = regionsOf(segment, findings);
+  if (!regions.some(({ kind }) => kind === "damaged")) return;
+  const kinds = mapCells(segment, regions, Math.min(page.terminal.columns - 40, 60)).map(
+    (region): keyof typeof MARKS => region?.kind ?? "intact",
+  );
+  const legend = [...new Set(kinds)].map((kind) => `${MARKS[kind][1]} ${kind}`).join("  ");
+  const runs = kinds.flatMap((kind, at) => (kind === kinds[at - 1] ? [] : [{ kind, at }]));
+  const marks = runs.map(
+    ({ kind, at }, run) => [MARKS[kind][0], MARKS[kind][1].repeat((runs[run + 1]?.at ?? kinds.length) - at)] as const,
+  );
+  page.line("  [", ...marks, "]  ", ["dim", legend]);
+}
+
+function writePartition(page: Page, partition: PartitionReport): void {
+  page.line();
+  page.line(["bold", partition.path === "-" ? "standard input" : partition.path], "  ", [
+    VERDICT_STYLES[partition.verdict],
+    partition.verdict,
+  ]);
+  const notable = partition.findings.filter(({ severity }) => severity !== "info");
+  const errors = notable.filter(({ severity }) => severity === "error");
+  const listed = new Set([...new Set([...errors, ...notable])].slice(0, MAX_FINDINGS_PER_PARTITION));
+  for (const [file, findings] of groupBy(partition.findings, (finding) => finding.file)) {
+    if (!findings.some((finding) => listed.has(finding))) continue;
+    const segment = partition.segments.find((candidate) => candidate.file === file);
+    if (file !== null)
+      page.line(`  ${file}`, ["dim", segment === undefined ? "" : `  ${formatSize(segment.sizeBytes)}`]);
+    if (segment !== undefined) writeMap(page, segment, findings);
+    for (const finding of findings) if (listed.has(finding)) writeFinding(page, finding, "  ");
+  }
+  if (notable.length > listed.size)
+    page.line(`  and ${grouped(notable.length - listed.size)} more; --json lists them all`);
+}
+
+/** Warnings and notes repeat across partitions, so each code is spelled out once. */
+function writeRemarks(page: Page, partitions: readonly PartitionReport[], severity: Severity): void {
+  const remarks = partitions.flatMap((partition) =>
+    partition.findings.filter((finding) => finding.severity === severity).map((finding) => ({ partition, finding })),
+  );
+  for (const group of groupBy(remarks, ({ finding }) => finding.code).values()) {
+    const shown = group.slice(0, severity === "info" ? 1 : MAX_PLACES_PER_CODE);
+    page.line();
+    for (const [at, { partition, finding }] of shown.entries()) {
+      const file = finding.file === null || partition.path.endsWith(finding.file) ? "" : `/${finding.file}`;
+      page.line([SEVERITY_STYLES[severity], `${severity} ${finding.code}`], `  ${partition.path}${file}`);
+      if (finding.message !== shown[at + 1]?.finding.message) page.paragraph("  ", finding.message);
+    }
+    if (group.length > shown.length)
+      page.line(`  and ${grouped(group.length - shown.length)} more like it; --json lists them all`);
+  }
+}
+
+function writeAdvice(page: Page, damaged: readonly PartitionReport[]): void {
+  page.line();
+  page.line(["bold", "What to do, in this order"]);
+  for (const [index, { title, text, commands }] of adviceFor(damaged).entries()) {
+    page.line(["bold", `${index + 1}. ${title}`]);
+    page.paragraph("   ", text);
+    for (const { note, line } of commands) {
+      if (note !== undefined) page.paragraph("   ", note);
+      page.line("     ", ["cyan", line]);
+    }
+  }
+}
+
+/** The report for a person: the verdict, what is wrong, then what to do. */
+export function formatReport(report: Report, terminal: Terminal): string {
+  const page = new Page(terminal);
+  page.paragraph(`${report.verdict.toUpperCase()}: `, verdictSentence(report), VERDICT_STYLES[report.verdict]);
+  if (report.partitions.some(({ batches }) => batches > 0) || allFindings(report).length === 0) {
+    page.paragraph("", scopeSentence(report) + (report.depth === "batches" ? " --deep opens those too." : ""));
+  }
+  for (const finding of report.findings.filter(({ severity }) => severity !== "info")) {
+    page.line();
+    page.line(["bold", finding.file ?? ""]);
+    writeFinding(page, finding, "  ");
+  }
+
+  const partitions = worstFirst(report.partitions);
+  const healthy = partitions.filter(({ verdict }) => verdict === "healthy");
+  const damaged = partitions.filter(({ verdict }) => verdict === "damaged");
+  for (const partition of partitions) if (partition.verdict !== "healthy") writePartition(page, partition);
+  writeRemarks(page, healthy, "warning");
+  writeRemarks(page, report.partitions, "info");
+  if (report.verdict !== "healthy" && healthy.length > 0) {
+    page.line();
+    page.line(["green", "healthy"], `  ${counted(healthy.length, `other ${unitOf(report)}`)}`);
+  }
+  if (damaged.length > 0) writeAdvice(page, damaged);
+  return page.toString();
+}

@@ -1,0 +1,120 @@
+import { type FindingCode, type Observation, observe, verdictFor } from "../check/observation.js";
+import type { PartitionFacts, PartitionPlace } from "../check/partition-facts.js";
+import { observeFailure, observePartition } from "../check/partition-rules.js";
+import { isSegmentName } from "../format/names.js";
+import { kindByName } from "../format/sniff.js";
+import { type PartitionReport, partitionReport } from "../report/report.js";
+import type { Target } from "./discover.js";
+import { type FileTree, failureOf } from "./file-tree.js";
+import { type Listing, listTarget, type SegmentFile } from "./listing.js";
+import type { LogDirectories } from "./log-directory.js";
+import type { ScanOutcome } from "./scan-file.js";
+
+export interface CheckContext {
+  tree: FileTree;
+  logDirectories: LogDirectories;
+  scan(segment: SegmentFile, isRepeat: boolean): Promise<ScanOutcome>;
+}
+
+const MAX_READINGS = 4;
+/** The scan reads damage twice by itself, except for these fields, where it is the neighbours that disagree. */
+const READ_ONCE: readonly FindingCode[] = [
+  "bad-base-offset",
+  "offset-regression",
+  "offset-overflow",
+  "offset-below-base",
+  "segment-overlap",
+  "leader-epoch-falls",
+];
+
+const keyOf = ({ fact, file, position }: Observation): string => `${fact.code} ${file} ${position}`;
+const versionOf = ({ file, endOffset, status }: SegmentFile): string =>
+  `${file} ${endOffset} ${status?.identity} ${status?.stamp}`;
+
+/** Whether a broker that changed the files meanwhile could have caused it. */
+function needsConfirming({ fact, severity }: Observation): boolean {
+  return (
+    verdictFor(fact.code, severity) === "damaged" || fact.code === "nothing-to-check" || fact.code === "file-vanished"
+  );
+}
+
+function observeNames({ names, segments }: Listing, target: Target): Observation[] {
+  if (target.file !== null) return [];
+  const strays = [...names].filter((name) => name.endsWith(".log") && !isSegmentName(name)).sort();
+  const empty = segments.length === 0 ? [observe({ code: "nothing-to-check", topics: [] }, "warning")] : [];
+  return [...empty, ...strays.map((file) => observe({ code: "stray-log-file" }, "warning", { file }))];
+}
+
+interface Reading {
+  facts: PartitionFacts;
+  observations: Observation[];
+  canRepeat: boolean;
+}
+
+async function readTarget(
+  context: CheckContext,
+  target: Target,
+  scans: Map<string, ScanOutcome>,
+  isRepeat: boolean,
+): Promise<Reading> {
+  const place: PartitionPlace = {
+    name: target.name,
+    isLoneFile: target.file !== null,
+    ...(await context.logDirectories.evidenceFor(target)),
+  };
+  const unread = (observation: Observation): Reading => ({
+    facts: { ...place, segments: [] },
+    observations: [observation],
+    canRepeat: false,
+  });
+  const kind = kindByName(target.file ?? "");
+  if (kind !== null) return unread(observe({ code: "not-a-segment", kind }, "warning", { file: target.file }));
+  let listing: Listing;
+  try {
+    listing = listTarget(context.tree, target);
+  } catch (error) {
+    const failure = failureOf(error);
+    return unread(
+      failure.errorCode === "ENOENT" ? observe({ code: "file-vanished" }, "info") : observeFailure(null, failure),
+    );
+  }
+
+  const segments = await Promise.all(
+    listing.segments.map(async (segment) => {
+      // Opening a pipe that merely lies in a directory could wait for ever.
+      const isPipe = segment.status?.kind === "stream" && !place.isLoneFile;
+      const outcome = isPipe
+        ? { failure: { errorCode: null, reason: "It is not a regular file." } }
+        : (scans.get(versionOf(segment)) ?? (await context.scan(segment, isRepeat)));
+      scans.set(versionOf(segment), outcome);
+      return { ...segment, ...outcome };
+    }),
+  );
+  const facts = { ...place, segments };
+  const observations = [...observePartition(facts), ...observeNames(listing, target)];
+  const readOnce = new Set(observations.filter(({ fact }) => READ_ONCE.includes(fact.code)).map(({ file }) => file));
+  for (const segment of listing.segments) if (readOnce.has(segment.file)) scans.delete(versionOf(segment));
+  return { facts, observations, canRepeat: listing.segments.every(({ status }) => status?.kind !== "stream") };
+}
+
+/**
+ * Checks one partition or file. Beside a live broker files roll, shrink and are replaced, so an error counts only
+ * when two readings in a row agree on it. A second reading scans again only what has changed or was read once.
+ */
+export async function checkTarget(context: CheckContext, target: Target): Promise<PartitionReport> {
+  const scans = new Map<string, ScanOutcome>();
+  let earlier = new Set<string>();
+  for (let count = 1; ; count++) {
+    const { facts, observations, canRepeat } = await readTarget(context, target, scans, count > 1);
+    const isSettled = (observation: Observation): boolean =>
+      !needsConfirming(observation) || earlier.has(keyOf(observation));
+    if (!canRepeat || observations.every(isSettled)) return partitionReport(target.path, facts, observations);
+    if (count === MAX_READINGS) {
+      return partitionReport(target.path, facts, [
+        ...observations.filter(isSettled),
+        observe({ code: "changed-during-scan" }, "warning"),
+      ]);
+    }
+    earlier = new Set(observations.map(keyOf));
+  }
+}

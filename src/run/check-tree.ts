@@ -1,0 +1,93 @@
+import { SegscanError } from "../errors.js";
+import { findingOf } from "../report/finding.js";
+import { type PartitionReport, type Report, sum, wholeReport } from "../report/report.js";
+import { checkTarget } from "./check-target.js";
+import { type Discovery, discover } from "./discover.js";
+import { attempt, type FileTree } from "./file-tree.js";
+import { listTarget, type SegmentFile } from "./listing.js";
+import { LogDirectories } from "./log-directory.js";
+import type { CheckOptions } from "./options.js";
+import { type Lane, Pool } from "./pool.js";
+import { type ScanOutcome, scanFile } from "./scan-file.js";
+
+/** How much there is to scan, so that a host can decide how many threads are worth starting. */
+export interface Workload {
+  sizeBytes: number;
+  segments: number;
+}
+
+export interface TreeOptions extends CheckOptions {
+  topics?: readonly string[] | undefined;
+  /** `local` scans on the calling thread, and is the only lane by default. */
+  lanes?(workload: Workload, local: Lane): Lane[];
+}
+
+/** Enough to keep every lane busy when partitions are small, and few enough to keep memory flat. */
+const PARTITIONS_PER_LANE = 16;
+
+/** Throws when the paths hold nothing at all, since that is a mistake in the call rather than a result. */
+export function requireTargets({ targets, observations }: Discovery): void {
+  if (targets.length > 0) return;
+  const lines = observations.map((observation) => `${observation.file}: ${findingOf(observation).message}`);
+  throw new SegscanError("nothing-to-check", lines.join("\n") || "No path was given, so nothing was checked.");
+}
+
+/** Checks everything under some paths. */
+export async function checkTree(tree: FileTree, paths: readonly string[], options: TreeOptions = {}): Promise<Report> {
+  const { deep = false, maxBatchBytes, onProgress } = options;
+  options.signal?.throwIfAborted();
+  const discovery = discover(tree, paths, options.topics);
+  requireTargets(discovery);
+  const { targets } = discovery;
+  const files = targets.flatMap(
+    (target) => attempt(() => listTarget(tree, target))?.segments.map(({ status }) => status) ?? [],
+  );
+  const workload = { sizeBytes: sum(files, (status) => status?.sizeBytes ?? 0), segments: files.length };
+  const hasStream = files.some((status) => status?.kind === "stream");
+
+  const stop = new AbortController();
+  const stopped = new Promise<never>((_, reject) =>
+    stop.signal.addEventListener("abort", () => reject(stop.signal.reason)),
+  );
+  const abort = (): void => stop.abort(options.signal?.reason);
+  options.signal?.addEventListener("abort", abort);
+  const local: Lane = {
+    depth: 1,
+    scan: (job, onPosition) => scanFile(tree, job, { signal: stop.signal, onPosition }),
+    close: () => stop.abort(),
+  };
+  const lanes = options.lanes?.(workload, local) ?? [local];
+  const pool = new Pool(lanes);
+
+  let doneBytes = 0;
+  const scan = async (segment: SegmentFile, isRepeat: boolean): Promise<ScanOutcome> => {
+    const { path, baseOffset, endOffset, hasIndex, status } = segment;
+    const job = { path, baseOffset, endOffset, hasIndex, sizeBytes: status?.sizeBytes ?? 0, deep, maxBatchBytes };
+    let countedBytes = 0;
+    const onPosition = (position: number): void => {
+      if (isRepeat || position <= countedBytes) return;
+      doneBytes += position - countedBytes;
+      countedBytes = position;
+      onProgress?.({ doneBytes, totalBytes: hasStream ? null : Math.max(workload.sizeBytes, doneBytes) });
+    };
+    // Only this thread can read its standard input.
+    const outcome = await (status?.kind === "stream" ? local : pool).scan(job, onPosition);
+    onPosition(job.sizeBytes);
+    return outcome;
+  };
+
+  const context = { tree, logDirectories: new LogDirectories(tree), scan };
+  const partitions: PartitionReport[] = [];
+  const waiting = targets.entries();
+  const takeTargets = async (): Promise<void> => {
+    for (const [at, target] of waiting) partitions[at] = await checkTarget(context, target);
+  };
+  try {
+    await Promise.race([stopped, Promise.all(Array.from({ length: lanes.length * PARTITIONS_PER_LANE }, takeTargets))]);
+    return wholeReport(deep ? "records" : "batches", discovery.observations, partitions);
+  } finally {
+    options.signal?.removeEventListener("abort", abort);
+    pool.close();
+    local.close();
+  }
+}

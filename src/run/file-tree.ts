@@ -1,0 +1,75 @@
+import type { ReadFailure } from "../check/partition-facts.js";
+import { concatBytes } from "../codec/bytes.js";
+import { codeOf, messageOf } from "../errors.js";
+import type { BoundedSource } from "../source/byte-source.js";
+
+export interface FileStatus {
+  /** A stream is a pipe or a device: it can be read once, from start to end. */
+  kind: "file" | "directory" | "stream";
+  sizeBytes: number;
+  /** The same for every path to one file. */
+  identity: string;
+  /** Changes whenever the file does. */
+  stamp: string;
+}
+
+export interface DirectoryEntry {
+  name: string;
+  isDirectory: boolean;
+}
+
+/** The files that a job reads: a disk's, or those dropped on a page. Failures are thrown with a POSIX `code`. */
+export interface FileTree {
+  status(path: string): FileStatus;
+  list(directory: string): DirectoryEntry[];
+  open(path: string): BoundedSource;
+  join(directory: string, name: string): string;
+  /** The directory that holds `path`, and its name there. */
+  split(path: string): { directory: string; name: string };
+}
+
+/** Tells a failure to read, which is a finding, from a fault in the program, which is thrown again. */
+export function failureOf(error: unknown): ReadFailure {
+  const errorCode = codeOf(error) ?? null;
+  const isFromHost =
+    errorCode === null
+      ? error instanceof DOMException && error.name !== "AbortError"
+      : /^E[A-Z0-9]+$|^Unknown system error/.test(errorCode);
+  if (!isFromHost) throw error;
+  return { errorCode, reason: messageOf(error) };
+}
+
+/** The result of a call that may find its file gone or closed to it. */
+export function attempt<T>(call: () => T): T | null {
+  try {
+    return call();
+  } catch (error) {
+    failureOf(error);
+    return null;
+  }
+}
+
+const PIECE_BYTES = 96 * 1024;
+
+/** Reads a side file, up to `maxBytes`. `isPadding` ends the reading at a piece that shows that the rest is empty. */
+export async function readSideFile(
+  tree: FileTree,
+  path: string,
+  maxBytes: number,
+  isPadding?: (piece: Uint8Array) => boolean,
+): Promise<{ bytes: Uint8Array; sizeBytes: number }> {
+  const source = tree.open(path);
+  try {
+    const sizeBytes = source.sizeBytes ?? 0;
+    const wantedBytes = Math.min(sizeBytes, maxBytes);
+    const pieces: Uint8Array[] = [];
+    for (let at = 0; at < wantedBytes; at += PIECE_BYTES) {
+      const piece = new Uint8Array(Math.min(PIECE_BYTES, wantedBytes - at));
+      pieces.push(piece.subarray(0, await source.read(at, piece)));
+      if (isPadding?.(piece)) break;
+    }
+    return { bytes: concatBytes(pieces), sizeBytes };
+  } finally {
+    await source.close();
+  }
+}

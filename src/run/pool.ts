@@ -1,0 +1,55 @@
+import type { ScanJob, ScanOutcome } from "./scan-file.js";
+
+/** A thread that scans segments, one after another. */
+export interface Lane {
+  /** How many jobs it may hold at once. A worker holds several small ones, so that it never waits for a message. */
+  readonly depth: number;
+  scan(job: ScanJob, onPosition: (position: number) => void): Promise<ScanOutcome>;
+  close(): void;
+}
+
+/** A lane that holds this many bytes takes no more, so that the last jobs are shared fairly. */
+const FULL_LANE_BYTES = 32 * 1024 * 1024;
+
+interface Queued {
+  job: ScanJob;
+  start(lane: Lane): Promise<unknown>;
+}
+
+/** Shares jobs among lanes. */
+export class Pool {
+  private queue: Queued[] = [];
+  private readonly loads: { lane: Lane; jobs: number; sizeBytes: number }[];
+
+  constructor(lanes: readonly Lane[]) {
+    this.loads = lanes.map((lane) => ({ lane, jobs: 0, sizeBytes: 0 }));
+  }
+
+  scan(job: ScanJob, onPosition: (position: number) => void): Promise<ScanOutcome> {
+    return new Promise((resolve, reject) => {
+      this.queue.push({ job, start: (lane) => lane.scan(job, onPosition).then(resolve, reject) });
+      this.dispatch();
+    });
+  }
+
+  close(): void {
+    this.queue = [];
+    for (const { lane } of this.loads) lane.close();
+  }
+
+  private dispatch(): void {
+    while (this.queue.length > 0) {
+      const open = this.loads.filter(({ lane, jobs, sizeBytes }) => jobs < lane.depth && sizeBytes < FULL_LANE_BYTES);
+      const load = open.sort((a, b) => a.jobs - b.jobs)[0];
+      if (load === undefined) return;
+      const { job, start } = this.queue.shift() as Queued;
+      load.jobs++;
+      load.sizeBytes += job.sizeBytes;
+      void start(load.lane).then(() => {
+        load.jobs--;
+        load.sizeBytes -= job.sizeBytes;
+        this.dispatch();
+      });
+    }
+  }
+}

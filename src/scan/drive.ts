@@ -1,0 +1,121 @@
+// Drivers: they answer a scan's requests for bytes.
+import type { BoundedSource } from "../source/byte-source.js";
+import { readFromBytes } from "../source/input.js";
+import { type ScanEvent, type ScanOptions, scanSegment } from "./scan-segment.js";
+import type { SegmentScan } from "./summary.js";
+import type { ReadRequest } from "./window.js";
+
+export interface DriveOptions {
+  signal?: AbortSignal | undefined;
+  /** Told how far the scan has read, after each read that takes it further. */
+  onPosition?: ((position: number) => void) | undefined;
+}
+
+/** A scan over synchronous reads lets timers, messages and aborts run this often. */
+const TIME_SLICE_MS = 5;
+let sliceEnd = 0;
+
+function nextTask(): Promise<void> {
+  if (typeof setImmediate === "function") return new Promise((resolve) => setImmediate(resolve));
+  // Browsers delay nested timeouts by 4 ms, and messages not at all.
+  return new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(null);
+  });
+}
+
+/** Resolves in a later task if this one has run long. */
+export function shareThread(): Promise<void> | undefined {
+  if (performance.now() < sliceEnd) return undefined;
+  return nextTask().then(() => {
+    sliceEnd = performance.now() + TIME_SLICE_MS;
+  });
+}
+
+/** Rejects as soon as the signal fires, even if the read never returns. */
+function unlessAborted(read: Promise<number>, signal: AbortSignal | undefined): Promise<number> {
+  if (signal === undefined) return read;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort, { once: true });
+    read.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+async function answer(source: BoundedSource, request: ReadRequest, signal: AbortSignal | undefined): Promise<number> {
+  const { position, into, minBytes } = request;
+  await shareThread();
+  let filledBytes = 0;
+  while (filledBytes < minBytes) {
+    signal?.throwIfAborted();
+    const read = source.readSome(position + filledBytes, filledBytes === 0 ? into : into.subarray(filledBytes));
+    const readBytes = typeof read === "number" ? read : await unlessAborted(read, signal);
+    if (!(Number.isInteger(readBytes) && readBytes >= 0 && readBytes <= into.length - filledBytes)) {
+      throw new RangeError(`input.read must return a count of bytes that fit its buffer, not ${readBytes}`);
+    }
+    if (readBytes === 0) break;
+    filledBytes += readBytes;
+  }
+  return filledBytes;
+}
+
+/** Scans a source, passing on its events. The source stays open. */
+export async function* scanEvents(
+  source: BoundedSource,
+  options: ScanOptions & DriveOptions,
+): AsyncGenerator<ScanEvent, SegmentScan> {
+  options.signal?.throwIfAborted();
+  const scanning = scanSegment({ ...options, sizeBytes: source.sizeBytes, lookBackBytes: source.lookBackBytes });
+  let furthest = 0;
+  try {
+    for (let step = scanning.next(); ; ) {
+      if (step.done) return step.value;
+      const request = step.value;
+      if (request.kind !== "read") {
+        yield request;
+        step = scanning.next();
+        continue;
+      }
+      let readBytes: number;
+      try {
+        readBytes = await answer(source, request, options.signal);
+      } catch (error) {
+        step = scanning.throw(error);
+        continue;
+      }
+      // A small read far ahead is a peek, not progress.
+      if (request.position + readBytes > furthest && request.position <= Math.max(furthest, options.position ?? 0)) {
+        furthest = request.position + readBytes;
+        options.onPosition?.(furthest);
+      }
+      step = scanning.next(readBytes);
+    }
+  } finally {
+    scanning.return(undefined as never);
+  }
+}
+
+export async function scanSource(
+  source: BoundedSource,
+  options: Omit<ScanOptions, "emit"> & DriveOptions,
+): Promise<SegmentScan> {
+  const { value } = await scanEvents(source, { ...options, emit: false }).next();
+  return value as SegmentScan;
+}
+
+/** Scans bytes that are in memory, with no promises. */
+export function* scanBytes(bytes: Uint8Array, options: ScanOptions): Generator<ScanEvent, SegmentScan> {
+  const scanning = scanSegment({ ...options, sizeBytes: bytes.length });
+  try {
+    for (let step = scanning.next(); ; ) {
+      if (step.done) return step.value;
+      const request = step.value;
+      if (request.kind !== "read") yield request;
+      step = scanning.next(request.kind === "read" ? readFromBytes(bytes, request.position, request.into) : 0);
+    }
+  } finally {
+    scanning.return(undefined as never);
+  }
+}

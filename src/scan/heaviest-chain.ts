@@ -1,0 +1,50 @@
+export interface Link<Key> {
+  first: Key;
+  last: Key;
+  weight: number;
+}
+
+/**
+ * The heaviest subsequence in which each link starts above the end of the one before (or at it, with `mayTouch`).
+ * What it leaves out is the least that must be blamed to restore order. Ties go to earlier links.
+ */
+export function heaviestChain<T extends Link<number> | Link<bigint>>(links: readonly T[], mayTouch = false): Set<T> {
+  const ends = links.map((link) => link.last).sort((a, b) => (a < b ? -1 : a > b ? 1 : 0));
+  const countEnds = (key: number | bigint, inclusive: boolean): number => {
+    let [low, high] = [0, ends.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      const end = ends[middle] as number | bigint;
+      if (end < key || (inclusive && end === key)) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  };
+
+  // Links are numbered from 1, so that 0 is the empty chain. `tree` is a Fenwick tree over the ranks of
+  // ends, holding the last link of the heaviest chain in each range.
+  const weights = new Float64Array(links.length + 1);
+  const previous = new Int32Array(links.length + 1);
+  const tree = new Int32Array(links.length + 1);
+  const heavier = (a: number, b: number): number => {
+    const difference = (weights[a] as number) - (weights[b] as number);
+    return difference > 0 || (difference === 0 && a < b) ? a : b;
+  };
+  const heaviestWithin = (ranks: number): number => {
+    let best = 0;
+    for (let node = ranks; node > 0; node -= node & -node) best = heavier(best, tree[node] as number);
+    return best;
+  };
+  for (const [index, link] of links.entries()) {
+    const before = heaviestWithin(countEnds(link.first, mayTouch));
+    previous[index + 1] = before;
+    weights[index + 1] = (weights[before] as number) + link.weight;
+    for (let node = countEnds(link.last, true); node < tree.length; node += node & -node) {
+      tree[node] = heavier(tree[node] as number, index + 1);
+    }
+  }
+
+  const chain = new Set<T>();
+  for (let at = heaviestWithin(links.length); at > 0; at = previous[at] as number) chain.add(links[at - 1] as T);
+  return chain;
+}

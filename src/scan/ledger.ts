@@ -1,0 +1,111 @@
+import type { OffsetIndex } from "../format/offset-index.js";
+import type { Run } from "../kernel/run.js";
+import type { SegmentRange } from "./order-conflict.js";
+import { SeekPoints } from "./seek.js";
+import { type Damage, type Fault, isTail, type SegmentScan } from "./summary.js";
+import { Tally } from "./tally.js";
+
+function absorb(damage: Damage, next: Fault): void {
+  const isLike = damage.shape.code === next.shape.code;
+  const nextLeads = damage.shape.code === "batch-too-large" || next.sizeBytes > damage.sizeBytes;
+  if (!isLike && nextLeads && next.shape.code !== "batch-too-large") damage.shape = next.shape;
+  damage.sizeBytes += next.sizeBytes;
+  damage.batches = damage.batches === null || next.batches === null ? null : damage.batches + next.batches;
+  if (damage.highestOffset !== null && (next.highestOffset === null || next.highestOffset > damage.highestOffset)) {
+    damage.highestOffset = next.highestOffset;
+  }
+  damage.claimedLast = next.claimedLast;
+  damage.proven &&= next.proven;
+  damage.undecided ||= next.undecided;
+  damage.untestedHeaders += next.untestedHeaders;
+}
+
+/** Takes a segment's settled pieces in order, and places each fault between its neighbours' offsets. */
+export class Ledger {
+  readonly scan: SegmentScan = {
+    sizeBytes: 0,
+    batches: 0,
+    records: 0,
+    ends: null,
+    damage: [],
+    stretches: [],
+    gaps: [],
+    belowBase: null,
+    overflow: null,
+    overlap: null,
+    otherKind: null,
+    stoppedAt: null,
+  };
+  readonly tally: Tally;
+  private readonly seekPoints: SeekPoints;
+  private open: Damage | null = null;
+  private nextOffset: bigint | null;
+
+  constructor(range: SegmentRange, index: OffsetIndex | null) {
+    this.seekPoints = new SeekPoints(index);
+    this.tally = new Tally(this.scan, range, this.seekPoints);
+    this.nextOffset = range.baseOffset;
+  }
+
+  /** Whether the next batch's first offset bounds a loss, or the segment. */
+  get needsFirstOffset(): boolean {
+    return this.open !== null || this.scan.ends === null;
+  }
+
+  /** Returns the damage that this run ends, if any. */
+  addRun(run: Run): Damage | null {
+    const closed = this.close(run.firstOffset(0), run.maxTimestamp(0));
+    this.tally.add(run, closed === null ? this.nextOffset : null);
+    this.nextOffset = run.lastOffset(run.count - 1) + 1n;
+    return closed;
+  }
+
+  /** Adjacent faults become one, unless they differ in kind and the offset between them is known. */
+  addFault(fault: Fault): Damage | null {
+    const { open } = this;
+    let closed: Damage | null = null;
+    if (open !== null) {
+      const boundary = this.boundary(open, fault);
+      if (!isTail(fault) && (open.shape.code === fault.shape.code || boundary === null)) {
+        absorb(open, fault);
+        return null;
+      }
+      closed = this.close(isTail(fault) ? null : boundary, null);
+      this.nextOffset = boundary ?? this.nextOffset;
+    }
+    this.open = {
+      ...fault,
+      fromOffset: this.nextOffset,
+      toOffset: null,
+      timestampBefore: this.scan.ends?.lastTimestamp ?? null,
+      timestampAfter: null,
+      recordsBefore: this.scan.records,
+      seek: null,
+    };
+    return closed;
+  }
+
+  finish(): Damage | null {
+    return this.close(null, null);
+  }
+
+  private boundary(open: Damage, next: Fault): bigint | null {
+    const from = open.fromOffset ?? 0n;
+    const endsKnown =
+      open.proven && open.claimedLast !== null && (open.fromOffset === null || open.claimedFirst === from);
+    if (endsKnown) return (open.claimedLast as bigint) + 1n;
+    // A fault in a batch's contents comes after the order of its offsets was settled.
+    const startsKnown = next.proven && next.shape.code !== "bad-length" && next.shape.code !== "bad-magic";
+    return startsKnown && next.claimedFirst !== null && next.claimedFirst >= from ? next.claimedFirst : null;
+  }
+
+  private close(toOffset: bigint | null, timestampAfter: bigint | null): Damage | null {
+    const damage = this.open;
+    this.open = null;
+    if (damage === null) return null;
+    damage.toOffset = toOffset;
+    damage.timestampAfter = timestampAfter;
+    this.seekPoints.pass(damage);
+    return damage;
+  }
+}

@@ -1,0 +1,142 @@
+import { FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/layout.js";
+import { MAX_INT32, MAX_INT64 } from "../arguments.js";
+import { Run } from "../kernel/run.js";
+import { ORDER_HORIZON_BYTES } from "./limits.js";
+import { highestOffsetOf, OrderConflict, type SegmentRange } from "./order-conflict.js";
+import type { OffsetBounds } from "./span-profile.js";
+import type { Fault } from "./summary.js";
+
+export type Piece = Run | Fault;
+
+interface Waiting {
+  piece: Piece;
+  /** Each of its batches starts right after the one before, the first included. */
+  follows: boolean;
+  gapless: boolean;
+}
+
+export interface OrderOptions extends SegmentRange {
+  /** Whether batches must still have their bytes once they are settled. */
+  keepBytes: boolean;
+  /** Finds the first offsets of legacy wrappers. */
+  openWrappers(run: Run): void;
+}
+
+const sizeOf = (piece: Piece): number => (piece instanceof Run ? piece.end - piece.position : 0);
+
+/**
+ * Holds batches back until their offsets are beyond doubt. One that follows a settled batch exactly is settled at
+ * once. One after a gap waits, since only later batches can tell compaction from a damaged offset.
+ */
+export class OffsetOrder {
+  private waiting: Waiting[] = [];
+  private head = 0;
+  private waitingBytes = 0;
+  private hasConflict = false;
+  private settledLast: bigint | null = null;
+  /** The last offset of the latest batch, settled or not. */
+  latestOffset: bigint | null = null;
+  private readonly highestOffset: bigint | null;
+
+  constructor(private readonly options: OrderOptions) {
+    this.highestOffset = highestOffsetOf(options);
+  }
+
+  /** The offsets that a batch after the latest could have. */
+  get bounds(): OffsetBounds {
+    const { latestOffset, highestOffset, settledLast } = this;
+    const base = this.options.baseOffset ?? 0n;
+    const lowest = latestOffset !== null && latestOffset < base ? 0n : base;
+    const isPastRange = highestOffset === null || (latestOffset !== null && latestOffset > highestOffset);
+    return {
+      minOffset: settledLast === null ? lowest : settledLast + 1n,
+      maxOffset: isPastRange ? MAX_INT64 : highestOffset,
+    };
+  }
+
+  /** Takes the next piece of the file, and returns those that are now settled, in order. */
+  push(piece: Piece): Piece[] {
+    this.enqueue(piece, false);
+    return this.settle(false);
+  }
+
+  finish(): Piece[] {
+    return this.settle(true);
+  }
+
+  private enqueue(piece: Piece, isCopy: boolean): void {
+    if (!(piece instanceof Run)) {
+      this.waiting.push({ piece, follows: true, gapless: true });
+      return;
+    }
+    const { leastGap, greatestGap, flags } = piece.overview();
+    const [first, last] = [piece.firstOffset(0), piece.lastOffset(piece.count - 1)];
+    const expected = this.latestOffset === null ? this.options.baseOffset : this.latestOffset + 1n;
+    const gapless = leastGap === 0 && greatestGap === 0 && first >= 0n && last >= first;
+    const follows = gapless && first === expected;
+    const isNext = this.head === this.waiting.length && follows;
+    const leap = Math.max(greatestGap, expected === null ? 0 : Number(first - expected));
+    const isOutside = this.highestOffset === null ? leap > MAX_INT32 : last > this.highestOffset;
+    if (!isNext && (leastGap < 0 || first < (expected ?? 0n) || last < first || isOutside)) this.hasConflict = true;
+
+    const keepBytes = this.options.keepBytes || (flags & (FLAG_UNOPENED | FLAG_IMPOSSIBLE)) !== 0;
+    this.waiting.push({ piece: isNext || isCopy ? piece : piece.copy(keepBytes), follows, gapless });
+    this.waitingBytes += sizeOf(piece);
+    this.latestOffset = last;
+  }
+
+  /** With no name to go by, the first two batches vouch for each other. */
+  private opensLog({ piece, gapless }: Waiting): boolean {
+    if (this.settledLast !== null || this.options.baseOffset !== null || !gapless || !(piece instanceof Run))
+      return false;
+    const next = this.waiting[this.head + 1];
+    return piece.count > 1 || (next?.piece instanceof Run && next.follows);
+  }
+
+  private settle(isEnd: boolean): Piece[] {
+    if (this.hasConflict && !isEnd && this.waitingBytes < 2 * ORDER_HORIZON_BYTES) return [];
+    if (this.hasConflict) return this.resolve(isEnd);
+    const settled: Piece[] = [];
+    for (let next = this.waiting[this.head]; next !== undefined; next = this.waiting[++this.head]) {
+      const isOutranked = this.waitingBytes - sizeOf(next.piece) >= ORDER_HORIZON_BYTES;
+      if (!(next.follows || isEnd || isOutranked || this.opensLog(next))) break;
+      this.waitingBytes -= sizeOf(next.piece);
+      this.accept(next.piece, settled);
+    }
+    if (this.head * 2 >= this.waiting.length) {
+      this.waiting = this.waiting.slice(this.head);
+      this.head = 0;
+    }
+    return settled;
+  }
+
+  private accept(piece: Piece, settled: Piece[]): void {
+    if (piece instanceof Run) this.settledLast = piece.lastOffset(piece.count - 1);
+    settled.push(piece);
+  }
+
+  /** Settles what lies beyond the horizon. The rest waits again, to be judged with what comes after it. */
+  private resolve(isEnd: boolean): Piece[] {
+    const pieces = this.waiting.slice(this.head).map(({ piece }) => piece);
+    const runs = pieces.filter((piece) => piece instanceof Run);
+    for (const run of runs) this.options.openWrappers(run);
+    const verdicts = new OrderConflict(runs, this.settledLast, this.options).verdicts();
+
+    const settled: Piece[] = [];
+    let laterBytes = this.waitingBytes;
+    let count = 0;
+    for (const piece of pieces) {
+      laterBytes -= sizeOf(piece);
+      if (!isEnd && count > 0 && laterBytes < ORDER_HORIZON_BYTES) break;
+      for (const part of piece instanceof Run ? (verdicts.get(piece) ?? []) : [piece]) this.accept(part, settled);
+      count++;
+    }
+    this.waiting = [];
+    this.head = 0;
+    this.waitingBytes = 0;
+    this.hasConflict = false;
+    this.latestOffset = this.settledLast;
+    for (const piece of pieces.slice(count)) this.enqueue(piece, true);
+    return settled.concat(this.settle(isEnd));
+  }
+}

@@ -1,0 +1,196 @@
+import { FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/layout.js";
+import { MAX_INT64 } from "../arguments.js";
+import { codeOf } from "../errors.js";
+import type { OffsetIndex } from "../format/offset-index.js";
+import { DEFAULT_MAX_BATCH_BYTES } from "../format/open-batch.js";
+import { crcLayout, RawHeader } from "../format/raw-header.js";
+import { kindByContent, kindBySignature, SNIFF_BYTES } from "../format/sniff.js";
+import { crc32, crc32c } from "../kernel/checksums.js";
+import { Run } from "../kernel/run.js";
+import { Walker } from "../kernel/walker.js";
+import { type ContentOptions, openWrappers, withoutBadContents } from "./contents.js";
+import { Ledger } from "./ledger.js";
+import { MAX_FINDINGS } from "./limits.js";
+import { OffsetOrder, type Piece } from "./order.js";
+import type { SegmentRange } from "./order-conflict.js";
+import { resynchronise } from "./resync.js";
+import { BatchSearch } from "./search.js";
+import { type Damage, endOf, type Fault, isTail, type SegmentScan } from "./summary.js";
+import { BatchWalk } from "./walk.js";
+import { LimitReached, type Reading, type ReadRequest, Window } from "./window.js";
+
+export interface ScanOptions extends Partial<SegmentRange> {
+  sizeBytes?: number | undefined;
+  lookBackBytes?: number | undefined;
+  index?: OffsetIndex | null;
+  /** Open every batch. */
+  deep?: boolean | undefined;
+  maxBatchBytes?: number | undefined;
+  /** Yield intact batches and damage as they are settled, and keep neither. */
+  emit?: boolean;
+  /** False for bytes on their way to a broker, which has yet to assign offsets. */
+  checkOffsets?: boolean;
+  /** Start at this batch rather than at the first. */
+  position?: number;
+}
+
+/** A run is valid until the scan's next step. */
+export type ScanEvent = { kind: "run"; run: Run } | { kind: "damage"; damage: Damage };
+export type Scanning<T = SegmentScan> = Generator<ReadRequest | ScanEvent, T, number>;
+
+class SegmentScanner {
+  private readonly walk: BatchWalk;
+  private readonly search: BatchSearch;
+  private readonly order: OffsetOrder | null;
+  private readonly ledger: Ledger;
+  private readonly contents: ContentOptions;
+  private position: number;
+  /** The first bytes of an input that does not start with an intact batch. */
+  private head: Uint8Array | null = null;
+
+  constructor(
+    private readonly window: Window,
+    private readonly options: ScanOptions,
+  ) {
+    const { deep = false, emit = false, checkOffsets = true, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES } = options;
+    const range = { baseOffset: options.baseOffset ?? null, endOffset: options.endOffset ?? null };
+    const contents = { deep, checkOffsets, maxBatchBytes, wrappersTried: deep || emit };
+    this.contents = contents;
+    this.position = options.position ?? 0;
+    this.walk = new BatchWalk(window);
+    this.search = new BatchSearch(window, this.walk);
+    this.ledger = new Ledger(range, options.index ?? null);
+    this.order = checkOffsets
+      ? new OffsetOrder({ ...range, keepBytes: deep || emit, openWrappers: (run) => openWrappers(run, contents) })
+      : null;
+  }
+
+  *run(): Scanning {
+    const { scan } = this.ledger;
+    try {
+      while (yield* this.step()) {
+        if (scan.damage.length >= MAX_FINDINGS) throw new LimitReached("findings");
+        if (this.ledger.tally.isFull && !this.options.emit) throw new LimitReached("stretches");
+      }
+    } catch (error) {
+      if (!(error instanceof LimitReached) && codeOf(error) !== "look-back") throw error;
+      scan.stoppedAt = { position: this.position, limit: error instanceof LimitReached ? error.limit : "look-back" };
+    }
+    yield* this.record(this.order?.finish() ?? []);
+    const last = this.ledger.finish();
+    scan.sizeBytes = Number.isFinite(this.window.sizeBytes) ? this.window.sizeBytes : this.position;
+    this.nameOtherKind(last);
+    if (scan.otherKind === null || this.options.baseOffset != null) yield* this.report(last);
+    return scan;
+  }
+
+  /** Takes one run of batches or one damaged span. Returns false at the end. */
+  private *step(): Scanning<boolean> {
+    const run = yield* this.walk.runAt(this.position);
+    if (run !== null) return yield* this.takeRun(run);
+    if (this.position === 0) {
+      this.head = yield* this.window.peek(0, SNIFF_BYTES);
+      // An archive holds valid batches, and a report on those would mislead.
+      if (this.options.baseOffset == null) this.ledger.scan.otherKind = kindBySignature(this.head);
+    }
+    if (this.position >= this.window.sizeBytes || this.ledger.scan.otherKind !== null) return false;
+
+    const { window, walk, search, order } = this;
+    const bounds = order?.bounds ?? { minOffset: 0n, maxOffset: MAX_INT64 };
+    const context = {
+      window,
+      walk,
+      search,
+      bounds,
+      index: this.options.index ?? null,
+      previousOffset: order?.latestOffset ?? null,
+    };
+    const faults = yield* resynchronise(context, this.position);
+    // A live broker may have filled these bytes since they were read.
+    if (!faults.every(isTail) && window.canReadAgain(this.position)) {
+      window.forget();
+      const written = yield* walk.runAt(this.position);
+      if (written !== null) return yield* this.takeRun(written);
+    }
+    for (const fault of faults) yield* this.take(fault);
+    const last = faults.at(-1);
+    if (last !== undefined) this.position = endOf(last);
+    return last !== undefined;
+  }
+
+  private *takeRun(found: Run): Scanning<boolean> {
+    const run = found.hasBytes ? found : yield* this.withBytes(found);
+    if (run === null) return true;
+    if (this.contents.wrappersTried) openWrappers(run, this.contents);
+    this.position = run.end;
+    yield* this.take(run);
+    return true;
+  }
+
+  /** Reads a batch larger than the window again, if it is to be opened. Null if it has changed since. */
+  private *withBytes(run: Run): Reading<Run | null> {
+    const isNeeded = this.contents.wrappersTried || run.flags(0) & (FLAG_UNOPENED | FLAG_IMPOSSIBLE);
+    if (!isNeeded || run.sizeOf(0) > this.contents.maxBatchBytes) return run;
+    const bytes = yield* this.window.peek(run.position, run.sizeOf(0));
+    const { castagnoli, coversFrom } = crcLayout(run.magic(0));
+    const crc = (castagnoli ? crc32c : crc32)(bytes.subarray(coversFrom));
+    return crc === new RawHeader(run.position, bytes).storedCrc() ? run.withBytes(bytes) : null;
+  }
+
+  private take(piece: Piece): Scanning<void> {
+    return this.record(this.order?.push(piece) ?? [piece]);
+  }
+
+  private *record(settled: readonly Piece[]): Scanning<void> {
+    const { ledger, contents, options } = this;
+    for (const piece of settled) {
+      const mustOpen = piece instanceof Run && !piece.hasBytes && options.emit ? { ...contents, deep: true } : contents;
+      for (const part of piece instanceof Run
+        ? withoutBadContents(piece, mustOpen, ledger.needsFirstOffset)
+        : [piece]) {
+        const damage = part instanceof Run ? ledger.addRun(part) : ledger.addFault(part);
+        if (damage !== null) yield* this.report(damage);
+        if (options.emit && part instanceof Run) yield { kind: "run", run: part };
+      }
+    }
+  }
+
+  private *report(damage: Damage | null): Scanning<void> {
+    if (damage === null) return;
+    if (this.options.emit) yield { kind: "damage", damage };
+    else this.ledger.scan.damage.push(damage);
+  }
+
+  /** With no intact batch and no header that fits, nothing shows that the input is a segment at all. */
+  private nameOtherKind(last: Fault | null): void {
+    const { scan } = this.ledger;
+    if (this.head === null || scan.batches > 0 || scan.stoppedAt !== null) return;
+    const hasHeaders = (fault: Fault | null): boolean =>
+      fault !== null &&
+      (fault.proven ||
+        fault.claimedFirst !== null ||
+        fault.claimedLast !== null ||
+        (fault.highestOffset !== null && fault.shape.code !== "crc-mismatch"));
+    if (hasHeaders(last) || scan.damage.some(hasHeaders)) return;
+    const kind = kindByContent(this.head);
+    const isTorn =
+      last?.shape.code === "torn-tail" && last.position === 0 && kind === "unknown" && this.head.length > 16;
+    if (!isTorn) scan.otherKind ??= kind;
+  }
+}
+
+/** The one scanner: every check, reader and repair drives this. */
+export function* scanSegment(options: ScanOptions): Scanning {
+  const walker = Walker.acquire();
+  const { sizeBytes = Number.POSITIVE_INFINITY, lookBackBytes = Number.POSITIVE_INFINITY } = options;
+  let failed = false;
+  try {
+    return yield* new SegmentScanner(new Window(walker, sizeBytes, lookBackBytes), options).run();
+  } catch (error) {
+    failed = true;
+    throw error;
+  } finally {
+    // After an abort, a read may still be writing to the window.
+    if (!failed) walker.release();
+  }
+}

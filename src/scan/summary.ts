@@ -1,0 +1,117 @@
+// What a scan of one segment returns. It is plain data, so that it can cross threads.
+import type { BatchFailure } from "../format/open-batch.js";
+import type { FileKind } from "../format/sniff.js";
+
+/** Bytes of the segment, from `position` up to `position + sizeBytes`. */
+export interface Span {
+  position: number;
+  sizeBytes: number;
+}
+
+export function endOf(span: Span): number {
+  return span.position + span.sizeBytes;
+}
+
+export interface FlippedBit {
+  position: number;
+  /** 0 is the least significant. */
+  bit: number;
+}
+
+/** What the damaged bytes look like, which points at the cause. */
+export type Shape =
+  | BatchFailure
+  | { code: "preallocated-tail" }
+  | { code: "torn-tail"; missingBytes: number | null }
+  | { code: "torn-write"; missingBytes: number }
+  | { code: "zero-hole"; zeros: Span }
+  | { code: "crc-mismatch"; storedCrc: number | null; computedCrc: number | null; flippedBit: FlippedBit | null }
+  | { code: "foreign-bytes" }
+  | { code: "unreadable-sector"; unreadableBytes: number }
+  | { code: "bad-length"; storedLength: number; restoredLength: number }
+  | { code: "bad-magic"; storedMagic: number; restoredMagic: number | null }
+  | { code: "offset-regression"; foundOffset: bigint };
+
+/** Bytes that hold no intact batch. */
+export interface Fault extends Span {
+  shape: Shape;
+  /** How many batches the span holds, where its headers still tell. */
+  batches: number | null;
+  /** The highest offset in its headers, if their lengths lead from its start to its end; else null. */
+  highestOffset: bigint | null;
+  /** The offsets that its own headers give, where they look sound. */
+  claimedFirst: bigint | null;
+  claimedLast: bigint | null;
+  /** Whether a CRC vouches for how many offsets it claims. */
+  proven: boolean;
+  /** It holds valid batches that may or may not belong to the log. */
+  undecided: boolean;
+  /** Headers that the search had no budget to test. */
+  untestedHeaders: number;
+}
+
+export function faultOf(span: Span, shape: Shape, known: Partial<Fault> = {}): Fault {
+  const unknown = { batches: null, highestOffset: null, claimedFirst: null, claimedLast: null };
+  const { position, sizeBytes } = span;
+  return { position, sizeBytes, shape, ...unknown, proven: false, undecided: false, untestedHeaders: 0, ...known };
+}
+
+export function isTail({ shape }: Fault): boolean {
+  return shape.code === "preallocated-tail" || shape.code === "torn-tail";
+}
+
+/** A fault, placed between its neighbours. */
+export interface Damage extends Fault {
+  /** The offset after those before it, if anything in the segment or its name tells. */
+  fromOffset: bigint | null;
+  /** The first offset after it in this segment. */
+  toOffset: bigint | null;
+  timestampBefore: bigint | null;
+  timestampAfter: bigint | null;
+  /** How many intact data records the segment has before it. */
+  recordsBefore: number;
+  /** The first later offset in this segment that a broker can look up. */
+  seek: { offset: bigint; recordsBefore: number } | null;
+}
+
+/** Intact batches, from the first one's start to the last one's end. */
+export interface Extent extends Span {
+  firstOffset: bigint;
+  lastOffset: bigint;
+}
+
+/** Successive intact batches of one magic and leader epoch. */
+export interface Stretch extends Extent {
+  magic: number;
+  leaderEpoch: number;
+  batches: number;
+}
+
+/** Offsets skipped between two adjacent intact batches. */
+export interface Gap {
+  position: number;
+  fromOffset: bigint;
+  toOffset: bigint;
+}
+
+export type ScanLimit = "findings" | "stretches" | "unreadable-bytes" | "look-back";
+
+export interface SegmentScan {
+  /** The input's size; for a scan that stopped early, what is known of it. */
+  sizeBytes: number;
+  batches: number;
+  /** Data records by the batches' headers. An unopened legacy wrapper counts as the offsets that it spans. */
+  records: number;
+  /** The first and last intact batches' offsets and greatest timestamps. */
+  ends: { firstOffset: bigint; lastOffset: bigint; firstTimestamp: bigint; lastTimestamp: bigint } | null;
+  damage: Damage[];
+  stretches: Stretch[];
+  /** The first few. */
+  gaps: Gap[];
+  belowBase: Extent | null;
+  overflow: Extent | null;
+  overlap: Extent | null;
+  /** Set when the input shows no sign of being a segment. */
+  otherKind: FileKind | null;
+  stoppedAt: { position: number; limit: ScanLimit } | null;
+}

@@ -1,0 +1,65 @@
+import { HEADER_BYTES, MAGIC_AT } from "../../assembly/layout.js";
+import { crcLayout, type RawHeader } from "../format/raw-header.js";
+import type { Run } from "../kernel/run.js";
+import { headerAt, leadsOn } from "./landing.js";
+import { CRC_CREDIT_BYTES } from "./limits.js";
+import { MAX_WINDOWED_BYTES, type Reading, type Window } from "./window.js";
+
+/** A failed CRC this small costs no more than handling the damage does. */
+const ALWAYS_TESTED_BYTES = 16 * 1024;
+/** Each real failure is met up to three times: by the walk, by its second look, and by a probe. */
+const ALLOWANCE_PER_BYTE = 4;
+
+/** Finds the batches with good CRCs that start at a position. */
+export class BatchWalk {
+  // Damaged lengths can each claim the rest of the file, so the CRCs that they waste are rationed.
+  // Batches whose ends lead on have a ration of their own, which the others cannot use up.
+  private wastedBytes = 0;
+  private wastedLeadingOnBytes = 0;
+
+  constructor(private readonly window: Window) {}
+
+  /** The run is valid until the walk is next used. A batch larger than the window comes alone, with no bytes. */
+  *runAt(position: number): Reading<Run | null> {
+    const { window } = this;
+    const loadedBytes = yield* window.load(position, HEADER_BYTES);
+    if (loadedBytes <= MAGIC_AT) return null;
+    const allowanceBytes = position * ALLOWANCE_PER_BYTE + CRC_CREDIT_BYTES;
+    const overdrawn = this.wastedBytes > allowanceBytes;
+    const testedBytes = overdrawn ? ALWAYS_TESTED_BYTES : MAX_WINDOWED_BYTES;
+    const run = this.walkLoaded(position, loadedBytes, testedBytes);
+    if (run !== null) return run;
+
+    const header = yield* headerAt(window, position);
+    const sizeBytes = window.walker.declaredBytes(header.bytes);
+    if (sizeBytes === 0 || header.end > window.sizeBytes || sizeBytes > window.reachBytes) return null;
+    if (sizeBytes <= Math.min(loadedBytes, testedBytes)) {
+      this.wastedBytes += sizeBytes;
+      return null;
+    }
+    const needsOwnRation = overdrawn && sizeBytes > ALWAYS_TESTED_BYTES;
+    if (needsOwnRation && this.wastedLeadingOnBytes > allowanceBytes) return null;
+    if (needsOwnRation && !(yield* leadsOn(window, header.end, header.lastOffset()))) return null;
+    const tested = yield* this.test(header, sizeBytes);
+    if (tested === null) this[needsOwnRation ? "wastedLeadingOnBytes" : "wastedBytes"] += sizeBytes;
+    return tested;
+  }
+
+  /** The run that starts with this batch, whatever its CRC costs. */
+  *test(header: RawHeader, sizeBytes: number): Reading<Run | null> {
+    const { window } = this;
+    const { position } = header;
+    if (sizeBytes <= MAX_WINDOWED_BYTES) {
+      const loadedBytes = yield* window.load(position, sizeBytes);
+      return this.walkLoaded(position, loadedBytes, Math.max(sizeBytes, ALWAYS_TESTED_BYTES));
+    }
+    const { castagnoli, coversFrom } = crcLayout(header.magic);
+    const crc = yield* window.checksum(castagnoli, position + coversFrom, header.end);
+    return crc === header.storedCrc() ? window.walker.describe(position, header.bytes) : null;
+  }
+
+  private walkLoaded(position: number, loadedBytes: number, maxBatchBytes: number): Run | null {
+    const from = this.window.indexOf(position);
+    return this.window.walker.walk(position, from, from + loadedBytes, maxBatchBytes);
+  }
+}

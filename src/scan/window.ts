@@ -1,0 +1,163 @@
+import { codeOf } from "../errors.js";
+import { type Walker, WINDOW_BYTES } from "../kernel/walker.js";
+import { MAX_UNREADABLE_BYTES } from "./limits.js";
+import type { ScanLimit } from "./summary.js";
+
+/** Answered with the count of bytes put in `into`: fewer than `minBytes` only at the end of the input. */
+export interface ReadRequest {
+  kind: "read";
+  position: number;
+  into: Uint8Array;
+  minBytes: number;
+}
+
+/** A step of the scan. It does no I/O: it asks its driver, which throws any failure back into it. */
+export type Reading<T> = Generator<ReadRequest, T, number>;
+
+export class LimitReached extends Error {
+  constructor(readonly limit: ScanLimit) {
+    super(`the limit on ${limit} was reached`);
+  }
+}
+
+/** Reads start and end at multiples of this, as direct I/O requires. */
+export const BLOCK_BYTES = 4096;
+export const MAX_WINDOWED_BYTES = WINDOW_BYTES - BLOCK_BYTES;
+// Reads grow from small, since the scan often looks at little after a jump; the largest still fits in L2.
+const FIRST_READ_BYTES = 32 * 1024;
+const MAX_READ_BYTES = 256 * 1024;
+// Stands in for unreadable bytes. It can be neither a header nor a preallocated tail.
+const UNREADABLE_FILL = 0xa5;
+// What Linux reports for a bad sector, and for a file system's own failed checksum.
+const MEDIA_ERRORS = ["EIO", "EBADMSG", "EUCLEAN", "EILSEQ", "ENODATA"];
+
+/** The part of the input that is in the kernel's memory. */
+export class Window {
+  private start = 0;
+  private filledBytes = 0;
+  private readBytes = FIRST_READ_BYTES;
+  private furthest = 0;
+  private readonly unreadableBlocks = new Set<number>();
+
+  /** @param sizeBytes Infinite until the end of a stream is met. It falls if a file shrinks. */
+  constructor(
+    readonly walker: Walker,
+    public sizeBytes: number,
+    readonly lookBackBytes: number,
+  ) {}
+
+  /** The largest span that can be read to its end and then again from its start. */
+  get reachBytes(): number {
+    return this.lookBackBytes - WINDOW_BYTES;
+  }
+
+  canReadAgain(position: number): boolean {
+    return this.furthest - position <= this.reachBytes;
+  }
+
+  indexOf(position: number): number {
+    return position - this.start;
+  }
+
+  /** Makes the next read come from the input again. */
+  forget(): void {
+    this.start = 0;
+    this.filledBytes = 0;
+  }
+
+  /** Loads `wantedBytes` at `position`, unless the input ends first. Returns how many bytes from there are loaded. */
+  *load(position: number, wantedBytes: number): Reading<number> {
+    const wantedEnd = Math.min(position + wantedBytes, this.sizeBytes);
+    const loadedEnd = this.start + this.filledBytes;
+    if (position >= this.start && wantedEnd <= loadedEnd) return Math.max(loadedEnd - position, 0);
+    if (position >= this.sizeBytes) return 0;
+
+    const start = position - (position % BLOCK_BYTES);
+    const overlaps = start >= this.start && start <= loadedEnd;
+    if (overlaps) this.walker.window.copyWithin(0, start - this.start, this.filledBytes);
+    this.readBytes = overlaps ? Math.min(this.readBytes * 2, MAX_READ_BYTES) : FIRST_READ_BYTES;
+    this.filledBytes = overlaps ? loadedEnd - start : 0;
+    this.start = start;
+
+    const readFrom = start + this.filledBytes;
+    const minBytes = wantedEnd - readFrom;
+    const sizeBytes = Math.max(this.readBytes, Math.ceil(minBytes / BLOCK_BYTES) * BLOCK_BYTES);
+    const into = this.walker.window.subarray(this.filledBytes, this.filledBytes + sizeBytes);
+    const readBytes = yield* this.read(readFrom, into, minBytes);
+    this.filledBytes += readBytes;
+    if (readBytes < minBytes) this.sizeBytes = Math.max(readFrom + readBytes, position);
+    return Math.max(readFrom + readBytes - position, 0);
+  }
+
+  /** A copy of some bytes, short at the end of the input. It leaves the window where it is. */
+  *peek(position: number, sizeBytes: number): Reading<Uint8Array> {
+    const end = Math.min(position + sizeBytes, this.sizeBytes);
+    if (end <= position) return new Uint8Array(0);
+    if (position >= this.start && end <= this.start + this.filledBytes) {
+      return this.walker.window.slice(position - this.start, end - this.start);
+    }
+    const bytes = new Uint8Array(end - position);
+    return bytes.subarray(0, yield* this.read(position, bytes, bytes.length));
+  }
+
+  /** The CRC of a range of any size, or null if the input ends inside it. */
+  *checksum(castagnoli: boolean, from: number, to: number, previous = 0): Reading<number | null> {
+    let crc = previous;
+    for (let at = from; at < to; ) {
+      const pieceBytes = Math.min(yield* this.load(at, 1), to - at);
+      if (pieceBytes === 0) return null;
+      crc = this.walker.checksum(castagnoli, this.indexOf(at), pieceBytes, crc);
+      at += pieceBytes;
+    }
+    return crc;
+  }
+
+  unreadableBytes(from: number, to: number): number {
+    let sizeBytes = 0;
+    for (const block of this.unreadableBlocks) {
+      sizeBytes += Math.max(Math.min(block + BLOCK_BYTES, to) - Math.max(block, from), 0);
+    }
+    return sizeBytes;
+  }
+
+  private *read(position: number, into: Uint8Array, minBytes: number): Reading<number> {
+    const end = Math.min(position + into.length, this.sizeBytes);
+    if (this.unreadableBytes(position, end) === 0) {
+      try {
+        const readBytes = yield { kind: "read", position, into, minBytes };
+        this.furthest = Math.max(this.furthest, position + Math.max(readBytes, minBytes));
+        return readBytes;
+      } catch (error) {
+        if (!this.isBadSector(error)) throw error;
+      }
+    }
+    return yield* this.readByBlocks(position, into.subarray(0, end - position));
+  }
+
+  private isBadSector(error: unknown): boolean {
+    // A stream that fails has no later bytes to go on with.
+    return this.lookBackBytes === Number.POSITIVE_INFINITY && MEDIA_ERRORS.includes(codeOf(error) ?? "");
+  }
+
+  /** Saves what can be read around bad sectors, and asks for none of them twice. */
+  private *readByBlocks(position: number, into: Uint8Array): Reading<number> {
+    for (let done = 0; done < into.length; ) {
+      const at = position + done;
+      const block = at - (at % BLOCK_BYTES);
+      const piece = into.subarray(done, block + BLOCK_BYTES - position);
+      try {
+        if (!this.unreadableBlocks.has(block)) {
+          const readBytes = yield { kind: "read", position: at, into: piece, minBytes: piece.length };
+          if (readBytes < piece.length) return done + readBytes;
+        }
+      } catch (error) {
+        if (!this.isBadSector(error)) throw error;
+        this.unreadableBlocks.add(block);
+        if (this.unreadableBlocks.size * BLOCK_BYTES > MAX_UNREADABLE_BYTES) throw new LimitReached("unreadable-bytes");
+      }
+      if (this.unreadableBlocks.has(block)) piece.fill(UNREADABLE_FILL);
+      done += piece.length;
+    }
+    return into.length;
+  }
+}
