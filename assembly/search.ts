@@ -9,6 +9,7 @@ import {
   LAST_OFFSET_DELTA_AT,
   LEGACY_ATTRIBUTES_AT,
   LENGTH_AT,
+  LOG_APPEND_TIME,
   MAGIC_0_KEY_AT,
   MAGIC_1_KEY_AT,
   MAGIC_AT,
@@ -43,7 +44,7 @@ function fieldsAgree(at: usize, sizeBytes: usize, to: usize): bool {
   }
   const keyAt = at + (magic === 0 ? MAGIC_0_KEY_AT : MAGIC_1_KEY_AT);
   if (keyAt + 4 > to) return true;
-  if ((load<u8>(at, LEGACY_ATTRIBUTES_AT) & CODEC_MASK) > LAST_LEGACY_CODEC) return false;
+  if ((load<u8>(at, LEGACY_ATTRIBUTES_AT) & ~LOG_APPEND_TIME) > LAST_LEGACY_CODEC) return false;
   const fieldBytes = sizeBytes - (keyAt - at) - 8;
   const keyLength = loadInt32(keyAt);
   const keyBytes = <usize>max(keyLength, 0);

@@ -2,6 +2,8 @@ export interface Link<Key> {
   first: Key;
   last: Key;
   weight: number;
+  /** Counts too, if the link before it in the list comes directly before it in the chain. */
+  bonus?: number;
 }
 
 /**
@@ -36,9 +38,10 @@ export function heaviestChain<T extends Link<number> | Link<bigint>>(links: read
     return best;
   };
   for (const [index, link] of links.entries()) {
-    const before = heaviestWithin(countEnds(link.first, mayTouch));
-    previous[index + 1] = before;
-    weights[index + 1] = (weights[before] as number) + link.weight;
+    const best = heaviestWithin(countEnds(link.first, mayTouch));
+    const joinedWeight = link.bonus ? (weights[index] as number) + link.bonus : 0;
+    previous[index + 1] = joinedWeight > (weights[best] as number) ? index : best;
+    weights[index + 1] = Math.max(joinedWeight, weights[best] as number) + link.weight;
     for (let node = countEnds(link.last, true); node < tree.length; node += node & -node) {
       tree[node] = heavier(tree[node] as number, index + 1);
     }

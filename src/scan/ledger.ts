@@ -5,10 +5,15 @@ import { SeekPoints } from "./seek.js";
 import { type Damage, type Fault, isTail, type SegmentScan } from "./summary.js";
 import { Tally } from "./tally.js";
 
+/** Beside other damage, these are its side effects, and do not name it. */
+const SECONDARY: readonly Fault["shape"]["code"][] = ["batch-too-large", "bad-base-offset", "offset-regression"];
+
 function absorb(damage: Damage, next: Fault): void {
-  const isLike = damage.shape.code === next.shape.code;
-  const nextLeads = damage.shape.code === "batch-too-large" || next.sizeBytes > damage.sizeBytes;
-  if (!isLike && nextLeads && next.shape.code !== "batch-too-large") damage.shape = next.shape;
+  const [rank, nextRank] = [damage, next].map(
+    ({ shape }) => SECONDARY.indexOf(shape.code) + 1 || SECONDARY.length + 1,
+  ) as [number, number];
+  const nextLeads = nextRank > rank || (nextRank === rank && next.sizeBytes > damage.sizeBytes);
+  if (nextLeads && next.shape.code !== damage.shape.code) damage.shape = next.shape;
   damage.sizeBytes += next.sizeBytes;
   damage.batches = damage.batches === null || next.batches === null ? null : damage.batches + next.batches;
   if (damage.highestOffset !== null && (next.highestOffset === null || next.highestOffset > damage.highestOffset)) {

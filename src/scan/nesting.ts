@@ -46,12 +46,16 @@ function* probe(walk: BatchWalk, start: number, mark: number): Reading<Probe> {
   return { ...result, tooLongToNest: true };
 }
 
-/** Whether the bytes end with `length` as a record's zigzag varint. */
-function endsWithVarint(bytes: Uint8Array, length: number): boolean {
-  const encoded: number[] = [];
-  for (let rest = length * 2; rest > 0; rest = Math.floor(rest / 128))
-    encoded.push((rest % 128) | (rest >= 128 ? 0x80 : 0));
-  return encoded.every((byte, index) => bytes[bytes.length - encoded.length + index] === byte);
+/** Whether the bytes end with a record's zigzag varint for a length from `least` to `most`. */
+function followsLength(bytes: Uint8Array, least: number, most = least): boolean {
+  let zigzag = bytes.at(-1) ?? 0;
+  if (zigzag >= 0x80) return false;
+  for (let at = bytes.length - 2; ; at--) {
+    if (zigzag % 2 === 0 && zigzag / 2 >= least && zigzag / 2 <= most) return true;
+    const byte = bytes[at] ?? 0;
+    if (byte < 0x80) return false;
+    zigzag = zigzag * 128 + (byte & 0x7f);
+  }
 }
 
 /** Whether what follows a value in a record is at `position`: headers, then a record, a batch or the end. */
@@ -82,11 +86,11 @@ export function* judgeCandidate(around: Surroundings, start: number): Reading<Re
   const skipRun = (undecided: boolean): Rejection => ({ skipTo: Math.max(run.end, start + 1), undecided });
   if (run.end === start) return skipRun(false);
 
-  if (endsWithVarint(before, run.end - start) && !run.tooLongToNest) return skipRun(false);
+  if (followsLength(before, run.end - start) && !run.tooLongToNest) return skipRun(false);
   // A legacy message ends with its value, so batches nested there run straight into the real ones.
   if (host !== null && run.endsAtMark) {
     const sizeBytes = host.end - start;
-    return { skipTo: host.end, undecided: legacyLength !== sizeBytes && !endsWithVarint(before, sizeBytes) };
+    return { skipTo: host.end, undecided: legacyLength !== sizeBytes && !followsLength(before, sizeBytes) };
   }
   if (host === null && legacyLength === run.firstSizeBytes) return { skipTo: start + legacyLength, undecided: true };
   if (run.tooLongToNest) return null;
@@ -95,10 +99,14 @@ export function* judgeCandidate(around: Surroundings, start: number): Reading<Re
   const hostIsNear = insideHost && host.end - start <= window.reachBytes;
   if (hostIsNear && host.end - host.position <= MAX_NESTED_BYTES && (yield* leadsOn(window, host.end, host.offset)))
     return skipRun(false);
-  if (yield* leadsOn(window, run.end, run.lastOffset)) return null;
+  if (around.index?.pointsInto(start, run.end)) return null;
+  // After a write that failed part-way, the log goes on with that batch's offset or the next.
+  const takesOver = host !== null && [host.offset, host.lastOffset() + 1n].includes(run.firstOffset);
+  const isSuspect = insideHost && (!takesOver || followsLength(before, run.end - start, host.end - start));
+  const mayBeValue = isSuspect && (yield* profile.hostFields.cover(host, start, run.end));
+  if (!mayBeValue && (yield* leadsOn(window, run.end, run.lastOffset))) return null;
 
   // The run ends in further damage. It is kept unless something suggests that it is a value.
-  if (around.index?.pointsInto(start, run.end)) return null;
   const leavesNoRoom = around.previousOffset !== null && run.firstOffset <= around.previousOffset + 1n;
-  return insideHost || leavesNoRoom || (yield* recordGoesOn(around, run.end)) ? skipRun(true) : null;
+  return mayBeValue || leavesNoRoom || (yield* recordGoesOn(around, run.end)) ? skipRun(true) : null;
 }

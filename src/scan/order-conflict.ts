@@ -21,6 +21,9 @@ interface Entry {
   first: bigint;
   last: bigint;
   weight: number;
+  bonus: number;
+  /** How many of its two neighbours it adjoins exactly, which vouches for its offset. */
+  witnesses: number;
   kept: boolean;
   undecided: boolean;
 }
@@ -52,7 +55,7 @@ export class OrderConflict {
     for (const run of runs) {
       for (let row = 0; row < run.count; row++) {
         const [first, last] = [run.firstOffset(row), run.lastOffset(row)];
-        this.entries.push({ run, row, first, last, weight: 2, kept: false, undecided: false });
+        this.entries.push({ run, row, first, last, weight: 2, bonus: 0, witnesses: 0, kept: false, undecided: false });
       }
     }
     const typical = settledLast ?? this.entries[(this.entries.length - 1) >> 1]?.first ?? 0n;
@@ -72,7 +75,7 @@ export class OrderConflict {
   /** A batch outside the segment's range, with no neighbour to vouch for it. */
   private isStray(at: number): boolean {
     const [before, entry, after] = [this.entries[at - 1], this.entries[at] as Entry, this.entries[at + 1]];
-    if (entry.weight > 2 || (entry.first >= this.lowest && entry.last <= this.highest)) return false;
+    if (entry.witnesses > 0 || (entry.first >= this.lowest && entry.last <= this.highest)) return false;
     if ((this.isOutside(before) && before.last < entry.first) || (this.isOutside(after) && entry.last < after.first))
       return false;
     const expected = before === undefined ? this.nextOffset : before.last + 1n;
@@ -87,15 +90,25 @@ export class OrderConflict {
   }
 
   private choose(): void {
-    const { entries, settledLast, nextOffset } = this;
-    // A batch that follows its neighbour exactly, or is followed so, has a witness to its offset.
+    const { entries, nextOffset } = this;
     for (const [at, entry] of entries.entries()) {
-      if (at === 0 ? entry.first === nextOffset : follows(entries[at - 1], entry)) entry.weight++;
-      if (follows(entry, entries[at + 1])) entry.weight++;
+      if (at === 0 ? entry.first === nextOffset : follows(entries[at - 1], entry)) entry.witnesses++;
+      if (follows(entry, entries[at + 1])) entry.witnesses++;
+    }
+    // Batches that go on exactly from the settled ones stand, as they would have had they been read alone.
+    let floor = this.settledLast ?? -1n;
+    let expected = nextOffset ?? (entries[0]?.witnesses ? entries[0].first : null);
+    for (const entry of entries) {
+      if (entry.first !== expected || entry.first <= floor || entry.last < entry.first) break;
+      entry.kept = true;
+      floor = entry.last;
+      expected = floor + 1n;
     }
     const possible = entries.filter(
-      (entry, at) => entry.first > (settledLast ?? -1n) && entry.last >= entry.first && !this.isStray(at),
+      (entry, at) => entry.first > floor && entry.last >= entry.first && !this.isStray(at),
     );
+    for (const [at, entry] of possible.entries())
+      entry.bonus = follows(possible[at - 1], entry) && entry.witnesses > 0 ? 1 : 0;
     for (const entry of heaviestChain(possible)) entry.kept = true;
     for (let at = 1; at < entries.length; at++) this.breakTie(at);
   }
@@ -103,7 +116,7 @@ export class OrderConflict {
   /** Where blaming either of two neighbours restores order, as in a compacted log, blames the one that can be moved. */
   private breakTie(at: number): void {
     const [before, earlier, later, after] = [-2, -1, 0, 1].map((step) => this.entries[at + step]);
-    if (!earlier?.kept || later === undefined || later.kept || earlier.weight !== later.weight) return;
+    if (!earlier?.kept || later === undefined || later.kept || earlier.witnesses + later.witnesses > 0) return;
     if (before?.kept === false || after?.kept === false || this.isStray(at)) return;
     const from = before === undefined ? (this.nextOffset ?? 0n) : before.last + 1n;
     const to = after?.first ?? this.highest + 1n;
@@ -127,7 +140,7 @@ export class OrderConflict {
     const hasRoom = to === null || to - (from ?? 0n) >= offsets;
     const oneBitOff =
       from !== null && differByOneBit(first, from) && !(before?.first === first && before.last === entry.last);
-    const hasWitness = entry.weight > 2 && !undecided;
+    const hasWitness = entry.witnesses > 0 && !undecided;
     if (
       !hasRoom ||
       hasWitness ||
@@ -166,7 +179,7 @@ export class OrderConflict {
         previous !== undefined &&
         "shape" in previous &&
         previous.shape.code === "offset-regression" &&
-        entry.weight > 2;
+        entry.witnesses > 0;
       if (continuesRegression) {
         previous.sizeBytes += run.sizeOf(row);
         previous.batches = (previous.batches ?? 0) + 1;

@@ -35,7 +35,7 @@ export function* resynchronise(context: ResyncContext, position: number): Readin
   const [first] = faults;
   if (first !== undefined) {
     first.undecided ||= undecided;
-    if (!isTail(first)) first.untestedHeaders = search.untestedHeaders - untestedBefore;
+    if (!isTail(first) && !first.proven) first.untestedHeaders = search.untestedHeaders - untestedBefore;
   }
   return faults;
 }

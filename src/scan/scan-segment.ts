@@ -30,6 +30,7 @@ export interface ScanOptions extends Partial<SegmentRange> {
   emit?: boolean;
   /** False for bytes on their way to a broker, which has yet to assign offsets. */
   checkOffsets?: boolean;
+  maxFindings?: number;
   /** Start at this batch rather than at the first. */
   position?: number;
 }
@@ -69,7 +70,7 @@ class SegmentScanner {
     const { scan } = this.ledger;
     try {
       while (yield* this.step()) {
-        if (scan.damage.length >= MAX_FINDINGS) throw new LimitReached("findings");
+        if (scan.damage.length >= (this.options.maxFindings ?? MAX_FINDINGS)) throw new LimitReached("findings");
         if (this.ledger.tally.isFull && !this.options.emit) throw new LimitReached("stretches");
       }
     } catch (error) {

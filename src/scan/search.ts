@@ -60,7 +60,7 @@ export class BatchSearch {
     for (let at = from; at < (endingAt ?? window.sizeBytes); ) {
       const loadedBytes = yield* window.load(at, HEADER_BYTES);
       if (loadedBytes <= MAGIC_AT) break;
-      const roomBytes = (endingAt ?? window.sizeBytes) - at;
+      const roomBytes = Math.min((endingAt ?? window.sizeBytes) - at, window.lookBackBytes);
       const index = window.indexOf(at);
       const limits = { roomBytes, mustFill: endingAt !== null, minOffset, maxOffset, budgetBytes: budget.bytes };
       const result = window.walker.search(
@@ -84,9 +84,10 @@ export class BatchSearch {
   private *holds(position: number, budget: Budget): Reading<boolean> {
     const header = yield* headerAt(this.window, position);
     const sizeBytes = header.end - position;
-    if (sizeBytes > this.window.reachBytes) budget.untested++;
-    else if ((yield* this.walk.test(header, sizeBytes)) !== null) return true;
-    budget.bytes -= sizeBytes;
+    if (sizeBytes > this.window.reachBytes) return false;
+    if ((yield* this.walk.test(header, sizeBytes)) !== null) return true;
+    // A stream may turn out to end before the batch would.
+    if (header.end <= this.window.sizeBytes) budget.bytes -= sizeBytes;
     return false;
   }
 }

@@ -1,6 +1,7 @@
 import { MAGIC_AT } from "../../assembly/layout.js";
 import type { RawHeader } from "../format/raw-header.js";
 import { BodyCheck } from "./body-check.js";
+import { HostFields } from "./host-fields.js";
 import { headerAt } from "./landing.js";
 import type { Span } from "./summary.js";
 import type { Reading, Window } from "./window.js";
@@ -18,6 +19,7 @@ export interface OffsetBounds {
 export class SpanProfile {
   readonly position: number;
   readonly body: BodyCheck;
+  readonly hostFields: HostFields;
   /** How far the span has been profiled. */
   end: number;
   longestZeros: Span;
@@ -39,6 +41,7 @@ export class SpanProfile {
   ) {
     this.position = firstHeader.position;
     this.body = new BodyCheck(window, firstHeader);
+    this.hostFields = new HostFields(window);
     this.end = this.position;
     this.zerosFrom = this.position;
     this.nextHeaderAt = this.position;

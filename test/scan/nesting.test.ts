@@ -1,0 +1,63 @@
+import { expect, it } from "vitest";
+import { checkSegment } from "../../src/index.js";
+import { batch, int, join, message, smallBatch, smallSegment } from "../support/batches.js";
+import { all, cutAt, flipBit, garble, zero } from "../support/damage.js";
+import { brief } from "../support/findings.js";
+
+// The outer batch is at 200 and holds offsets 4 to 9. What it carries has offsets that would fit there.
+const carried = smallSegment(2, 5);
+const outerOf = (value) => batch({ offset: 4, records: [{ value: "pad".repeat(9) }, { value }, {}, {}, {}, {}] });
+const around = (outer) => join(smallSegment(2), outer, smallSegment(2, 10));
+const enveloped = join("envelope:", carried, ":end");
+
+it.each([
+  ["a flipped bit", carried, flipBit(270), "crc-mismatch", ""],
+  ["a zeroed header", carried, zero(200, 25), "zero-hole", ""],
+  ["a damaged length", carried, flipBit(208, 7), "bad-length", ""],
+  ["a flipped bit, in an envelope", enveloped, flipBit(270), "crc-mismatch", ""],
+  [
+    "a flipped bit, with a cut batch last",
+    join(carried, smallBatch(9).subarray(0, 70)),
+    flipBit(270),
+    "crc-mismatch",
+    "",
+  ],
+  ["zeros up to the value itself", carried, zero(200, 102), "zero-hole", " undecided"],
+  ["foreign bytes into the first carried batch", carried, garble(200, 150), "foreign-bytes", " undecided"],
+])("takes no batch from a value after %s", async (_, value, damage, code, doubt) => {
+  const outer = outerOf(value);
+  const { batches, findings } = await checkSegment(damage(around(outer)), { baseOffset: 0n });
+  expect([batches, ...findings.map(brief)]).toEqual([4, `${code} 200+${outer.length} lost 4..9${doubt}`]);
+  if (doubt) expect(findings[0].message).toContain("the bytes cannot decide");
+});
+
+it.each([carried, enveloped])("takes no batch from the value of a torn last batch", async (value) => {
+  const bytes = around(outerOf(value));
+  for (let end = 300; end < 530; end++) {
+    expect(await checkSegment(cutAt(end)(bytes), { baseOffset: 0n }), `cut at ${end}`).toMatchObject({
+      verdict: "healthy",
+      batches: 2,
+    });
+  }
+});
+
+it.each([
+  ["a flipped bit", flipBit(55), ""],
+  ["a flipped bit in the value's length", flipBit(67), " undecided"],
+  ["a zeroed header", zero(35, 25), " undecided"],
+])("takes no message from a legacy value after %s", async (_, damage, doubt) => {
+  const bytes = join(
+    message(),
+    message({ offset: 1, value: message({ offset: 1, value: "carried" }) }),
+    message({ offset: 2 }),
+  );
+  const { batches, findings } = await checkSegment(damage(bytes), { baseOffset: 0n });
+  expect(batches).toBe(2);
+  expect(findings.map(brief)).toEqual([expect.stringMatching(new RegExp(` 35\\+75 lost 1..1${doubt}$`))]);
+});
+
+it("does not take a number in a value for the length of what follows", async () => {
+  const bytes = join(Array.from({ length: 9 }, (_, offset) => message({ offset, value: int(4, 76) })));
+  const { batches, findings } = await checkSegment(all(zero(38, 20))(bytes), { baseOffset: 0n });
+  expect([batches, ...findings.map(brief)]).toEqual([8, "zero-hole 38+38 lost 1..1"]);
+});
