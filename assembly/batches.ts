@@ -80,16 +80,27 @@ export function describeBatch(at: usize, start: usize, row: usize): void {
   store<i32>(row, flags, BATCH_FLAGS * 4);
 }
 
-/** Fills a row for each leading batch that is whole, within `maxBatchBytes` and has a good CRC. Returns their count. */
-export function walkBatches(from: usize, to: usize, maxBatchBytes: usize, table: usize, maxRows: i32): i32 {
+/**
+ * Fills a row for each leading batch that is whole, within `maxBatchBytes` and has a good CRC, and returns their
+ * count. The first one's start is given as `start`. It stops before a batch that has any of `stopFlags`.
+ */
+export function walkBatches(
+  from: usize,
+  to: usize,
+  maxBatchBytes: usize,
+  start: usize,
+  stopFlags: i32,
+  table: usize,
+  maxRows: i32,
+): i32 {
   let at = from;
   let rows = 0;
-  while (rows < maxRows && to - at > <usize>MAGIC_AT) {
+  for (let row = table; rows < maxRows && to - at > <usize>MAGIC_AT; row += BATCH_WORDS * 4, rows++) {
     const sizeBytes = inline.always(declaredBytes(at));
-    if (sizeBytes === 0 || sizeBytes > min(to - at, maxBatchBytes) || !inline.always(crcHolds(at, sizeBytes))) break;
-    inline.always(describeBatch(at, at - from, table + rows * BATCH_WORDS * 4));
+    if (sizeBytes === 0 || sizeBytes > min(to - at, maxBatchBytes)) break;
+    inline.always(describeBatch(at, start + at - from, row));
+    if (load<i32>(row, BATCH_FLAGS * 4) & stopFlags || !inline.always(crcHolds(at, sizeBytes))) break;
     at += sizeBytes;
-    rows++;
   }
   return rows;
 }

@@ -1,4 +1,4 @@
-import { CRC32_TABLES_AT, CRC32C_TABLES_AT, FOLD_AT, FOLD_BYTES, LONG_TAIL_AT, SHORT_TAIL_AT } from "./memory";
+import { CRC32_TABLES_AT, CRC32C_TABLES_AT, FOLD_AT, LAP_BYTES, LONG_TAIL_AT, SHORT_TAIL_AT } from "./memory";
 
 const CRC32C_POLYNOMIAL: u32 = 0x82f63b78;
 const CRC32_POLYNOMIAL: u32 = 0xedb88320;
@@ -6,46 +6,65 @@ const CRC32_POLYNOMIAL: u32 = 0xedb88320;
 // WASM has no CRC instruction. Instead, take a multiple of the polynomial with very few terms:
 // XOR-ing a byte into the bytes at those terms' distances cancels it and leaves the CRC unchanged.
 // Folding a message that way leaves a tail as long as the multiple's degree, which names each fold.
-const CRC32C_LONG: usize = 5275;
-const CRC32C_SHORT: usize = 266;
-const CRC32_LONG: usize = 3006;
-const CRC32_SHORT: usize = 300;
+// Loads limit the speed, so each long fold has two terms 16 and 32 below its degree: those come
+// from the two vectors just made, which are still in registers.
+const CRC32C_LONG: usize = 977; // Exponents 977, 961, 945, 366, 127, 0.
+const CRC32C_SHORT: usize = 266; // 266, 143, 121, 88, 71, 0.
+const CRC32_LONG: usize = 2271; // 2271, 2255, 2239, 432, 253, 0.
+const CRC32_SHORT: usize = 300; // 300, 155, 117, 89, 0.
 
-const LONG_FOLD_FROM_BYTES: usize = 20480;
 const SHORT_FOLD_FROM_BYTES: usize = 400;
 
-/** What earlier folded bytes add at a position. `history` points `degree` bytes before it. */
+/** What folded bytes in memory add at a position. `history` points `degree` bytes before it. */
 function carried(degree: usize, history: usize): v128 {
   const oldest = v128.load(history);
-  if (degree === CRC32C_LONG) return v128.xor(v128.xor(oldest, v128.load(history, 2751)), v128.load(history, 4508));
-  if (degree === CRC32_LONG) return v128.xor(v128.xor(oldest, v128.load(history, 2215)), v128.load(history, 2866));
+  if (degree === CRC32C_LONG) return v128.xor(v128.xor(oldest, v128.load(history, 127)), v128.load(history, 366));
+  if (degree === CRC32_LONG) return v128.xor(v128.xor(oldest, v128.load(history, 253)), v128.load(history, 432));
   if (degree === CRC32C_SHORT) {
     const older = v128.xor(v128.xor(oldest, v128.load(history, 71)), v128.load(history, 88));
     return v128.xor(older, v128.xor(v128.load(history, 121), v128.load(history, 143)));
   }
-  return v128.xor(v128.xor(oldest, v128.load(history, 89)), v128.xor(v128.load(history, 117), v128.load(history, 155)));
+  const older = v128.xor(oldest, v128.load(history, 89));
+  return v128.xor(older, v128.xor(v128.load(history, 117), v128.load(history, 155)));
 }
 
-function foldVector(degree: usize, source: usize, history: usize): void {
-  v128.store(history + degree, v128.xor(v128.load(source), inline.always(carried(degree, history))));
+function foldVector(degree: usize, source: usize, history: usize, beforeLast: v128, last: v128): v128 {
+  const sum = v128.xor(v128.load(source), inline.always(carried(degree, history)));
+  return degree === CRC32C_LONG || degree === CRC32_LONG ? v128.xor(v128.xor(sum, beforeLast), last) : sum;
 }
 
 /** Writes to `tail` a shorter message whose CRC from register 0 is the same, and returns its size. */
 function fold(degree: usize, register: u32, from: usize, sizeBytes: usize, tail: usize): usize {
-  const foldedBytes = (sizeBytes - degree) & ~15;
-  const foldedEnd = from + foldedBytes;
-  v128.store(FOLD_AT, v128.xor(v128.load(from), i32x4(register, 0, 0, 0)));
+  const foldedEnd = from + ((sizeBytes - degree) & ~15);
+  let beforeLast = i32x4.splat(0);
+  let last = v128.xor(v128.load(from), i32x4(register, 0, 0, 0));
+  v128.store(FOLD_AT, last);
   let source = from + 16;
   let history = FOLD_AT + 16 - degree;
-  for (; source < foldedEnd; source += 16, history += 16) inline.always(foldVector(degree, source, history));
-
-  const tailBytes = sizeBytes - foldedBytes;
-  for (let done: usize = 0; done < tailBytes; done += 16, source += 16, history += 16) {
-    v128.store(tail + done, v128.xor(v128.load(source), inline.always(carried(degree, history))));
-    // Tail bytes stay in the message, so they carry nothing forward.
-    v128.store(history + degree, i32x4.splat(0));
+  while (true) {
+    // Two vectors a turn, so that the two registers swap roles without a move.
+    for (const lapEnd = min(source + LAP_BYTES, foldedEnd - 16); source < lapEnd; source += 32, history += 32) {
+      beforeLast = inline.always(foldVector(degree, source, history, beforeLast, last));
+      v128.store(history + degree, beforeLast);
+      last = inline.always(foldVector(degree, source + 16, history + 16, last, beforeLast));
+      v128.store(history + degree + 16, last);
+    }
+    if (source + 16 >= foldedEnd) break;
+    // Going back to the start of the scratch memory keeps all of it in the L1 cache.
+    const restart = FOLD_AT + ((16 - degree) & 15);
+    memory.copy(restart, history, degree);
+    history = restart;
   }
-  return tailBytes;
+
+  // Tail bytes stay in the message, so they carry nothing forward.
+  const tailStart = source;
+  for (; source < from + sizeBytes; source += 16, history += 16) {
+    v128.store(tail + source - tailStart, inline.always(foldVector(degree, source, history, beforeLast, last)));
+    beforeLast = last;
+    last = i32x4.splat(0);
+    v128.store(history + degree, last);
+  }
+  return from + sizeBytes - tailStart;
 }
 
 /** Four bytes through four of the sixteen tables, the first byte through the one at `tables + 3072`. */
@@ -75,24 +94,17 @@ function byTables(tables: usize, register: u32, from: usize, sizeBytes: usize): 
 
 function checksum(tables: usize, long: usize, short: usize, from: usize, sizeBytes: usize, previous: u32): u32 {
   let register = ~previous;
-  while (sizeBytes > 0) {
-    let at = from;
-    let pieceBytes = min(sizeBytes, FOLD_BYTES);
-    from += pieceBytes;
-    sizeBytes -= pieceBytes;
-    if (pieceBytes >= LONG_FOLD_FROM_BYTES) {
-      pieceBytes = inline.always(fold(long, register, at, pieceBytes, LONG_TAIL_AT));
-      at = LONG_TAIL_AT;
-      register = 0;
-    }
-    if (pieceBytes >= SHORT_FOLD_FROM_BYTES) {
-      pieceBytes = inline.always(fold(short, register, at, pieceBytes, SHORT_TAIL_AT));
-      at = SHORT_TAIL_AT;
-      register = 0;
-    }
-    register = inline.always(byTables(tables, register, at, pieceBytes));
+  if (sizeBytes >= 4 * long) {
+    sizeBytes = inline.always(fold(long, register, from, sizeBytes, LONG_TAIL_AT));
+    from = LONG_TAIL_AT;
+    register = 0;
   }
-  return ~register;
+  if (sizeBytes >= SHORT_FOLD_FROM_BYTES) {
+    sizeBytes = inline.always(fold(short, register, from, sizeBytes, SHORT_TAIL_AT));
+    from = SHORT_TAIL_AT;
+    register = 0;
+  }
+  return ~inline.always(byTables(tables, register, from, sizeBytes));
 }
 
 /** The checksum of magic 2. `previous` is that of the bytes before, or 0. */

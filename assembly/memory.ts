@@ -7,8 +7,8 @@ export const LONG_TAIL_AT: usize = 0x18000;
 export const SHORT_TAIL_AT: usize = 0x1a000;
 // The 8 KiB below FOLD_AT are never written: they are the zero history that a fold starts from.
 export const FOLD_AT: usize = 0x1d000;
-export const FOLD_BYTES: usize = 0x40000;
-export const FREE_AT: usize = 0x60000;
+export const LAP_BYTES: usize = 0x3000;
+export const FREE_AT: usize = 0x30000;
 export const SLACK_BYTES: usize = 64;
 
 /** Functions with more than one result leave the others in these 8-byte slots. */

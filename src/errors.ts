@@ -1,5 +1,5 @@
 /** Why a call failed, other than a wrong argument (`TypeError`, `RangeError`) or the host's own I/O error. */
-export type ErrorCode = "damage" | "bad-frame" | "look-back" | "nothing-to-check" | "unsupported-runtime";
+export type ErrorCode = "damage" | "look-back" | "nothing-to-check" | "record-too-large" | "unsupported-runtime";
 
 /** The base of every error that segscan defines. */
 export class SegscanError extends Error {

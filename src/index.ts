@@ -1,5 +1,10 @@
 export type { FindingCode, OffsetRange, Severity, TimeRange, Verdict } from "./check/observation.js";
+export type { Codec } from "./codec/codecs.js";
+export type { Compressor } from "./codec/compress.js";
 export { type ErrorCode, SegscanError } from "./errors.js";
+export { type AccumulatorOptions, BatchAccumulator, type NextRecord } from "./format/batch-accumulator.js";
+export { BatchBuilder } from "./format/batch-builder.js";
+export type { BatchOptions, NewRecord } from "./format/pending-batch.js";
 export { crc32c } from "./kernel/checksums.js";
 export { useWasmModules, type WasmModules } from "./kernel/modules.js";
 export type { Finding } from "./report/finding.js";

@@ -14,7 +14,16 @@ type KernelExports = {
   locateFlippedBit(castagnoli: boolean, difference: number, sizeBytes: number): number;
   declaredBytes(at: number): number;
   describeBatch(at: number, start: number, row: number): void;
-  walkBatches(from: number, to: number, maxBatchBytes: number, table: number, maxRows: number): number;
+  walkBatches(
+    from: number,
+    to: number,
+    maxBatchBytes: number,
+    start: number,
+    stopFlags: number,
+    table: number,
+    maxRows: number,
+  ): number;
+  summariseRows(table: number, rows: number): number;
   hopHeaders(from: number, before: number, to: number): number;
   searchBatch(
     from: number,
@@ -76,4 +85,14 @@ export class Kernel {
   result(slot: number): number {
     return Number(this.longResult(slot));
   }
+}
+
+let shared: Kernel | undefined;
+
+/** The thread's kernel for work that keeps nothing between calls, with `input` copied to its `freeAt`. */
+export function kernelWith(input: Uint8Array): Kernel {
+  shared ??= new Kernel();
+  shared.heap.reserve(shared.freeAt + input.length + shared.slackBytes);
+  shared.heap.bytes.set(input, shared.freeAt);
+  return shared;
 }

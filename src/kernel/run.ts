@@ -11,13 +11,21 @@ import {
   FLAG_MAGIC_SHIFT,
   FLAG_UNOPENED,
 } from "../../assembly/layout.js";
+import { kernelWith } from "./instance.js";
 
 const WORD_RANGE = 2 ** 32;
 
+/** What holds for all rows of a run. */
 export interface Overview {
+  /** Of `gapBefore`; 0 for one row. */
   leastGap: number;
   greatestGap: number;
+  /** Every flag that any row has. */
   flags: number;
+  /** The sum of the counts of all but control batches. */
+  records: number;
+  /** Whether all have one magic and one leader epoch. */
+  isUniform: boolean;
 }
 
 /**
@@ -27,6 +35,7 @@ export interface Overview {
 export class Run {
   readonly count: number;
   private readonly longs: BigInt64Array;
+  private knownOverview: Overview | null = null;
 
   /**
    * @param origin The position that the rows' starts count from, and at which `bytes` begins.
@@ -113,20 +122,23 @@ export class Run {
     return this.difference(row, BATCH_FIRST_OFFSET, row - 1, BATCH_LAST_OFFSET) - 1;
   }
 
-  /** The least and greatest `gapBefore` (0 for one row), and every flag that any row has. */
-  overview(): Overview {
-    let [leastGap, greatestGap, flags] = [0, 0, this.flags(0)];
-    for (let row = 1; row < this.count; row++) {
-      const gap = this.gapBefore(row);
-      if (gap < leastGap) leastGap = gap;
-      if (gap > greatestGap) greatestGap = gap;
-      flags |= this.flags(row);
-    }
-    return { leastGap, greatestGap, flags };
+  get overview(): Overview {
+    if (this.knownOverview !== null) return this.knownOverview;
+    const kernel = kernelWith(new Uint8Array(this.words.buffer, this.words.byteOffset, this.words.byteLength));
+    const flags = kernel.exports.summariseRows(kernel.freeAt, this.count);
+    this.knownOverview = {
+      flags,
+      leastGap: kernel.result(0),
+      greatestGap: kernel.result(1),
+      records: kernel.result(2),
+      isUniform: kernel.result(3) === 0,
+    };
+    return this.knownOverview;
   }
 
   /** Notes what opening a legacy wrapper showed. */
   setContents(row: number, firstOffset: bigint, recordCount: number): void {
+    this.knownOverview = null;
     this.longs[(row * BATCH_WORDS + BATCH_FIRST_OFFSET) / 2] = firstOffset;
     this.words[row * BATCH_WORDS + BATCH_RECORD_COUNT] = recordCount;
     this.words[row * BATCH_WORDS + BATCH_FLAGS] = this.flags(row) & ~FLAG_UNOPENED;

@@ -1,4 +1,13 @@
-import { BATCH_WORDS, HEADER_BYTES, SEARCH_FOUND, SEARCH_NEEDS_BYTES } from "../../assembly/layout.js";
+import {
+  BATCH_SIZE,
+  BATCH_START,
+  BATCH_WORDS,
+  FLAG_IMPOSSIBLE,
+  FLAG_UNOPENED,
+  HEADER_BYTES,
+  SEARCH_FOUND,
+  SEARCH_NEEDS_BYTES,
+} from "../../assembly/layout.js";
 import { Kernel } from "./instance.js";
 import { Run } from "./run.js";
 
@@ -70,8 +79,48 @@ export class Walker {
   /** The leading batches whose CRCs hold, valid until the next call. `position` is that of `from`. */
   walk(position: number, from: number, to: number, maxBatchBytes: number): Run | null {
     const { windowAt, tableAt } = this;
-    const count = this.kernel.exports.walkBatches(windowAt + from, windowAt + to, maxBatchBytes, tableAt, MAX_ROWS);
+    const count = this.kernel.exports.walkBatches(
+      windowAt + from,
+      windowAt + to,
+      maxBatchBytes,
+      0,
+      0,
+      tableAt,
+      MAX_ROWS,
+    );
     return count === 0 ? null : new Run(position, this.rows(count), this.window.subarray(from, to));
+  }
+
+  /**
+   * Adds to the first `rows` rows those of the leading batches that will not need their bytes, and returns the new
+   * count. With it one run can span many windows.
+   */
+  walkOn(rows: number, from: number, to: number): number {
+    const { windowAt } = this;
+    const table = this.tableAt + rows * BATCH_WORDS * 4;
+    const stopFlags = FLAG_UNOPENED | FLAG_IMPOSSIBLE;
+    return (
+      rows +
+      this.kernel.exports.walkBatches(
+        windowAt + from,
+        windowAt + to,
+        WINDOW_BYTES,
+        this.bytesOfRows(rows),
+        stopFlags,
+        table,
+        MAX_ROWS - rows,
+      )
+    );
+  }
+
+  bytesOfRows(rows: number): number {
+    const last = this.tableAt / 4 + (rows - 1) * BATCH_WORDS;
+    const { words } = this.kernel.heap;
+    return rows === 0 ? 0 : (words[last + BATCH_START] as number) + (words[last + BATCH_SIZE] as number);
+  }
+
+  runOfRows(position: number, rows: number): Run {
+    return new Run(position, this.rows(rows), null);
   }
 
   private loadHeader(header: Uint8Array): number {

@@ -71,3 +71,13 @@ export function zstdDecompress(input: Uint8Array, maxBytes: number): Uint8Array 
     zstd.q(context, out, maxBytes, from, input.length, 0, 0),
   );
 }
+
+/** Returns a view that is valid until the next call. */
+export function zstdCompress(input: Uint8Array, level: number): Uint8Array {
+  // A little above zstd's own bound on what incompressible input can grow to.
+  const outBytes = input.length + (input.length >>> 7) + 512;
+  const output = transform(input, outBytes, (zstd, _, out, from) => zstd.m(out, outBytes, from, input.length, level));
+  if (typeof output === "number")
+    throw new RangeError(`zstd could not compress ${input.length} bytes (error ${-output})`);
+  return output;
+}

@@ -15,6 +15,7 @@ function open(run: Run, row: number, options: OpenOptions): BatchFailure | null 
 
 /** Fills in the first offset and count of each legacy wrapper that can be read. */
 export function openWrappers(run: Run, options: OpenOptions): void {
+  if (!(run.overview.flags & FLAG_UNOPENED)) return;
   for (let row = 0; row < run.count; row++) if (run.flags(row) & FLAG_UNOPENED) open(run, row, options);
 }
 
@@ -40,6 +41,7 @@ export interface ContentOptions extends OpenOptions {
  * impossible, and a legacy wrapper whose first offset bounds the loss before it.
  */
 export function withoutBadContents(run: Run, options: ContentOptions, followsFault: boolean): Piece[] {
+  if (!options.deep && !(run.overview.flags & (FLAG_IMPOSSIBLE | FLAG_UNOPENED))) return [run];
   const pieces: Piece[] = [];
   const alwaysOpened = FLAG_IMPOSSIBLE | (options.wrappersTried ? FLAG_UNOPENED : 0);
   let intactFrom = 0;

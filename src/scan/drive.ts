@@ -1,4 +1,5 @@
 // Drivers: they answer a scan's requests for bytes.
+import { requireInteger } from "../arguments.js";
 import type { BoundedSource } from "../source/byte-source.js";
 import { readFromBytes } from "../source/input.js";
 import { type ScanEvent, type ScanOptions, scanSegment } from "./scan-segment.js";
@@ -44,21 +45,27 @@ function unlessAborted(read: Promise<number>, signal: AbortSignal | undefined): 
   });
 }
 
-async function answer(source: BoundedSource, request: ReadRequest, signal: AbortSignal | undefined): Promise<number> {
+/** Stays synchronous for as long as the source does, since a promise costs about as much as a cached read. */
+function answer(
+  source: BoundedSource,
+  request: ReadRequest,
+  signal: AbortSignal | undefined,
+  doneBytes = 0,
+): number | Promise<number> {
   const { position, into, minBytes } = request;
-  await shareThread();
-  let filledBytes = 0;
-  while (filledBytes < minBytes) {
+  for (let filledBytes = doneBytes; ; ) {
     signal?.throwIfAborted();
-    const read = source.readSome(position + filledBytes, filledBytes === 0 ? into : into.subarray(filledBytes));
-    const readBytes = typeof read === "number" ? read : await unlessAborted(read, signal);
-    if (!(Number.isInteger(readBytes) && readBytes >= 0 && readBytes <= into.length - filledBytes)) {
-      throw new RangeError(`input.read must return a count of bytes that fit its buffer, not ${readBytes}`);
+    const rest = filledBytes === 0 ? into : into.subarray(filledBytes);
+    const read = source.readSome(position + filledBytes, rest);
+    if (typeof read !== "number") {
+      return unlessAborted(Promise.resolve(read), signal).then((readBytes) => {
+        const total = filledBytes + requireInteger("the result of input.read", readBytes, 0, rest.length);
+        return readBytes === 0 || total >= minBytes ? total : answer(source, request, signal, total);
+      });
     }
-    if (readBytes === 0) break;
-    filledBytes += readBytes;
+    filledBytes += requireInteger("the result of input.read", read, 0, rest.length);
+    if (read === 0 || filledBytes >= minBytes) return filledBytes;
   }
-  return filledBytes;
 }
 
 /** Scans a source, passing on its events. The source stays open. */
@@ -80,7 +87,10 @@ export async function* scanEvents(
       }
       let readBytes: number;
       try {
-        readBytes = await answer(source, request, options.signal);
+        const pause = shareThread();
+        if (pause !== undefined) await pause;
+        const read = answer(source, request, options.signal);
+        readBytes = typeof read === "number" ? read : await read;
       } catch (error) {
         step = scanning.throw(error);
         continue;

@@ -69,7 +69,7 @@ export class OffsetOrder {
       this.waiting.push({ piece, follows: true, gapless: true });
       return;
     }
-    const { leastGap, greatestGap, flags } = piece.overview();
+    const { leastGap, greatestGap, flags } = piece.overview;
     const [first, last] = [piece.firstOffset(0), piece.lastOffset(piece.count - 1)];
     const expected = this.latestOffset === null ? this.options.baseOffset : this.latestOffset + 1n;
     const gapless = leastGap === 0 && greatestGap === 0 && first >= 0n && last >= first;

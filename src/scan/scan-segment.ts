@@ -87,7 +87,9 @@ class SegmentScanner {
 
   /** Takes one run of batches or one damaged span. Returns false at the end. */
   private *step(): Scanning<boolean> {
-    const run = yield* this.walk.runAt(this.position);
+    const run = yield* this.contents.wrappersTried
+      ? this.walk.runAt(this.position)
+      : this.walk.longRunAt(this.position);
     if (run !== null) return yield* this.takeRun(run);
     if (this.position === 0) {
       this.head = yield* this.window.peek(0, SNIFF_BYTES);

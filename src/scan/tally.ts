@@ -60,6 +60,12 @@ export class Tally {
 
   private addRecords(run: Run, firstGap: number): void {
     const { scan, seekPoints } = this;
+    const { overview } = run;
+    const hasNewGap = Math.max(firstGap, overview.greatestGap) > 0 && scan.gaps.length < MAX_GAPS;
+    if (!(hasNewGap || seekPoints.isWaiting || overview.flags & FLAG_UNOPENED)) {
+      scan.records += overview.records;
+      return;
+    }
     let total = scan.records;
     for (let row = 0; row < run.count; row++) {
       const flags = run.flags(row);
@@ -78,6 +84,7 @@ export class Tally {
   private addStretches(run: Run): void {
     for (let from = 0, to = 1; from < run.count; from = to++) {
       const [magic, leaderEpoch] = [run.magic(from), run.leaderEpoch(from)];
+      if (run.overview.isUniform) to = run.count;
       while (to < run.count && run.leaderEpoch(to) === leaderEpoch && run.magic(to) === magic) to++;
       const stretch = this.stretchFor(magic, leaderEpoch, run.positionOf(from), run.firstOffset(from));
       if (stretch === null) return;

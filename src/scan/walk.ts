@@ -1,4 +1,5 @@
-import { HEADER_BYTES, MAGIC_AT } from "../../assembly/layout.js";
+import { HEADER_BYTES, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "../../assembly/layout.js";
+import { int32At } from "../codec/bytes.js";
 import { crcLayout, type RawHeader } from "../format/raw-header.js";
 import type { Run } from "../kernel/run.js";
 import { headerAt, leadsOn } from "./landing.js";
@@ -7,8 +8,9 @@ import { MAX_WINDOWED_BYTES, type Reading, type Window } from "./window.js";
 
 /** A failed CRC this small costs no more than handling the damage does. */
 const ALWAYS_TESTED_BYTES = 16 * 1024;
-/** Each real failure is met up to three times: by the walk, by its second look, and by a probe. */
+/** Each real failure is met several times: by the walk, by its second look, and by a probe. */
 const ALLOWANCE_PER_BYTE = 4;
+const LONG_RUN_BYTES = 32 * 1024 * 1024;
 
 /** Finds the batches with good CRCs that start at a position. */
 export class BatchWalk {
@@ -19,13 +21,37 @@ export class BatchWalk {
 
   constructor(private readonly window: Window) {}
 
+  private isOverdrawn(position: number, wastedBytes = this.wastedBytes): boolean {
+    return wastedBytes > position * ALLOWANCE_PER_BYTE + CRC_CREDIT_BYTES;
+  }
+
+  /**
+   * Like `runAt`, for a scan that wants no bytes. Its run spans many reads, so that a healthy log costs this small
+   * loop and little other JavaScript: running and compiling the rest for each read would double a scan's time.
+   */
+  *longRunAt(position: number): Reading<Run | null> {
+    const { window } = this;
+    const { walker } = window;
+    let [rows, end, wantedBytes] = [0, position, this.isOverdrawn(position) ? 0 : HEADER_BYTES];
+    while (wantedBytes > 0 && wantedBytes <= MAX_WINDOWED_BYTES && end - position < LONG_RUN_BYTES) {
+      const loadedBytes = yield* window.load(end, wantedBytes);
+      if (loadedBytes < wantedBytes) break;
+      const to = window.indexOf(end) + loadedBytes;
+      rows = walker.walkOn(rows, to - loadedBytes, to);
+      end = position + walker.bytesOfRows(rows);
+      const next = window.indexOf(end);
+      wantedBytes = to - next < HEADER_BYTES ? HEADER_BYTES : PREFIX_BYTES + int32At(walker.window, next + LENGTH_AT);
+      if (wantedBytes <= to - next) break;
+    }
+    return rows > 0 ? walker.runOfRows(position, rows) : yield* this.runAt(position);
+  }
+
   /** The run is valid until the walk is next used. A batch larger than the window comes alone, with no bytes. */
   *runAt(position: number): Reading<Run | null> {
     const { window } = this;
     const loadedBytes = yield* window.load(position, HEADER_BYTES);
     if (loadedBytes <= MAGIC_AT) return null;
-    const allowanceBytes = position * ALLOWANCE_PER_BYTE + CRC_CREDIT_BYTES;
-    const overdrawn = this.wastedBytes > allowanceBytes;
+    const overdrawn = this.isOverdrawn(position);
     const testedBytes = overdrawn ? ALWAYS_TESTED_BYTES : MAX_WINDOWED_BYTES;
     const run = this.walkLoaded(position, loadedBytes, testedBytes);
     if (run !== null) return run;
@@ -38,7 +64,7 @@ export class BatchWalk {
       return null;
     }
     const needsOwnRation = overdrawn && sizeBytes > ALWAYS_TESTED_BYTES;
-    if (needsOwnRation && this.wastedLeadingOnBytes > allowanceBytes) return null;
+    if (needsOwnRation && this.isOverdrawn(position, this.wastedLeadingOnBytes)) return null;
     if (needsOwnRation && !(yield* leadsOn(window, header.end, header.lastOffset()))) return null;
     const tested = yield* this.test(header, sizeBytes);
     if (tested === null) this[needsOwnRation ? "wastedLeadingOnBytes" : "wastedBytes"] += sizeBytes;

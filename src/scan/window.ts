@@ -23,9 +23,9 @@ export class LimitReached extends Error {
 /** Reads start and end at multiples of this, as direct I/O requires. */
 export const BLOCK_BYTES = 4096;
 export const MAX_WINDOWED_BYTES = WINDOW_BYTES - BLOCK_BYTES;
-// Reads grow from small, since the scan often looks at little after a jump; the largest still fits in L2.
+// Reads grow from small, since the scan often looks at little after a jump.
 const FIRST_READ_BYTES = 32 * 1024;
-const MAX_READ_BYTES = 256 * 1024;
+const MAX_READ_BYTES = 1024 * 1024;
 // Stands in for unreadable bytes. It can be neither a header nor a preallocated tail.
 const UNREADABLE_FILL = 0xa5;
 // What Linux reports for a bad sector, and for a file system's own failed checksum.
@@ -122,7 +122,7 @@ export class Window {
 
   private *read(position: number, into: Uint8Array, minBytes: number): Reading<number> {
     const end = Math.min(position + into.length, this.sizeBytes);
-    if (this.unreadableBytes(position, end) === 0) {
+    if (this.unreadableBlocks.size === 0 || this.unreadableBytes(position, end) === 0) {
       try {
         const readBytes = yield { kind: "read", position, into, minBytes };
         this.furthest = Math.max(this.furthest, position + Math.max(readBytes, minBytes));

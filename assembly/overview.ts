@@ -1,0 +1,44 @@
+import {
+  BATCH_FIRST_OFFSET,
+  BATCH_FLAGS,
+  BATCH_LAST_OFFSET,
+  BATCH_LEADER_EPOCH,
+  BATCH_RECORD_COUNT,
+  BATCH_WORDS,
+  CONTROL,
+  FLAG_MAGIC_SHIFT,
+} from "./layout";
+import { setResult } from "./memory";
+
+/**
+ * Sums up rows of the batch table, so that the host need not visit healthy ones. Returns every flag that any has.
+ * Results: the least and greatest count of offsets skipped between rows (negative where they go backwards), the
+ * count of data records, and whether the magic or leader epoch changes.
+ */
+export function summariseRows(table: usize, rows: i32): i32 {
+  const firstFlags = load<i32>(table, BATCH_FLAGS * 4);
+  const firstEpoch = load<i32>(table, BATCH_LEADER_EPOCH * 4);
+  let expected = load<i64>(table, BATCH_FIRST_OFFSET * 4);
+  let leastGap: i64 = 0;
+  let greatestGap: i64 = 0;
+  let records: i64 = 0;
+  let allFlags = 0;
+  let changes = 0;
+  for (let row = table; row < table + rows * BATCH_WORDS * 4; row += BATCH_WORDS * 4) {
+    const first = load<i64>(row, BATCH_FIRST_OFFSET * 4);
+    const flags = load<i32>(row, BATCH_FLAGS * 4);
+    // A negative offset could wrap the difference.
+    const gap = (first | expected) < 0 ? -1 : first - expected;
+    leastGap = min(leastGap, gap);
+    greatestGap = max(greatestGap, gap);
+    expected = load<i64>(row, BATCH_LAST_OFFSET * 4) + 1;
+    if (!(flags & CONTROL)) records += load<i32>(row, BATCH_RECORD_COUNT * 4);
+    allFlags |= flags;
+    changes |= (load<i32>(row, BATCH_LEADER_EPOCH * 4) ^ firstEpoch) | (((flags ^ firstFlags) >> FLAG_MAGIC_SHIFT) & 3);
+  }
+  setResult(0, leastGap);
+  setResult(1, greatestGap);
+  setResult(2, records);
+  setResult(3, changes);
+  return allFlags;
+}

@@ -1,0 +1,27 @@
+// `npm run bench` prints the whole table; `npm run bench -- crc check` only those suites.
+import { cpus } from "node:os";
+import { checkRows, damageRows, memoryRows } from "./check.js";
+import { crcRows } from "./crc.js";
+import type { Row, Suite } from "./measure.js";
+
+const SUITES: Readonly<Record<string, Suite>> = {
+  crc: crcRows,
+  check: checkRows,
+  memory: memoryRows,
+  damage: damageRows,
+};
+
+function lineOf({ work, ours, peer, ratio, atLeast, atMost }: Row): string {
+  const holds = ratio >= (atLeast ?? 0) && ratio <= (atMost ?? Number.POSITIVE_INFINITY);
+  const bar = atLeast === undefined ? `at most ${atMost}` : `at least ${atLeast}`;
+  return `| ${work} | ${ours} | ${peer} | ${ratio.toFixed(ratio < 10 ? 2 : 1)} | ${bar}${holds ? "" : ", **missed**"} |`;
+}
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
+console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}\n`);
+console.log("| Work | segscan | Peer | Ratio | Bar |\n| --- | --- | --- | --- | --- |");
+for (const name of names) {
+  const suite = SUITES[name];
+  if (suite === undefined) throw new Error(`no suite ${name}; there are: ${Object.keys(SUITES).join(", ")}`);
+  for await (const row of suite()) console.log(lineOf(row));
+}
