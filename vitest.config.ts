@@ -3,11 +3,12 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     projects: [
+      { test: { name: "package", include: ["test/package/install.test.ts"], testTimeout: 300_000 } },
       {
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/kafka/**"],
+          exclude: ["test/kafka/**", "test/package/install.test.ts"],
           testTimeout: 60_000,
           hookTimeout: 60_000,
         },

@@ -1,7 +1,9 @@
 // `npm run bench` prints the whole table; `npm run bench -- crc check` only those suites.
+
 import { cpus } from "node:os";
 import { checkRows, damageRows, memoryRows } from "./check.js";
 import { crcRows } from "./crc.js";
+import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
 
 const SUITES: Readonly<Record<string, Suite>> = {
@@ -9,6 +11,8 @@ const SUITES: Readonly<Record<string, Suite>> = {
   check: checkRows,
   memory: memoryRows,
   damage: damageRows,
+  library: libraryRows,
+  stream: streamRows,
 };
 
 function lineOf({ work, ours, peer, ratio, atLeast, atMost }: Row): string {

@@ -76,17 +76,23 @@ async function buildEmbedded(): Promise<void> {
 }
 
 async function buildLibrary(): Promise<void> {
-  const entryPoints = { index: "src/index.ts", node: "src/node/index.ts" };
+  // The third entry point puts the CRC in a chunk of its own, so that a program that wants only that gets no codec.
+  const entryPoints = { index: "src/index.ts", node: "src/node/index.ts", checksums: "src/kernel/checksums.ts" };
   await build({ ...SHARED, entryPoints, platform: "node", format: "esm", splitting: true, outdir: "dist/esm" });
-  // CommonJS has no splitting, and its two entry points must share one set of classes and compiled modules.
-  const whole = 'export * as index from "./src/index.ts"; export * as node from "./src/node/index.ts";';
+  rmSync("dist/esm/checksums.js");
+  runTool("typescript/bin/tsc", "--project", "tsconfig.types.json");
+
   await build({
     ...SHARED,
-    stdin: { contents: whole, resolveDir: "." },
+    entryPoints: ["dist/esm/*.js"],
+    bundle: false,
     platform: "node",
     format: "cjs",
-    outfile: "dist/cjs/whole.js",
+    outdir: "dist/cjs",
+    ignoreAnnotations: true,
   });
+  cpSync("dist/esm/types", "dist/cjs/types", { recursive: true });
+  writeFileSync("dist/cjs/package.json", `${JSON.stringify({ type: "commonjs", sideEffects: false })}\n`);
 }
 
 if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))) {

@@ -42,6 +42,9 @@ export type Fact =
       epochAfter: number | null;
     } & Offsets)
   | { code: "not-a-segment"; kind: FileKind }
+  | { code: "bad-frame"; api: "fetch" | "produce"; version: number; reason: string; versionsThatFit: readonly number[] }
+  | { code: "open-transaction"; producerId: bigint; producerEpoch: number; firstOffset: bigint; ageMs: number | null }
+  | { code: "transaction-outcome-unknown"; producerId: bigint; firstOffset: bigint }
   | { code: "stray-log-file" }
   | { code: "unreadable-file"; errorCode: string | null; reason: string }
   | { code: "file-vanished" }
@@ -95,6 +98,7 @@ const NOT_CHECKED: readonly FindingCode[] = [
   "limit-reached",
   "batch-too-large",
   "nothing-to-check",
+  "transaction-outcome-unknown",
 ];
 
 /** What one finding makes of the verdict. */

@@ -92,27 +92,30 @@ function isOtherKind({ scan, baseOffset }: ScannedSegment, partition: PartitionP
   return baseOffset === null || (partition.isLoneFile && !["zeros", "empty", "unknown"].includes(scan.otherKind));
 }
 
+/** Why some or all of a file was not checked. */
+export function observeUnchecked(segment: ScannedSegment, partition: PartitionPlace): Observation[] {
+  const {
+    file,
+    scan: { otherKind, stoppedAt },
+  } = segment;
+  if (isOtherKind(segment, partition))
+    return [observe({ code: "not-a-segment", kind: otherKind ?? "unknown" }, "warning", { file })];
+  return stoppedAt === null
+    ? []
+    : [observe({ code: "limit-reached", limit: stoppedAt.limit }, "warning", { file, position: stoppedAt.position })];
+}
+
 export function observeSegment(
   segment: ScannedSegment,
   partition: PartitionPlace,
   neighbours: Neighbours,
 ): Observation[] {
-  const { file, scan } = segment;
-  if (isOtherKind(segment, partition))
-    return [observe({ code: "not-a-segment", kind: scan.otherKind ?? "unknown" }, "warning", { file })];
-  const stop =
-    scan.stoppedAt === null
-      ? []
-      : [
-          observe({ code: "limit-reached", limit: scan.stoppedAt.limit }, "warning", {
-            file,
-            position: scan.stoppedAt.position,
-          }),
-        ];
+  const unchecked = observeUnchecked(segment, partition);
+  if (isOtherKind(segment, partition)) return unchecked;
   return [
     ...observeDamages(segment, partition, neighbours),
     ...observeRange(segment),
     ...observeGaps(segment, partition),
-    ...stop,
+    ...unchecked,
   ];
 }

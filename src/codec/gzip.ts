@@ -46,5 +46,5 @@ export function decodeGzip(input: Uint8Array, maxBytes: number): Decoded {
     outputs.push(output);
     leftBytes -= output.length;
   }
-  return outputs.length === 0 ? malformed("the data is no gzip stream") : Workspace.with(concatBytes(outputs));
+  return outputs.length === 0 ? malformed("the data is no gzip stream") : Workspace.with(concatBytes(outputs), true);
 }

@@ -1,4 +1,5 @@
 // The text checkpoints: a line with the version, a line with the count, then one entry a line.
+import { decodeLossily } from "./utf8.js";
 
 export type CheckpointProblem =
   | { problem: "version"; line: string }
@@ -7,7 +8,7 @@ export type CheckpointProblem =
 
 /** Splits as Java's BufferedReader does. A byte order mark stays, as it does there. */
 export function linesOf(bytes: Uint8Array): string[] {
-  const lines = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes).split(/\r\n|\r|\n/);
+  const lines = decodeLossily(bytes).split(/\r\n|\r|\n/);
   if (lines.at(-1) === "") lines.pop();
   return lines;
 }

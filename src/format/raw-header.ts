@@ -12,12 +12,23 @@ import {
   RECORD_COUNT_AT,
 } from "../../assembly/layout.js";
 import { int32At, int64At } from "../codec/bytes.js";
+import { crc32, crc32c } from "../kernel/checksums.js";
+
+const CURRENT_CRC = { castagnoli: true, storedAt: CRC_AT, coversFrom: ATTRIBUTES_AT };
+const LEGACY_CRC = { castagnoli: false, storedAt: LEGACY_CRC_AT, coversFrom: MAGIC_AT };
 
 /** Where a format keeps its CRC, and what that covers. */
-export function crcLayout(magic: number): { castagnoli: boolean; storedAt: number; coversFrom: number } {
-  return magic >= 2
-    ? { castagnoli: true, storedAt: CRC_AT, coversFrom: ATTRIBUTES_AT }
-    : { castagnoli: false, storedAt: LEGACY_CRC_AT, coversFrom: MAGIC_AT };
+export function crcLayout(magic: number): Readonly<{ castagnoli: boolean; storedAt: number; coversFrom: number }> {
+  return magic >= 2 ? CURRENT_CRC : LEGACY_CRC;
+}
+
+export function computedCrc(batch: Uint8Array): number {
+  const { castagnoli, coversFrom } = crcLayout(batch[MAGIC_AT] ?? 0);
+  return (castagnoli ? crc32c : crc32)(batch.subarray(coversFrom));
+}
+
+export function crcHolds(batch: Uint8Array): boolean {
+  return computedCrc(batch) === new RawHeader(0, batch).storedCrc();
 }
 
 /** The start of what may be a batch. Nothing in it is trusted, and bytes that are missing read as zeros. */

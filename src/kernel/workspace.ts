@@ -29,10 +29,13 @@ export class Workspace {
   /** The bytes that the records are in: the input, until a codec starts its output. */
   private payloadAt = 0;
   private payloadEnd = 0;
+  /** The payload's original, where nothing else will change that. */
+  private original: Uint8Array | null = null;
 
-  /** The thread's workspace, holding a copy of `input`. */
-  static with(input: Uint8Array): Workspace {
+  /** The thread's workspace, holding a copy of `input`. `isOwn` says that nothing else uses those bytes. */
+  static with(input: Uint8Array, isOwn = false): Workspace {
     if (shared === undefined || shared.kernel.heap.bytes.length > MAX_KEPT_BYTES) shared = new Workspace();
+    shared.original = isOwn ? input : null;
     shared.payloadAt = shared.inputAt;
     shared.payloadEnd = shared.inputAt;
     shared.reserve(input.length);
@@ -45,8 +48,9 @@ export class Workspace {
     return this.payloadEnd - this.payloadAt;
   }
 
-  payload(): Uint8Array {
-    return this.kernel.heap.bytes.subarray(this.payloadAt, this.payloadEnd);
+  /** The payload in memory that the next batch will not overwrite. */
+  stablePayload(): Uint8Array {
+    return this.original ?? this.kernel.heap.bytes.slice(this.payloadAt, this.payloadEnd);
   }
 
   private reserve(moreBytes: number): void {

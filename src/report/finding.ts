@@ -3,6 +3,7 @@ import { BYTE_FINDINGS } from "./catalogue/bytes.js";
 import type { Entries, Entry } from "./catalogue/entry.js";
 import { INPUT_FINDINGS } from "./catalogue/inputs.js";
 import { ORDER_FINDINGS } from "./catalogue/order.js";
+import { STREAM_FINDINGS } from "./catalogue/streams.js";
 import { counted } from "./units.js";
 
 /** One thing that a check found. */
@@ -18,7 +19,12 @@ export interface Finding extends Placement {
   details: Readonly<Record<string, unknown>>;
 }
 
-export const CATALOGUE: Entries<FindingCode> = { ...BYTE_FINDINGS, ...ORDER_FINDINGS, ...INPUT_FINDINGS };
+export const CATALOGUE: Entries<FindingCode> = {
+  ...BYTE_FINDINGS,
+  ...ORDER_FINDINGS,
+  ...STREAM_FINDINGS,
+  ...INPUT_FINDINGS,
+};
 
 function doubtsOf({ doubts }: Observation): string {
   const undecided = doubts?.undecided

@@ -3,9 +3,8 @@ import { MAX_INT64 } from "../arguments.js";
 import { codeOf } from "../errors.js";
 import type { OffsetIndex } from "../format/offset-index.js";
 import { DEFAULT_MAX_BATCH_BYTES } from "../format/open-batch.js";
-import { crcLayout, RawHeader } from "../format/raw-header.js";
+import { crcHolds } from "../format/raw-header.js";
 import { kindByContent, kindBySignature, SNIFF_BYTES } from "../format/sniff.js";
-import { crc32, crc32c } from "../kernel/checksums.js";
 import { Run } from "../kernel/run.js";
 import { Walker } from "../kernel/walker.js";
 import { type ContentOptions, openWrappers, withoutBadContents } from "./contents.js";
@@ -30,6 +29,8 @@ export interface ScanOptions extends Partial<SegmentRange> {
   emit?: boolean;
   /** False for bytes on their way to a broker, which has yet to assign offsets. */
   checkOffsets?: boolean;
+  /** False takes the input for batches, whatever else it looks like. */
+  sniff?: boolean;
   maxFindings?: number;
   /** Start at this batch rather than at the first. */
   position?: number;
@@ -91,7 +92,7 @@ class SegmentScanner {
       ? this.walk.runAt(this.position)
       : this.walk.longRunAt(this.position);
     if (run !== null) return yield* this.takeRun(run);
-    if (this.position === 0) {
+    if (this.position === 0 && this.options.sniff !== false) {
       this.head = yield* this.window.peek(0, SNIFF_BYTES);
       // An archive holds valid batches, and a report on those would mislead.
       if (this.options.baseOffset == null) this.ledger.scan.otherKind = kindBySignature(this.head);
@@ -135,9 +136,7 @@ class SegmentScanner {
     const isNeeded = this.contents.wrappersTried || run.flags(0) & (FLAG_UNOPENED | FLAG_IMPOSSIBLE);
     if (!isNeeded || run.sizeOf(0) > this.contents.maxBatchBytes) return run;
     const bytes = yield* this.window.peek(run.position, run.sizeOf(0));
-    const { castagnoli, coversFrom } = crcLayout(run.magic(0));
-    const crc = (castagnoli ? crc32c : crc32)(bytes.subarray(coversFrom));
-    return crc === new RawHeader(run.position, bytes).storedCrc() ? run.withBytes(bytes) : null;
+    return crcHolds(bytes) ? run.withBytes(bytes) : null;
   }
 
   private take(piece: Piece): Scanning<void> {

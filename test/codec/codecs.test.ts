@@ -11,7 +11,9 @@ import { fixture } from "../support/files.js";
 
 function decode(codec, input, { maxBytes = 1 << 26, magic = 2 } = {}) {
   const decoded = decompress(CODECS.indexOf(codec), Buffer.from(input), maxBytes, magic);
-  return "failure" in decoded ? (decoded.reason ?? decoded.failure) : Buffer.from(decoded.payload()).toString("latin1");
+  return "failure" in decoded
+    ? (decoded.reason ?? decoded.failure)
+    : Buffer.from(decoded.stablePayload()).toString("latin1");
 }
 const hex = (text) => Buffer.from(text.replaceAll(" ", ""), "hex");
 const little = (value) => int(4, value).reverse();

@@ -1,0 +1,69 @@
+import {
+  HEADER_WORDS,
+  RECORD_HEADER_COUNT,
+  RECORD_KEY,
+  RECORD_OFFSET,
+  RECORD_TIMESTAMP,
+  RECORD_VALUE,
+  RECORD_WORDS,
+} from "../../assembly/layout.js";
+import type { OpenBatch } from "./open-batch.js";
+import { decodeLossily, decodeStrictly } from "./utf8.js";
+
+/** One header of a record. A record may repeat a key. */
+export interface RecordHeader {
+  key: string;
+  value: Uint8Array | null;
+  /** Present only when the key is not UTF-8, and `key` therefore has replacement characters. */
+  keyBytes?: Uint8Array;
+}
+
+/** One record. Its bytes are views that it shares with its neighbours, so copy a small one that you keep for long. */
+export interface LogRecord {
+  offset: bigint;
+  /** Epoch milliseconds, or -1 where there is none. */
+  timestamp: bigint;
+  key: Uint8Array | null;
+  /** Null is a tombstone. */
+  value: Uint8Array | null;
+  headers: RecordHeader[];
+}
+
+function headerOf(keyBytes: Uint8Array, value: Uint8Array | null): RecordHeader {
+  const key = decodeStrictly(keyBytes);
+  return key === null ? { key: decodeLossily(keyBytes), value, keyBytes } : { key, value };
+}
+
+/** Builds the records from the kernel's table. `batchTime` overrides their own, as under LogAppendTime. */
+export function recordsOf(opened: OpenBatch, batch: Uint8Array, batchTime: bigint | null): LogRecord[] {
+  const {
+    walk: { words, longs, count, firstWord },
+    plainStart,
+    offsetShift,
+  } = opened;
+  // Decoded bytes are copied out, since the next batch overwrites the workspace.
+  const { buffer, byteOffset } = plainStart === null ? opened.workspace.stablePayload() : batch;
+  const origin = byteOffset + (plainStart ?? 0);
+  const fieldAt = (word: number): Uint8Array | null => {
+    const sizeBytes = words[word + 1] as number;
+    return sizeBytes < 0 ? null : new Uint8Array(buffer, origin + (words[word] as number), sizeBytes);
+  };
+
+  const records = new Array<LogRecord>(count);
+  const isShifted = offsetShift !== 0n;
+  for (let index = 0, row = firstWord; index < count; index++) {
+    const offset = longs[(row + RECORD_OFFSET) >> 1] as bigint;
+    const headers: RecordHeader[] = [];
+    records[index] = {
+      offset: isShifted ? offset + offsetShift : offset,
+      timestamp: batchTime ?? (longs[(row + RECORD_TIMESTAMP) >> 1] as bigint),
+      key: fieldAt(row + RECORD_KEY),
+      value: fieldAt(row + RECORD_VALUE),
+      headers,
+    };
+    const headerCount = words[row + RECORD_HEADER_COUNT] as number;
+    for (row += RECORD_WORDS; headers.length < headerCount; row += HEADER_WORDS)
+      headers.push(headerOf(fieldAt(row) as Uint8Array, fieldAt(row + 2)));
+  }
+  return records;
+}

@@ -1,0 +1,25 @@
+// Findings about frames and transactions.
+import { formatDuration } from "../units.js";
+import type { Entries } from "./entry.js";
+
+export const STREAM_FINDINGS: Entries<"bad-frame" | "open-transaction" | "transaction-outcome-unknown"> = {
+  "bad-frame": {
+    meaning: "A captured frame does not parse at the stated version.",
+    describe: ({ api, version, reason, versionsThatFit }) =>
+      `This is no ${api === "fetch" ? "Fetch response" : "Produce request"} of version ${version}: ${reason}. ` +
+      (versionsThatFit.length === 0 ? "No version fits." : `It fits version ${versionsThatFit.join(" or ")}.`),
+  },
+  "open-transaction": {
+    meaning:
+      "A transaction has no marker, so read_committed consumers stop at its first offset. A warning once it is old.",
+    describe: ({ producerId, producerEpoch, firstOffset, ageMs }) =>
+      `Producer ${producerId} (epoch ${producerEpoch}) has a transaction with no marker from offset ${firstOffset}` +
+      `${ageMs === null ? "" : `, ${formatDuration(ageMs / 1000)} older than the log's end`}. It pins the last stable offset: read_committed consumers stop there.`,
+  },
+  "transaction-outcome-unknown": {
+    meaning:
+      "A transaction's marker may be lost, so a read_committed reading leaves its records out. The verdict is `incomplete`.",
+    describe: ({ producerId, firstOffset }) =>
+      `The marker of producer ${producerId}'s transaction at offset ${firstOffset} may be among bytes that could not be read. Its records are left out, since they may be aborted.`,
+  },
+};
