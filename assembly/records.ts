@@ -45,8 +45,24 @@ function readVarlong(maxBytes: i32): i64 {
   return 0;
 }
 
+/**
+ * Nearly every varint has one or two bytes, and those are taken without a loop. They may
+ * be read from just past `limit`, which leaves the cursor past it too.
+ */
+function readShortVarint(maxBytes: i32): i64 {
+  let zigzag = <i32>load<u8>(cursor);
+  if (zigzag < 0x80) cursor++;
+  else {
+    const second = <i32>load<u8>(cursor, 1);
+    if (second >= 0x80) return readVarlong(maxBytes);
+    zigzag = (zigzag & 0x7f) | (second << 7);
+    cursor += 2;
+  }
+  return (zigzag >> 1) ^ -(zigzag & 1);
+}
+
 function readVarint(): i32 {
-  return <i32>inline.always(readVarlong(5));
+  return <i32>inline.always(readShortVarint(5));
 }
 
 /** Steps over a field of `length` bytes, noting its start (from `origin`) and size at `slot`. */
@@ -99,10 +115,10 @@ export function walkRecords(
     store<u32>(row, cursor - from, RECORD_START * 4);
     limit = to;
     const length = inline.always(readVarint());
-    if (length <= 0 || <usize>length > to - cursor) return endWalk(RECORD_LENGTH_BAD, index);
+    if (length <= 0 || cursor > to || <usize>length > to - cursor) return endWalk(RECORD_LENGTH_BAD, index);
     limit = cursor + length;
     cursor++; // Attributes, which no version uses.
-    store<i64>(row, baseTimestamp + inline.always(readVarlong(10)), RECORD_TIMESTAMP * 4);
+    store<i64>(row, baseTimestamp + inline.always(readShortVarint(10)), RECORD_TIMESTAMP * 4);
     const offsetDelta = inline.always(readVarint());
     store<i64>(row, baseOffset + offsetDelta, RECORD_OFFSET * 4);
     inline.always(takeField(inline.always(readVarint()), from, row + RECORD_KEY * 4));

@@ -36,8 +36,8 @@ const STREAM_PROGRAM = `
 
 export async function* libraryRows(): AsyncIterable<Row> {
   const { decodeBatches, readRecords } = await builtLibrary();
-  const decode = (bytes: Buffer): number =>
-    decodeBatches(bytes).batches.reduce((count, batch) => count + batch.records().length, 0);
+  const decode = (bytes: Buffer, copy = false): number =>
+    decodeBatches(bytes, { copy }).batches.reduce((count, batch) => count + batch.records().length, 0);
   const plain = Buffer.concat(batchesOf(LARGE, MIB));
   const viaKafkajs = async (): Promise<number> => {
     let count = 0;
@@ -52,13 +52,19 @@ export async function* libraryRows(): AsyncIterable<Row> {
   };
   if (new Set([decode(plain), await viaReader(), await viaKafkajs()]).size !== 1)
     throw new Error("the record counts differ");
-  const [decoding = 0, reading = 0, kafkajs = 0] = await raceCalls([() => decode(plain), viaReader, viaKafkajs]);
+  const [viewing = 0, copying = 0, reading = 0, kafkajs = 0] = await raceCalls([
+    () => decode(plain),
+    () => decode(plain, true),
+    viaReader,
+    viaKafkajs,
+  ]);
   for (const [name, ours] of [
-    ["decodeBatches", decoding],
-    ["readRecords", reading],
+    ["`decodeBatches` with views, as kafkajs gives", viewing],
+    ["`decodeBatches` with a copy", copying],
+    ["`readRecords`", reading],
   ] as const) {
     yield {
-      work: `\`${name}\`, every record of 1 MiB uncompressed: speed over kafkajs`,
+      work: `${name}, every record of 1 MiB uncompressed: speed over kafkajs`,
       ours: milliseconds(ours),
       peer: milliseconds(kafkajs),
       ratio: kafkajs / ours,

@@ -26,8 +26,10 @@ export interface LogRecord {
   key: Uint8Array | null;
   /** Null is a tombstone. */
   value: Uint8Array | null;
-  headers: RecordHeader[];
+  headers: readonly RecordHeader[];
 }
+
+const NO_HEADERS: readonly RecordHeader[] = Object.freeze([]);
 
 function headerOf(keyBytes: Uint8Array, value: Uint8Array | null): RecordHeader {
   const key = decodeStrictly(keyBytes);
@@ -49,21 +51,26 @@ export function recordsOf(opened: OpenBatch, batch: Uint8Array, batchTime: bigin
     return sizeBytes < 0 ? null : new Uint8Array(buffer, origin + (words[word] as number), sizeBytes);
   };
 
+  const headersAt = (word: number, headerCount: number): RecordHeader[] => {
+    const headers: RecordHeader[] = [];
+    for (let at = word; headers.length < headerCount; at += HEADER_WORDS)
+      headers.push(headerOf(fieldAt(at) as Uint8Array, fieldAt(at + 2)));
+    return headers;
+  };
+
   const records = new Array<LogRecord>(count);
   const isShifted = offsetShift !== 0n;
   for (let index = 0, row = firstWord; index < count; index++) {
     const offset = longs[(row + RECORD_OFFSET) >> 1] as bigint;
-    const headers: RecordHeader[] = [];
+    const headerCount = words[row + RECORD_HEADER_COUNT] as number;
     records[index] = {
       offset: isShifted ? offset + offsetShift : offset,
       timestamp: batchTime ?? (longs[(row + RECORD_TIMESTAMP) >> 1] as bigint),
       key: fieldAt(row + RECORD_KEY),
       value: fieldAt(row + RECORD_VALUE),
-      headers,
+      headers: headerCount === 0 ? NO_HEADERS : headersAt(row + RECORD_WORDS, headerCount),
     };
-    const headerCount = words[row + RECORD_HEADER_COUNT] as number;
-    for (row += RECORD_WORDS; headers.length < headerCount; row += HEADER_WORDS)
-      headers.push(headerOf(fieldAt(row) as Uint8Array, fieldAt(row + 2)));
+    row += RECORD_WORDS + headerCount * HEADER_WORDS;
   }
   return records;
 }

@@ -1,0 +1,44 @@
+import { readFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import { CATALOGUE } from "../src/report/finding.js";
+import { consumerProject, runNode } from "./support/consumer.js";
+import { zero } from "./support/damage.js";
+import { fixture, logName } from "./support/files.js";
+
+it("generates docs/findings.md from the catalogue", async () => {
+  const rows = Object.entries(CATALOGUE).map(
+    ([code, { meaning, cause }]) => `| \`${code}\` | ${meaning} | ${typeof cause === "string" ? cause : ""} |`,
+  );
+  const page = [
+    "# Findings",
+    "",
+    "Codes are stable, and a release may add to them. [check](check.md#what-a-finding-says) describes a finding's fields.",
+    "This page is generated from `src/report/catalogue/`.",
+    "",
+    "| Code | Meaning | Usual cause |",
+    "| --- | --- | --- |",
+    ...rows,
+  ];
+  await expect(`${page.join("\n")}\n`).toMatchFileSnapshot("../docs/findings.md");
+});
+
+const examples = ["library"].flatMap((page) =>
+  Array.from(
+    readFileSync(`docs/${page}.md`, "utf8").matchAll(/## (.*)\n(?:(?!\n## )[\s\S])*?```js\n([\s\S]*?)```/g),
+    ([, title, code]) => ({ page, title, code }),
+  ),
+);
+
+it.each(examples)("runs the example '$title' of $page", ({ code }) => {
+  const segment = readFileSync(`${fixture("orders-0").directory}/${logName(0)}`);
+  const root = consumerProject({
+    "example.mjs": code,
+    [`logs/orders-0/${logName(0)}`]: segment,
+    "damaged.log": zero(16384, 4096)(segment),
+    "fetch-v12.bin": readFileSync("test/fixtures/wire/fetch-2.8-v12-magic1.bin"),
+    "produce.bin": readFileSync("test/fixtures/wire/produce-v9.bin"),
+  });
+  const expected = Array.from(code.matchAll(/\/\/ => (.*)/g), ([, line]) => `${line}\n`);
+  expect(expected).not.toEqual([]);
+  expect(runNode(root, "example.mjs")).toBe(expected.join(""));
+});
