@@ -45,6 +45,7 @@ export type Fact =
   | { code: "bad-frame"; api: "fetch" | "produce"; version: number; reason: string; versionsThatFit: readonly number[] }
   | { code: "open-transaction"; producerId: bigint; producerEpoch: number; firstOffset: bigint; ageMs: number | null }
   | { code: "transaction-outcome-unknown"; producerId: bigint; firstOffset: bigint }
+  | { code: "legacy-format"; ranges: readonly { magic: number; first: bigint; last: bigint }[] }
   | { code: "stray-log-file" }
   | { code: "unreadable-file"; errorCode: string | null; reason: string }
   | { code: "file-vanished" }
@@ -99,6 +100,7 @@ const NOT_CHECKED: readonly FindingCode[] = [
   "batch-too-large",
   "nothing-to-check",
   "transaction-outcome-unknown",
+  "bad-frame",
 ];
 
 /** What one finding makes of the verdict. */

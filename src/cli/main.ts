@@ -4,8 +4,11 @@ import { codeOf, messageOf, SegscanError } from "../errors.js";
 import { printable } from "../report/escape.js";
 import { addCheck } from "./check.js";
 import { addDemo } from "./demo.js";
+import { addDump } from "./dump.js";
+import { addDumpLog } from "./dump-log.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
 import { EXIT, UsageError } from "./status.js";
+import { addWire } from "./wire.js";
 
 const HELP = `
 Examples:
@@ -35,5 +38,5 @@ const program = new Command("segscan")
     outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
   })
   .addHelpText("after", HELP);
-for (const add of [addCheck, addDemo]) add(program);
+for (const add of [addCheck, addDump, addDumpLog, addWire, addDemo]) add(program);
 program.parseAsync().catch(fail);

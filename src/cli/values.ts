@@ -1,5 +1,7 @@
 // Parsers for the values of flags. Commander prints what they throw, after the flag's name.
+
 import { InvalidArgumentError, Option } from "commander";
+import { MAX_INT64 } from "../arguments.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/open-batch.js";
 import { formatSize } from "../report/units.js";
 import { STANDARD_INPUT } from "../run/discover.js";
@@ -10,6 +12,11 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
     if (/^-?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
   };
+}
+
+export function offset(text: string): bigint {
+  if (/^\d{1,20}$/.test(text) && BigInt(text) <= MAX_INT64) return BigInt(text);
+  throw new InvalidArgumentError("Give an offset: digits alone, from 0 to 2^63 - 1.");
 }
 
 /** K, M and G are powers of 1024, as are KiB, MiB and GiB; kB, MB and GB are powers of 1000. */

@@ -2,6 +2,7 @@ import { HEADER_BYTES } from "../../assembly/layout.js";
 import { MAX_INT32, requireInteger } from "../arguments.js";
 import { SegscanError } from "../errors.js";
 import { type BatchOptions, type NewRecord, PendingBatch, settingsOf } from "./pending-batch.js";
+import { sequencePlus } from "./side-indexes.js";
 
 /** Options of {@link BatchAccumulator}. */
 export interface AccumulatorOptions extends BatchOptions {
@@ -82,7 +83,7 @@ export class BatchAccumulator {
 
   #after({ settings, count, lastOffset }: PendingBatch): PendingBatch {
     const { producer } = settings;
-    const sequence = producer.sequence < 0 ? producer.sequence : (producer.sequence + count) % 2 ** 31;
+    const sequence = sequencePlus(producer.sequence, count);
     return new PendingBatch({ ...settings, baseOffset: lastOffset + 1n, producer: { ...producer, sequence } });
   }
 }

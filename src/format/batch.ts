@@ -61,20 +61,6 @@ export interface BatchContext extends OpenOptions {
   onFailure(batch: Batch, failure: BatchFailure): void;
 }
 
-/** Ends a transaction. */
-export type Marker = "abort" | "commit";
-
-const MARKERS: readonly Marker[] = ["abort", "commit"];
-
-/** The type in a control record's key, or null if the key is too short to have one. */
-export function controlTypeOf({ key }: LogRecord): number | null {
-  return key === null || key.length < 4 ? null : int16At(key, 2);
-}
-
-export function markerOf(record: LogRecord): Marker | null {
-  return MARKERS[controlTypeOf(record) ?? -1] ?? null;
-}
-
 export class StoredBatch implements Batch {
   readonly position: number;
   readonly sizeBytes: number;

@@ -36,3 +36,9 @@ export function siblingName(segmentName: string, suffix: string): string {
 export function isDesktopLitter(name: string): boolean {
   return name.startsWith("._") || name === ".DS_Store";
 }
+
+/** Reads `00000000000000001200-0000000003.checkpoint`, a KRaft snapshot of everything below that offset. */
+export function parseKraftSnapshotName(name: string): { endOffset: bigint; epoch: number } | null {
+  const [, offset, epoch] = /^(\d{20})-(\d{10})\.checkpoint$/.exec(name) ?? [];
+  return offset === undefined ? null : { endOffset: BigInt(offset), epoch: Number(epoch) };
+}

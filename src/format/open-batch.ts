@@ -136,5 +136,5 @@ function openLegacy(
 export function openBatch(batch: Uint8Array, options: OpenOptions, keepRows: boolean): OpenBatch | BatchFailure {
   if (batch.length > options.maxBatchBytes) return { code: "batch-too-large", limitBytes: options.maxBatchBytes };
   const magic = batch[MAGIC_AT] as number;
-  return magic === 2 ? openCurrent(batch, options, keepRows) : openLegacy(batch, magic, options, keepRows);
+  return magic >= 2 ? openCurrent(batch, options, keepRows) : openLegacy(batch, magic, options, keepRows);
 }

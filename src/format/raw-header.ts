@@ -56,7 +56,7 @@ export class RawHeader {
   }
 
   get isControl(): boolean {
-    return this.magic === 2 && ((this.bytes[ATTRIBUTES_AT + 1] ?? 0) & CONTROL) !== 0;
+    return this.magic >= 2 && ((this.bytes[ATTRIBUTES_AT + 1] ?? 0) & CONTROL) !== 0;
   }
 
   storedCrc(magic = this.magic): number {

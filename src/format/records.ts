@@ -1,12 +1,15 @@
 import {
   HEADER_WORDS,
+  LEGACY_CRC_AT,
   RECORD_HEADER_COUNT,
   RECORD_KEY,
   RECORD_OFFSET,
+  RECORD_START,
   RECORD_TIMESTAMP,
   RECORD_VALUE,
   RECORD_WORDS,
 } from "../../assembly/layout.js";
+import { int32At } from "../codec/bytes.js";
 import type { OpenBatch } from "./open-batch.js";
 import { decodeLossily, decodeStrictly } from "./utf8.js";
 
@@ -73,4 +76,14 @@ export function recordsOf(opened: OpenBatch, batch: Uint8Array, batchTime: bigin
     row += RECORD_WORDS + headerCount * HEADER_WORDS;
   }
   return records;
+}
+
+/** The CRC stored in each legacy message of an opened batch. */
+export function messageCrcsOf({ walk: { words, count, firstWord }, workspace }: OpenBatch): number[] {
+  const messages = workspace.stablePayload();
+  return Array.from(
+    { length: count },
+    (_, index) =>
+      int32At(messages, (words[firstWord + index * RECORD_WORDS + RECORD_START] as number) + LEGACY_CRC_AT) >>> 0,
+  );
 }

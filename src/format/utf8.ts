@@ -13,6 +13,10 @@ export function decodeStrictly(bytes: Uint8Array): string | null {
       text += String.fromCharCode(bytes[at] as number);
     if (text.length === bytes.length) return text;
   }
+  // The strict decoder throws, which is too slow for a log of binary values. Only a stored U+FFFD needs it.
+  const decoded = decodeLossily(bytes);
+  if (!decoded.includes("\ufffd")) return decoded;
+  if (!bytes.some((byte, at) => byte === 0xef && bytes[at + 1] === 0xbf && bytes[at + 2] === 0xbd)) return null;
   strict ??= new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
   try {
     return strict.decode(bytes);

@@ -17,7 +17,8 @@ const MARKS: Readonly<Record<RegionKind | "intact", readonly [Style, string]>> =
   preallocated: ["dim", "."],
 };
 const MAX_FINDINGS_PER_PARTITION = 20;
-const MAX_PLACES_PER_CODE = 3;
+const MAX_PLACES_PER_CODE = 20;
+const MAX_TAILS = 2;
 
 export function writeFinding(page: Page, finding: Finding, indent: string): void {
   const { severity, code, position, sizeBytes } = finding;
@@ -67,18 +68,21 @@ function writePartition(page: Page, partition: PartitionReport): void {
     page.line(`  and ${grouped(notable.length - listed.size)} more; --json lists them all`);
 }
 
-/** Warnings and notes repeat across partitions, so each code is spelled out once. */
+/** Warnings and notes repeat across partitions, so the sentences that they share are printed once. */
 function writeRemarks(page: Page, partitions: readonly PartitionReport[], severity: Severity): void {
   const remarks = partitions.flatMap((partition) =>
     partition.findings.filter((finding) => finding.severity === severity).map((finding) => ({ partition, finding })),
   );
   for (const group of groupBy(remarks, ({ finding }) => finding.code).values()) {
-    const shown = group.slice(0, severity === "info" ? 1 : MAX_PLACES_PER_CODE);
+    const shown = group.slice(0, group[0]?.finding.code === "preallocated-tail" ? MAX_TAILS : MAX_PLACES_PER_CODE);
+    const sentences = shown.map(({ finding }) => finding.message.split(/(?<=\.) /));
+    const shared = (sentences[0] ?? []).filter((sentence) => sentences.every((message) => message.includes(sentence)));
     page.line();
     for (const [at, { partition, finding }] of shown.entries()) {
       const file = finding.file === null || partition.path.endsWith(finding.file) ? "" : `/${finding.file}`;
       page.line([SEVERITY_STYLES[severity], `${severity} ${finding.code}`], `  ${partition.path}${file}`);
-      if (finding.message !== shown[at + 1]?.finding.message) page.paragraph("  ", finding.message);
+      const own = (sentences[at] ?? []).filter((sentence) => at === shown.length - 1 || !shared.includes(sentence));
+      if (own.length > 0) page.paragraph("  ", own.join(" "));
     }
     if (group.length > shown.length)
       page.line(`  and ${grouped(group.length - shown.length)} more like it; --json lists them all`);

@@ -1,3 +1,4 @@
+import { observeLegacyFormat } from "../check/format-rules.js";
 import { type FindingCode, type Observation, observe, verdictFor } from "../check/observation.js";
 import type { PartitionFacts, PartitionPlace } from "../check/partition-facts.js";
 import { observeFailure, observePartition } from "../check/partition-rules.js";
@@ -91,7 +92,11 @@ async function readTarget(
     }),
   );
   const facts = { ...place, segments };
-  const observations = [...observePartition(facts), ...observeNames(listing, target)];
+  const observations = [
+    ...observePartition(facts),
+    ...observeLegacyFormat(segments.filter((segment) => "scan" in segment)),
+    ...observeNames(listing, target),
+  ];
   const readOnce = new Set(observations.filter(({ fact }) => READ_ONCE.includes(fact.code)).map(({ file }) => file));
   for (const segment of listing.segments) if (readOnce.has(segment.file)) scans.delete(versionOf(segment));
   return { facts, observations, canRepeat: listing.segments.every(({ status }) => status?.kind !== "stream") };

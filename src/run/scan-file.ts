@@ -23,19 +23,30 @@ export const MAX_INDEX_BYTES = 64 * 1024 * 1024;
 /** A running broker pads its indexes to 10 MiB with zeros, and no entry is all zeros. */
 export const endsInPadding = (piece: Uint8Array): boolean => piece.subarray(-24).every((byte) => byte === 0);
 
-/** The segment's offset index, or null if it cannot be read. */
+/** The bytes of a file beside a segment, or null if it cannot be read. Most of an index's padding is left out. */
+export async function readSibling(tree: FileTree, segmentPath: string, suffix: string): Promise<Uint8Array | null> {
+  try {
+    return (
+      await readSideFile(
+        tree,
+        siblingName(segmentPath, suffix),
+        MAX_INDEX_BYTES,
+        /^\.(time)?index$/.test(suffix) ? endsInPadding : undefined,
+      )
+    ).bytes;
+  } catch (error) {
+    failureOf(error);
+    return null;
+  }
+}
+
 export async function readOffsetIndex(
   tree: FileTree,
   segmentPath: string,
   baseOffset: bigint | null,
 ): Promise<OffsetIndex | null> {
-  try {
-    const { bytes } = await readSideFile(tree, siblingName(segmentPath, ".index"), MAX_INDEX_BYTES, endsInPadding);
-    return new OffsetIndex(bytes, baseOffset ?? 0n);
-  } catch (error) {
-    failureOf(error);
-    return null;
-  }
+  const bytes = await readSibling(tree, segmentPath, ".index");
+  return bytes === null ? null : new OffsetIndex(bytes, baseOffset ?? 0n);
 }
 
 export async function scanFile(tree: FileTree, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {

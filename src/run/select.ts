@@ -1,9 +1,11 @@
 // Narrows a log to the batches and records that a reader asked for.
+
 import type { Observation } from "../check/observation.js";
 import type { Batch } from "../format/batch.js";
 import type { LogRecord } from "../format/records.js";
+import type { AbortedTransaction } from "../format/side-indexes.js";
 import { type Log, type LogOptions, readLog } from "./read-log.js";
-import { type AbortedRange, observeOutcome, TransactionOutcomes } from "./transaction-outcomes.js";
+import { observeOutcome, TransactionOutcomes } from "./transaction-outcomes.js";
 
 /** Every bound is inclusive. */
 export interface Range {
@@ -18,12 +20,12 @@ export const EVERYTHING: Range = { fromOffset: null, toOffset: null, since: null
 export interface Selection extends Omit<LogOptions, "onBadRecords"> {
   range: Range;
   committed: boolean;
-  aborted?: (() => Promise<readonly AbortedRange[] | null>) | undefined;
+  aborted?: (() => Promise<readonly AbortedTransaction[] | null>) | undefined;
   /** Told of everything that is skipped. It may throw. */
   report(observation: Observation): void;
 }
 
-export function holdsRecord({ fromOffset, toOffset, since, until }: Range, { offset, timestamp }: LogRecord): boolean {
+function holdsRecord({ fromOffset, toOffset, since, until }: Range, { offset, timestamp }: LogRecord): boolean {
   if ((fromOffset !== null && offset < fromOffset) || (toOffset !== null && offset > toOffset)) return false;
   return (since === null || timestamp >= since) && (until === null || (timestamp <= until && timestamp >= 0n));
 }
@@ -35,8 +37,9 @@ export function recordsIn(batch: Batch, range: Range): LogRecord[] {
     : records.filter((record) => holdsRecord(range, record));
 }
 
-function mayHoldRecords({ fromOffset, since }: Range, batch: Batch): boolean {
-  if (fromOffset !== null && batch.lastOffset < fromOffset) return false;
+export function mayHoldRecords({ fromOffset, toOffset, since }: Range, batch: Batch): boolean {
+  if ((fromOffset !== null && batch.lastOffset < fromOffset) || (toOffset !== null && batch.baseOffset > toOffset))
+    return false;
   // Some producers leave a batch's greatest timestamp at -1 and still give their records one.
   return since === null || batch.maxTimestamp >= since || (batch.maxTimestamp < 0n && batch.magic > 0);
 }

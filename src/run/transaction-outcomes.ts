@@ -1,13 +1,8 @@
 import { type Observation, observe } from "../check/observation.js";
-import { type Batch, type Marker, markerOf } from "../format/batch.js";
+import type { Batch } from "../format/batch.js";
+import { type Marker, markerOf } from "../format/control-records.js";
+import type { AbortedTransaction } from "../format/side-indexes.js";
 import { type Log, type LogItem, type LogOptions, readLog } from "./read-log.js";
-
-/** An aborted transaction, as a `.txnindex` has it. */
-export interface AbortedRange {
-  producerId: bigint;
-  firstOffset: bigint;
-  lastOffset: bigint;
-}
 
 /** `open`: no marker follows. `unknown`: its marker may be among offsets that are lost. */
 export type Outcome = Marker | "open" | "unknown";
@@ -31,7 +26,7 @@ export class TransactionOutcomes {
   constructor(
     private readonly log: Log,
     private readonly options: Pick<LogOptions, "signal" | "maxBatchBytes">,
-    private readonly aborted: (() => Promise<readonly AbortedRange[] | null>) | undefined,
+    private readonly aborted: (() => Promise<readonly AbortedTransaction[] | null>) | undefined,
   ) {}
 
   /** Batches must be asked about in log order. */

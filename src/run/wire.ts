@@ -1,7 +1,8 @@
 import { optionalInt64, requireInteger, requireOptions, wrongType } from "../arguments.js";
 import { observe } from "../check/observation.js";
 import { int16At } from "../codec/bytes.js";
-import { type Batch, markerOf } from "../format/batch.js";
+import type { Batch } from "../format/batch.js";
+import { markerOf } from "../format/control-records.js";
 import { type Api, FRAME_SIZE_BYTES, highestVersion, parseFrame, versionsThatFit } from "../format/frame.js";
 import { MalformedMessage } from "../format/message-decoder.js";
 import type { LogRecord } from "../format/records.js";

@@ -1,8 +1,22 @@
-// Findings about frames and transactions.
-import { formatDuration } from "../units.js";
+// Findings about formats, frames and transactions.
+import { formatDuration, formatOffsets } from "../units.js";
 import type { Entries } from "./entry.js";
 
-export const STREAM_FINDINGS: Entries<"bad-frame" | "open-transaction" | "transaction-outcome-unknown"> = {
+const MAX_RANGES = 5;
+
+export const STREAM_FINDINGS: Entries<
+  "legacy-format" | "bad-frame" | "open-transaction" | "transaction-outcome-unknown"
+> = {
+  "legacy-format": {
+    meaning: "Some offsets are still stored in magic 0 or 1, which some clients mishandle.",
+    describe: ({ ranges }) => {
+      const listed = ranges
+        .slice(0, MAX_RANGES)
+        .map(({ magic, first, last }) => `${formatOffsets(first, last)} (magic ${magic})`);
+      const more = ranges.length > MAX_RANGES ? `, and ${ranges.length - MAX_RANGES} more ranges` : "";
+      return `Still in an old format: ${listed.join(", ")}${more}. librdkafka 2.5 to 2.14, and clients built on it, silently lose such records when they use Fetch v12 or later.`;
+    },
+  },
   "bad-frame": {
     meaning: "A captured frame does not parse at the stated version.",
     describe: ({ api, version, reason, versionsThatFit }) =>

@@ -1,0 +1,130 @@
+import { basename, isAbsolute, sep } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { MAX_INT32 } from "../arguments.js";
+import { observeFailure } from "../check/partition-rules.js";
+import { DiskTree } from "../node/disk-tree.js";
+import { printable } from "../report/escape.js";
+import { findingOf } from "../report/finding.js";
+import { type DumpedFile, dumpLogFile } from "../run/dump-log.js";
+import type { DumpLogOptions, DumpLogSink } from "../run/dump-log-segment.js";
+import { failureOf } from "../run/file-tree.js";
+import { printFinding } from "./findings.js";
+import { writeError, writeOutput } from "./output.js";
+import { EXIT } from "./status.js";
+import { wholeNumber } from "./values.js";
+
+type Flags = Partial<Omit<DumpLogOptions, "maxBytes">> & { files: string[]; maxBytes?: number };
+
+const FLUSH_LENGTH = 64 * 1024;
+const MAX_SUMMARY_LINES = 100_000;
+
+/** Buffers standard output, and holds the summary that the real tool prints after all files. */
+class Sink implements DumpLogSink {
+  readonly guard = process.stdout.isTTY ? printable : (text: string): string => text;
+  path = "";
+  private text = "";
+  private readonly summary = new Map<string, string[]>();
+  private summaryLines = 0;
+
+  write(text: string): void {
+    this.text += text;
+    if (this.text.length >= FLUSH_LENGTH) this.flush();
+  }
+
+  flush(): void {
+    const { text } = this;
+    this.text = "";
+    writeOutput(text);
+  }
+
+  summarise(heading: string, line: string): void {
+    const lines = this.summary.get(heading) ?? [];
+    this.summary.set(heading, lines);
+    lines.push(line);
+    // A large compacted log has a line for most records, and memory must stay flat.
+    if (++this.summaryLines >= MAX_SUMMARY_LINES) this.printSummary();
+  }
+
+  printSummary(): void {
+    this.flush();
+    for (const [heading, lines] of this.summary) writeError(`${printable(heading)}\n${lines.join("\n")}\n`);
+    this.summary.clear();
+    this.summaryLines = 0;
+  }
+
+  readonly report: DumpLogSink["report"] = (finding, isFatal) => {
+    this.flush();
+    printFinding(finding, this.path);
+    if (isFatal) process.exitCode = EXIT.damaged;
+  };
+}
+
+/** Names the file as Java does: doubled separators collapse, and dots stay. */
+function fileOf(argument: string): DumpedFile {
+  const path = argument.replace(/\/{2,}/g, "/");
+  const name = basename(path);
+  const [digits] = /^\d{1,20}(?=\.)/.exec(name) ?? [];
+  const baseOffset = digits === undefined || BigInt(digits) >= 2n ** 63n ? null : BigInt(digits);
+  return { path, name, fullPath: isAbsolute(path) ? path : process.cwd() + sep + path, baseOffset };
+}
+
+async function dumpLog(flags: Flags): Promise<void> {
+  const {
+    printDataLog = false,
+    skipRecordMetadata = false,
+    verifyIndexOnly = false,
+    indexSanityCheck = false,
+    maxBytes = MAX_INT32,
+  } = flags;
+  const deepIteration = printDataLog || flags.deepIteration === true;
+  const options = {
+    deepIteration,
+    printDataLog,
+    skipRecordMetadata,
+    verifyIndexOnly,
+    indexSanityCheck,
+    maxBytes: maxBytes === MAX_INT32 ? null : maxBytes,
+  };
+  const sink = new Sink();
+  for (const file of flags.files.map(fileOf)) {
+    sink.path = file.path;
+    try {
+      const complaint = await dumpLogFile(new DiskTree(), file, options, sink);
+      sink.flush();
+      if (complaint !== undefined) writeError(`${printable(complaint.message)}\n`);
+      if (complaint?.isFatal) process.exitCode = EXIT.damaged;
+    } catch (error) {
+      sink.report(findingOf(observeFailure(null, failureOf(error))), true);
+    }
+  }
+  sink.printSummary();
+}
+
+function stringDecoder(name: string): string {
+  if (name.endsWith(".StringDecoder")) return name;
+  throw new InvalidArgumentError(
+    "Only the StringDecoder is built in. For the bytes themselves, use segscan dump --json.",
+  );
+}
+
+export function addDumpLog(program: Command): void {
+  program
+    .command("dump-log")
+    .description("kafka-dump-log's flags and output, going on past damage")
+    .requiredOption(
+      "--files <a,b,...>",
+      ".log, .checkpoint, .index, .timeindex, .txnindex or .snapshot files",
+      (text, earlier: string[] = []) => [...earlier, ...text.split(",").filter(Boolean)],
+    )
+    .option("--deep-iteration", "print a line for each record")
+    .option("--print-data-log", "print keys and payloads too")
+    .option("--skip-record-metadata", "leave all else out of a record's line")
+    .option("--max-bytes <size>", "read only this many bytes of each log", wholeNumber(0, MAX_INT32))
+    .option("--max-message-size <size>", "accepted, and not needed", wholeNumber(0, MAX_INT32))
+    .option("--verify-index-only", "compare index entries with the log without printing them")
+    .option("--index-sanity-check", "test only an index's size, and its first and last entries")
+    .option("--key-decoder-class <class>", "only the StringDecoder", stringDecoder)
+    .option("--value-decoder-class <class>", "only the StringDecoder", stringDecoder)
+    .addHelpText("after", "\nExample:\n  segscan dump-log --files 00000000000000000000.log --print-data-log")
+    .action(dumpLog);
+}

@@ -1,0 +1,88 @@
+import { type Command, Option } from "commander";
+import { DiskTree } from "../node/disk-tree.js";
+import { findingOf } from "../report/finding.js";
+import { ENCODINGS, type Encoding } from "../report/record-lines.js";
+import { type DumpOptions, dumpTree } from "../run/dump.js";
+import { placeOf, tellFinding } from "./findings.js";
+import { writeOutput } from "./output.js";
+import { UsageError } from "./status.js";
+import { parseTime } from "./time.js";
+import { maxBatchBytesOption, offset, refuseTerminalInput, topicOption, wholeNumber } from "./values.js";
+
+export interface RecordFlags {
+  json?: boolean;
+  encoding: Encoding;
+  fromOffset?: bigint;
+  toOffset?: bigint;
+  since?: bigint;
+  until?: bigint;
+  key?: string;
+  limit?: number;
+  batches?: boolean;
+  control?: boolean;
+  committed?: boolean;
+  maxBatchBytes?: number;
+}
+
+/** The flags that `dump` and `wire` share. */
+export function withRecordFlags(command: Command): Command {
+  return command
+    .option("--json", "print lossless JSON Lines")
+    .addOption(new Option("--encoding <name>", "how keys and values are printed").choices(ENCODINGS).default("auto"))
+    .option("--from-offset <offset>", "start at this offset", offset)
+    .option("--to-offset <offset>", "end with this offset", offset)
+    .option("--since <time>", "only records from this time on: an ISO date, or epoch milliseconds", (text) =>
+      parseTime(text, false),
+    )
+    .option("--until <time>", "only records up to and including this time", (text) => parseTime(text, true))
+    .option("--key <key>", "only records with this key")
+    .option("--limit <count>", "stop after this many lines", wholeNumber(0, Number.MAX_SAFE_INTEGER))
+    .option("--batches", "print batch headers in place of records")
+    .option("--control", "print transaction markers and other control records too")
+    .option("--committed", "only what a read_committed consumer sees")
+    .addOption(maxBatchBytesOption());
+}
+
+export function dumpOptionsOf(flags: RecordFlags): DumpOptions {
+  const {
+    fromOffset = null,
+    toOffset = null,
+    since = null,
+    until = null,
+    key = null,
+    limit = Number.POSITIVE_INFINITY,
+  } = flags;
+  const { json = false, encoding, batches = false, control = false, committed = false } = flags;
+  if (fromOffset !== null && toOffset !== null && fromOffset > toOffset)
+    throw new UsageError("--from-offset is above --to-offset, so no record could match.");
+  if (since !== null && until !== null && since > until)
+    throw new UsageError("--since is after --until, so no record could match.");
+  return { json, encoding, range: { fromOffset, toOffset, since, until }, key, limit, batches, control, committed };
+}
+
+const HELP = `
+Examples:
+  segscan dump /var/lib/kafka/orders-0 --from-offset 23769400 --limit 50
+  segscan dump /var/lib/kafka --topic orders --committed --json > orders.jsonl
+  segscan dump orders-0 --since 2025-03-10T08:00Z --until 2025-03-10T09:00Z
+
+Damage is reported on standard error, and reading goes on. The exit status is then 1.`;
+
+async function dump(paths: string[], flags: RecordFlags & { topic?: string[] }): Promise<void> {
+  refuseTerminalInput(paths);
+  const lines = dumpTree(new DiskTree(), paths, {
+    ...dumpOptionsOf(flags),
+    topics: flags.topic,
+    maxBatchBytes: flags.maxBatchBytes,
+    report: (observation, path) => tellFinding(findingOf(observation), placeOf(path, observation.file)),
+  });
+  for await (const text of lines) writeOutput(text);
+}
+
+export function addDump(program: Command): void {
+  const command = program
+    .command("dump")
+    .description("print every intact record, on both sides of any damage")
+    .argument("<path...>", "segments, partitions or log directories; - is standard input");
+  withRecordFlags(command).addOption(topicOption()).addHelpText("after", HELP).action(dump);
+}

@@ -1,0 +1,27 @@
+import { join } from "node:path";
+import { verdictFor, worstVerdict } from "../check/observation.js";
+import type { Finding } from "../report/finding.js";
+import { lossSentence } from "../report/summary.js";
+import { complain } from "./output.js";
+import { EXIT } from "./status.js";
+
+export function placeOf(path: string | null, file: string | null): string {
+  if (path === null || file === null) return path ?? file ?? "";
+  return path.endsWith(file) ? path : join(path, file);
+}
+
+/** One line on standard error, for a command whose standard output is records. */
+export function printFinding(finding: Finding, place: string): void {
+  const { severity, code, position, message } = finding;
+  const loss = lossSentence(finding);
+  const line = `${place}: ${severity} ${code}${position === null ? "" : ` at position ${position}`}: ${message}${loss === null ? "" : ` Lost: ${loss}.`}`;
+  complain(line.replaceAll("\n", "\\n"));
+}
+
+/** Prints a finding, unless it is only preallocation, and lets it count towards the exit status. */
+export function tellFinding(finding: Finding, place: string): void {
+  const soFar =
+    process.exitCode === EXIT.damaged ? "damaged" : process.exitCode === EXIT.incomplete ? "incomplete" : "healthy";
+  process.exitCode = EXIT[worstVerdict([soFar, verdictFor(finding.code, finding.severity)])];
+  if (finding.code !== "preallocated-tail") printFinding(finding, place);
+}

@@ -1,0 +1,111 @@
+// One line for a record or a batch, as JSON or for a person.
+import { encodeBase64, encodeHex } from "../codec/bytes.js";
+import type { Batch } from "../format/batch.js";
+import { controlTypeOf } from "../format/control-records.js";
+import type { LogRecord, RecordHeader } from "../format/records.js";
+import { decodeStrictly } from "../format/utf8.js";
+import { printable, printableJson } from "./escape.js";
+import { toJson } from "./report.js";
+import { counted, formatOffsets, formatTime } from "./units.js";
+
+export const ENCODINGS = ["auto", "base64", "hex"] as const;
+export type Encoding = (typeof ENCODINGS)[number];
+
+/** Where records come from. A frame of version 13 or later has an id in place of the name. */
+export interface Origin {
+  topic: string | null;
+  partition: number | null;
+  topicId?: string;
+}
+
+export interface LineFormat {
+  record(record: LogRecord, batch: Batch): string;
+  batch(batch: Batch): string;
+}
+
+export function encodeBytes(bytes: Uint8Array, encoding: "base64" | "hex"): string {
+  return encoding === "hex" ? encodeHex(bytes) : encodeBase64(bytes);
+}
+
+function jsonField(bytes: Uint8Array | null, encoding: Encoding): string {
+  if (bytes === null) return "null";
+  if (encoding !== "auto") return `"${encodeBytes(bytes, encoding)}"`;
+  const text = decodeStrictly(bytes);
+  return text === null ? `{"base64":"${encodeBase64(bytes)}"}` : printableJson(JSON.stringify(text));
+}
+
+/** Lossless: every byte of keys, values and headers can be had back. */
+export function jsonLines(origin: Origin, encoding: Encoding): LineFormat {
+  const start = toJson(origin).slice(0, -1);
+  const header = ({ key, value, keyBytes }: RecordHeader): string =>
+    `{"key":${toJson(key)},${keyBytes === undefined ? "" : `"keyBase64":"${encodeBase64(keyBytes)}",`}"value":${jsonField(value, encoding)}}`;
+  return {
+    record: (record, batch) => {
+      const { offset, timestamp, key, value, headers } = record;
+      const control = batch.control
+        ? `,"control":"${controlTypeOf(record) ?? "unknown"}","producerId":"${batch.producerId}"`
+        : "";
+      const headerList = headers.length === 0 ? "" : headers.map(header).join(",");
+      return `${start},"offset":"${offset}","timestamp":"${timestamp}","key":${jsonField(key, encoding)},"value":${jsonField(value, encoding)},"headers":[${headerList}]${control}}\n`;
+    },
+    batch: (batch) => `${toJson({ ...origin, ...batch })}\n`,
+  };
+}
+
+/** A key or value for a person: text where it is text, and never a control character. */
+export function fieldText(bytes: Uint8Array | null, encoding: Encoding): string {
+  if (bytes === null) return "(null)";
+  if (bytes.length === 0) return "(empty)";
+  if (encoding !== "auto") return encodeBytes(bytes, encoding);
+  const text = decodeStrictly(bytes);
+  return text === null ? `(base64) ${encodeBase64(bytes)}` : printable(text);
+}
+
+export function originText({ topic, topicId, partition }: Origin): string {
+  return partition === null ? "" : printable(`${topic ?? topicId}-${partition}`);
+}
+
+export const timeText = (timestamp: bigint): string => (timestamp === -1n ? "(no time)" : formatTime(timestamp));
+
+export function batchText(batch: Batch): string {
+  const {
+    baseOffset,
+    lastOffset,
+    count,
+    position,
+    sizeBytes,
+    magic,
+    codec,
+    leaderEpoch,
+    producerId,
+    producerEpoch,
+    baseSequence,
+  } = batch;
+  return [
+    formatOffsets(baseOffset, lastOffset),
+    timeText(batch.maxTimestamp),
+    counted(count, "record"),
+    `${sizeBytes} bytes at ${position}`,
+    `magic ${magic}`,
+    codec,
+    ...(magic < 2 ? [] : [`leader epoch ${leaderEpoch}`]),
+    ...(producerId < 0n ? [] : [`producer ${producerId} epoch ${producerEpoch} sequence ${baseSequence}`]),
+    ...(batch.control ? ["control"] : batch.transactional ? ["transactional"] : []),
+  ].join("  ");
+}
+
+export function textLines(origin: Origin, encoding: Encoding): LineFormat {
+  const start = origin.partition === null ? "" : `${originText(origin)}  `;
+  return {
+    record: (record, batch) => {
+      const place = `${start}${record.offset}  ${timeText(record.timestamp)}`;
+      if (batch.control)
+        return `${place}  control: ${controlTypeOf(record) ?? "unknown"}${batch.producerId < 0n ? "" : `  producer: ${batch.producerId}`}\n`;
+      const headers = record.headers
+        .map(({ key, value }) => `  header ${printable(key)}: ${fieldText(value, encoding)}`)
+        .join("");
+      return `${place}  key: ${fieldText(record.key, encoding)}${headers}  value: ${fieldText(record.value, encoding)}\n`;
+    },
+    batch: (batch) => `${start}${batchText(batch)}\n`,
+  };
+}

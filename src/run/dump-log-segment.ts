@@ -1,0 +1,129 @@
+// kafka-dump-log's reading of a .log file, with the scanner to carry it past damage.
+import { HEADER_BYTES, MIN_LENGTH } from "../../assembly/layout.js";
+import { observeDamage } from "../check/damage-rules.js";
+import { observe } from "../check/observation.js";
+import { LONE_INPUT } from "../check/partition-facts.js";
+import { DEFAULT_MAX_BATCH_BYTES, openBatch } from "../format/open-batch.js";
+import { crcHolds, RawHeader } from "../format/raw-header.js";
+import { messageCrcsOf, recordsOf } from "../format/records.js";
+import { DumpedBatch, recordContents } from "../report/dump-log-lines.js";
+import { type Finding, findingOf } from "../report/finding.js";
+import { scanEvents } from "../scan/drive.js";
+import { type Damage, endOf } from "../scan/summary.js";
+import type { BoundedSource } from "../source/byte-source.js";
+
+export interface DumpLogOptions {
+  deepIteration: boolean;
+  printDataLog: boolean;
+  skipRecordMetadata: boolean;
+  /** Null reads all of each file. */
+  maxBytes: number | null;
+  verifyIndexOnly: boolean;
+  indexSanityCheck: boolean;
+}
+
+export interface DumpLogSink {
+  /** Text for standard output, in whole lines. */
+  write(text: string): void;
+  /** Makes a record's text safe for where the output goes. */
+  guard(text: string): string;
+  /** A line under a heading of the summary that follows all files. */
+  summarise(heading: string, line: string): void;
+  /** `isFatal` says that the real tool would have stopped here. */
+  report(finding: Finding, isFatal: boolean): void;
+}
+
+const OPEN_OPTIONS = { maxBatchBytes: DEFAULT_MAX_BATCH_BYTES, checkOffsets: false };
+
+export class SegmentDumper {
+  private previousOffset: bigint | null = null;
+
+  constructor(
+    private readonly file: { name: string; fullPath: string; baseOffset: bigint | null },
+    private readonly options: DumpLogOptions,
+    private readonly sink: DumpLogSink,
+  ) {}
+
+  async dump(whole: BoundedSource): Promise<void> {
+    const source = whole.slice(0, this.options.maxBytes ?? undefined);
+    for await (const event of scanEvents(source, { baseOffset: this.file.baseOffset, emit: true, sniff: false })) {
+      if (event.kind === "damage") await this.dumpDamage(source, event.damage);
+      else
+        for (let row = 0; row < event.run.count; row++)
+          this.dumpBatch(new RawHeader(event.run.positionOf(row), event.run.bytesOf(row)), true);
+    }
+  }
+
+  /** Prints what still has a header as the real tool would, and accounts for the rest. */
+  private async dumpDamage(source: BoundedSource, damage: Damage): Promise<void> {
+    const read = async (position: number, sizeBytes: number): Promise<RawHeader> => {
+      const bytes = new Uint8Array(sizeBytes);
+      return new RawHeader(position, bytes.subarray(0, await source.read(position, bytes)));
+    };
+    let at = damage.position;
+    // A pipe cannot go back for the bytes.
+    while (at < endOf(damage) && source.lookBackBytes === undefined) {
+      const { length, end, magic } = await read(at, HEADER_BYTES);
+      if (length < MIN_LENGTH || end > endOf(damage) || magic > 0x7f || end - at > DEFAULT_MAX_BATCH_BYTES) break;
+      const batch = await read(at, end - at);
+      this.dumpBatch(batch, crcHolds(batch.bytes));
+      at = end;
+    }
+
+    const isAtEnd = endOf(damage) === (source.sizeBytes ?? endOf(damage));
+    const isCutByUs = isAtEnd && this.options.maxBytes !== null;
+    const where = isAtEnd ? "the end" : `position ${at}`;
+    if (at < endOf(damage) && !isCutByUs)
+      this.sink.write(`Found ${endOf(damage) - at} invalid bytes at ${where} of ${this.sink.guard(this.file.name)}\n`);
+    const observation = observeDamage(
+      damage,
+      { file: this.file.name, hasIndex: false, baseOffset: this.file.baseOffset, endOffset: null },
+      LONE_INPUT,
+    );
+    if (observation.severity === "error" || observation.fact.code === "batch-too-large")
+      this.sink.report(findingOf(observation), at < endOf(damage));
+  }
+
+  private dumpBatch(header: RawHeader, isValid: boolean): void {
+    const { options, sink } = this;
+    const batch = new DumpedBatch(header);
+    let text = batch.line(isValid);
+    const opened = options.deepIteration ? openBatch(header.bytes, OPEN_OPTIONS, true) : null;
+    if (opened === null || "code" in opened) {
+      sink.write(text);
+      const place = { file: this.file.name, position: header.position, sizeBytes: header.bytes.length };
+      if (opened !== null && isValid) sink.report(findingOf(observe(opened, "error", place)), true);
+      return;
+    }
+
+    const records = recordsOf(opened, header.bytes, batch.batchTime);
+    const crcs = batch.isLegacy ? messageCrcsOf(opened) : [];
+    const showsContents = options.printDataLog && !header.isControl;
+    for (const [index, record] of records.entries()) {
+      this.noteOrder(record.offset);
+      // A wrapper's messages have passed their own CRCs.
+      const legacyCheck = batch.isLegacy
+        ? { crc: crcs[index] ?? 0, isValid: isValid || opened.plainStart === null }
+        : undefined;
+      const contents = showsContents ? recordContents(record) : "";
+      const start = options.skipRecordMetadata
+        ? contents === ""
+          ? ""
+          : "|"
+        : batch.recordMetadata(record, legacyCheck);
+      text += `${sink.guard(start + contents)}\n`;
+    }
+    sink.write(text);
+  }
+
+  private noteOrder(offset: bigint): void {
+    const { previousOffset } = this;
+    if (previousOffset !== null && offset !== previousOffset + 1n) {
+      this.sink.summarise(
+        `Non-consecutive offsets in ${this.file.fullPath}`,
+        `  ${previousOffset} is followed by ${offset}`,
+      );
+    }
+    this.previousOffset = offset;
+  }
+}

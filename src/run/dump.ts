@@ -1,0 +1,142 @@
+import type { Observation } from "../check/observation.js";
+import { observeFailure } from "../check/partition-rules.js";
+import { hasAt } from "../codec/bytes.js";
+import type { Batch } from "../format/batch.js";
+import { type Encoding, encodeBytes, jsonLines, type Origin, textLines } from "../report/record-lines.js";
+import { requireTargets } from "./check-tree.js";
+import { discover, type Target } from "./discover.js";
+import { type FileTree, failureOf } from "./file-tree.js";
+import { LogDirectories } from "./log-directory.js";
+import { PartitionLog } from "./open-log.js";
+import { mayHoldRecords, type Range, recordsIn, selectBatches } from "./select.js";
+
+/** What to print, and how. */
+export interface DumpOptions {
+  json: boolean;
+  encoding: Encoding;
+  range: Range;
+  /** As text, or as `encoding` prints it. */
+  key: string | null;
+  /** Lines in all. */
+  limit: number;
+  batches: boolean;
+  control: boolean;
+  committed: boolean;
+}
+
+/** Turns batches into lines, and counts them against the limit. */
+export class Printer {
+  private lines = 0;
+  private readonly keyBytes: Uint8Array | null;
+
+  constructor(private readonly options: DumpOptions) {
+    this.keyBytes = options.key === null ? null : new TextEncoder().encode(options.key);
+  }
+
+  get isFull(): boolean {
+    return this.lines >= this.options.limit;
+  }
+
+  private hasWantedKey(key: Uint8Array | null): boolean {
+    const {
+      keyBytes,
+      options: { encoding, key: text },
+    } = this;
+    if (keyBytes === null || key === null) return keyBytes === null;
+    if (key.length === keyBytes.length && hasAt(key, 0, keyBytes)) return true;
+    return encoding !== "auto" && encodeBytes(key, encoding) === (encoding === "hex" ? text?.toLowerCase() : text);
+  }
+
+  /** A function from a batch of that origin to its lines. */
+  from(origin: Origin): (batch: Batch) => string {
+    const { json, encoding, range, batches, control } = this.options;
+    const format = (json ? jsonLines : textLines)(origin, encoding);
+    return (batch) => {
+      if (this.isFull || !mayHoldRecords(range, batch) || (batch.control && !batches && !control)) return "";
+      if (batches && this.keyBytes === null && range.until === null) {
+        this.lines++;
+        return format.batch(batch);
+      }
+      let text = "";
+      for (const record of recordsIn(batch, range)) {
+        if (this.isFull || !this.hasWantedKey(record.key)) continue;
+        this.lines++;
+        if (batches) return format.batch(batch);
+        text += format.record(record, batch);
+      }
+      return text;
+    };
+  }
+}
+
+export interface DumpTreeOptions extends DumpOptions {
+  topics?: readonly string[] | undefined;
+  maxBatchBytes?: number | undefined;
+  signal?: AbortSignal | undefined;
+  /** Is told of all that is skipped, once the text before it has been taken. `path` is its partition's, if it has one. */
+  report(observation: Observation, path: string | null): void;
+}
+
+/** Text is handed over in pieces of about this many characters. */
+const PIECE_LENGTH = 64 * 1024;
+
+async function* dumpTarget(
+  log: PartitionLog,
+  target: Target,
+  printer: Printer,
+  options: DumpTreeOptions,
+): AsyncGenerator<string> {
+  const { range, committed, maxBatchBytes, signal } = options;
+  const linesOf = printer.from({ topic: target.name?.topic ?? null, partition: target.name?.partition ?? null });
+  const skipped: Observation[] = [];
+  const tell = (): void => {
+    for (const observation of skipped.splice(0)) options.report(observation, target.path);
+  };
+  const selection = {
+    range,
+    committed,
+    maxBatchBytes,
+    signal,
+    copy: false,
+    aborted: () => log.aborted(),
+    report: (observation: Observation) => void skipped.push(observation),
+  };
+  try {
+    for await (const batches of selectBatches(await log.logFor(range, committed), selection)) {
+      tell();
+      let text = "";
+      for (const batch of batches) {
+        text += linesOf(batch);
+        if (text.length < PIECE_LENGTH && skipped.length === 0) continue;
+        yield text;
+        text = "";
+        tell();
+      }
+      yield text;
+      if (printer.isFull) return;
+    }
+  } finally {
+    tell();
+  }
+}
+
+/** The lines for every wanted record under some paths, partition by partition. */
+export async function* dumpTree(
+  tree: FileTree,
+  paths: readonly string[],
+  options: DumpTreeOptions,
+): AsyncGenerator<string> {
+  const discovery = discover(tree, paths, options.topics);
+  requireTargets(discovery);
+  for (const observation of discovery.observations) options.report(observation, null);
+  const printer = new Printer(options);
+  const logDirectories = new LogDirectories(tree);
+  for (const target of discovery.targets) {
+    if (printer.isFull) return;
+    try {
+      yield* dumpTarget(await PartitionLog.open(tree, target, logDirectories), target, printer, options);
+    } catch (error) {
+      options.report(observeFailure(null, failureOf(error)), target.path);
+    }
+  }
+}
