@@ -3,6 +3,7 @@
 import { cpus } from "node:os";
 import { checkRows, damageRows, memoryRows } from "./check.js";
 import { crcRows } from "./crc.js";
+import { dumpRows, pipeRows } from "./dump.js";
 import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
 
@@ -11,6 +12,8 @@ const SUITES: Readonly<Record<string, Suite>> = {
   check: checkRows,
   memory: memoryRows,
   damage: damageRows,
+  dump: dumpRows,
+  pipe: pipeRows,
   library: libraryRows,
   stream: streamRows,
 };

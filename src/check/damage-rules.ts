@@ -44,7 +44,9 @@ function resumeOffsetOf(damage: Damage, segment: SegmentPlace, partition: Partit
   // A clean shutdown flushes everything, so then the recovery point is the log's end.
   const logEnd = partition.cleanShutdown ? partition.recoveryPoint : null;
   if (logEnd !== null && logEnd >= (fromOffset ?? 0n) + (isTail(damage) ? 0n : 1n)) return logEnd;
-  return claimedLast !== null && claimedLast >= (fromOffset ?? 0n) ? claimedLast + 1n : null;
+  // No CRC covers the offsets that it claims, so they count only if they go on from those before.
+  const continues = fromOffset === null || damage.claimedFirst === fromOffset;
+  return continues && claimedLast !== null && claimedLast >= (fromOffset ?? 0n) ? claimedLast + 1n : null;
 }
 
 const knownTime = (timestamp: bigint | null): bigint | null =>

@@ -51,7 +51,7 @@ function observeDamages(segment: ScannedSegment, partition: PartitionPlace, neig
   });
 }
 
-function observeRange({ file, scan, baseOffset, endOffset }: ScannedSegment): Observation[] {
+export function observeRange({ file, scan, baseOffset, endOffset }: ScannedSegment): Observation[] {
   const about = (
     extent: Extent | null,
     fact: (offsets: Pick<Extent, "firstOffset" | "lastOffset">) => Fact,

@@ -6,8 +6,6 @@ import {
   LAST_CODEC,
   LAST_OFFSET_DELTA_AT,
   LEGACY_ATTRIBUTES_AT,
-  MAGIC_0_KEY_AT,
-  MAGIC_1_KEY_AT,
   MAGIC_AT,
   RECORD_COMPRESSED,
   RECORD_COUNT_AT,
@@ -23,6 +21,7 @@ import { int32At, int64At } from "../codec/bytes.js";
 import { decompress } from "../codec/codecs.js";
 import type { CodecFailure } from "../codec/outcome.js";
 import type { RecordWalk, Workspace } from "../kernel/workspace.js";
+import { legacyValueAt, RawHeader } from "./raw-header.js";
 
 export const DEFAULT_MAX_BATCH_BYTES = 256 * 1024 * 1024;
 /** Input, output and record table must fit in the 4 GiB that WASM can address. */
@@ -100,8 +99,7 @@ function openCurrent(batch: Uint8Array, options: OpenOptions, keepRows: boolean)
 }
 
 function wrapperValue(batch: Uint8Array, magic: number): Uint8Array | null {
-  const keyAt = magic === 0 ? MAGIC_0_KEY_AT : MAGIC_1_KEY_AT;
-  const valueAt = keyAt + 8 + Math.max(int32At(batch, keyAt), 0);
+  const valueAt = legacyValueAt(new RawHeader(0, batch), magic);
   const valueBytes = int32At(batch, valueAt - 4);
   return valueBytes < 0 || valueAt + valueBytes > batch.length ? null : batch.subarray(valueAt, valueAt + valueBytes);
 }

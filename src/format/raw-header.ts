@@ -7,6 +7,8 @@ import {
   LEGACY_ATTRIBUTES_AT,
   LEGACY_CRC_AT,
   LENGTH_AT,
+  MAGIC_0_KEY_AT,
+  MAGIC_1_KEY_AT,
   MAGIC_AT,
   PREFIX_BYTES,
   RECORD_COUNT_AT,
@@ -55,6 +57,10 @@ export class RawHeader {
     return this.bytes[MAGIC_AT] ?? 0;
   }
 
+  get codecId(): number {
+    return (this.bytes[this.magic < 2 ? LEGACY_ATTRIBUTES_AT : ATTRIBUTES_AT + 1] ?? 0) & CODEC_MASK;
+  }
+
   get isControl(): boolean {
     return this.magic >= 2 && ((this.bytes[ATTRIBUTES_AT + 1] ?? 0) & CONTROL) !== 0;
   }
@@ -74,6 +80,12 @@ export class RawHeader {
 
   /** Two fields that agree are unlikely both to be damaged. */
   get countAgreesWithOffsets(): boolean {
-    return this.magic < 2 || int32At(this.bytes, RECORD_COUNT_AT) === int32At(this.bytes, LAST_OFFSET_DELTA_AT) + 1;
+    return int32At(this.bytes, RECORD_COUNT_AT) === int32At(this.bytes, LAST_OFFSET_DELTA_AT) + 1;
   }
+}
+
+/** Where a legacy message of this magic has its value, by its key's length. The value's length is just before. */
+export function legacyValueAt({ position, bytes }: RawHeader, magic: number): number {
+  const keyAt = magic === 0 ? MAGIC_0_KEY_AT : MAGIC_1_KEY_AT;
+  return position + keyAt + 8 + Math.max(int32At(bytes, keyAt), 0);
 }

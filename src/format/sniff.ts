@@ -56,8 +56,9 @@ export function kindBySignature(head: Uint8Array): FileKind | null {
 function looksLikeOffsetIndex(head: Uint8Array): boolean {
   const view = new DataView(head.buffer, head.byteOffset, head.byteLength);
   if (head.length % 8 !== 0 || view.getInt32(0) < 0 || view.getInt32(4) <= 0) return false;
-  for (let at = 8; at < head.length && view.getInt32(at + 4) !== 0; at += 8) {
-    if (view.getInt32(at) <= view.getInt32(at - 8) || view.getInt32(at + 4) <= view.getInt32(at - 4)) return false;
+  for (let at = 8; at < head.length; at += 8) {
+    const rises = view.getInt32(at) > view.getInt32(at - 8) && view.getInt32(at + 4) > view.getInt32(at - 4);
+    if (!rises) return head.subarray(at).every((byte) => byte === 0);
   }
   return true;
 }

@@ -8,6 +8,7 @@ import {
   BATCH_SIZE,
   BATCH_START,
   BATCH_WORDS,
+  FLAG_IMPOSSIBLE,
   FLAG_MAGIC_SHIFT,
   FLAG_UNOPENED,
 } from "../../assembly/layout.js";
@@ -142,6 +143,12 @@ export class Run {
     this.longs[(row * BATCH_WORDS + BATCH_FIRST_OFFSET) / 2] = firstOffset;
     this.words[row * BATCH_WORDS + BATCH_RECORD_COUNT] = recordCount;
     this.words[row * BATCH_WORDS + BATCH_FLAGS] = this.flags(row) & ~FLAG_UNOPENED;
+  }
+
+  /** Notes that a batch failed to open. */
+  setImpossible(row: number): void {
+    this.knownOverview = null;
+    this.words[row * BATCH_WORDS + BATCH_FLAGS] = this.flags(row) | FLAG_IMPOSSIBLE;
   }
 
   bytesOf(row: number): Uint8Array {

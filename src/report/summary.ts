@@ -57,7 +57,7 @@ export function verdictSentence(report: Report): string {
     damaged === 0 ? "the log directory" : partitions.length === 1 ? total : `${grouped(damaged)} of ${total}`;
   const { offsets, isOpen } = lossOf(findings);
   if (offsets === 0n)
-    return `${faults} in ${where}. ${isOpen ? "Nothing tells how many offsets are lost." : "No offset is lost."}`;
+    return `${faults} in ${where}. ${isOpen ? "Nothing tells how many offsets are lost." : "No record is unreadable."}`;
   return `${faults} in ${where}. ${isOpen ? "More than " : ""}${counted(offsets, "offset")} cannot be read.`;
 }
 

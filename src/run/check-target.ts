@@ -110,7 +110,13 @@ export async function checkTarget(context: CheckContext, target: Target): Promis
   const scans = new Map<string, ScanOutcome>();
   let earlier = new Set<string>();
   for (let count = 1; ; count++) {
-    const { facts, observations, canRepeat } = await readTarget(context, target, scans, count > 1);
+    const { facts, observations: found, canRepeat } = await readTarget(context, target, scans, count > 1);
+    // What is still listed, and still cannot be opened, has not vanished: it is a link to nothing.
+    const observations = found.map((observation) => {
+      const isDangling =
+        observation.fact.code === "file-vanished" && observation.file !== null && earlier.has(keyOf(observation));
+      return isDangling ? observeFailure(observation.file, { errorCode: "ENOENT", reason: "" }) : observation;
+    });
     const isSettled = (observation: Observation): boolean =>
       !needsConfirming(observation) || earlier.has(keyOf(observation));
     if (!canRepeat || observations.every(isSettled)) return partitionReport(target.path, facts, observations);
@@ -120,6 +126,6 @@ export async function checkTarget(context: CheckContext, target: Target): Promis
         observe({ code: "changed-during-scan" }, "warning"),
       ]);
     }
-    earlier = new Set(observations.map(keyOf));
+    earlier = new Set(found.map(keyOf));
   }
 }

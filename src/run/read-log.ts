@@ -2,7 +2,7 @@
 import { joinClosedTail, observeDamage } from "../check/damage-rules.js";
 import type { Observation } from "../check/observation.js";
 import type { PartitionPlace, SegmentPlace } from "../check/partition-facts.js";
-import { observeUnchecked } from "../check/segment-rules.js";
+import { observeRange, observeUnchecked } from "../check/segment-rules.js";
 import { type Batch, type BatchContext, StoredBatch } from "../format/batch.js";
 import { type BatchFailure, DEFAULT_MAX_BATCH_BYTES } from "../format/open-batch.js";
 import { type DriveOptions, scanEvents } from "../scan/drive.js";
@@ -85,7 +85,7 @@ async function* readSegment(log: Log, at: number, source: BoundedSource, options
         );
         if (!unchecked.some(({ fact }) => fact.code === "not-a-segment"))
           yield* itemsOf(joinClosedTail(held, segment, partition));
-        return yield* unchecked.map((observation) => ({ segment: at, observation }));
+        return yield* [...observeRange(scanned), ...unchecked].map((observation) => ({ segment: at, observation }));
       }
       const event = step.value;
       if (event.kind === "damage" && (event.damage.toOffset === null || isTail(event.damage))) {

@@ -13,13 +13,16 @@ function open(run: Run, row: number, options: OpenOptions): BatchFailure | null 
   return null;
 }
 
-/** Fills in the first offset and count of each legacy wrapper that can be read. */
-export function openWrappers(run: Run, options: OpenOptions): void {
+/** Fills in the first offset and count of each legacy wrapper from row `from` up to `to`, or marks it as bad. */
+export function openWrappers(run: Run, options: OpenOptions, from = 0, to = run.count): void {
   if (!(run.overview.flags & FLAG_UNOPENED)) return;
-  for (let row = 0; row < run.count; row++) if (run.flags(row) & FLAG_UNOPENED) open(run, row, options);
+  for (let row = from; row < to; row++) {
+    const isUntried = (run.flags(row) & (FLAG_UNOPENED | FLAG_IMPOSSIBLE)) === FLAG_UNOPENED;
+    if (isUntried && open(run, row, options) !== null) run.setImpossible(row);
+  }
 }
 
-export function contentsFault(run: Run, row: number, failure: BatchFailure): Fault {
+function contentsFault(run: Run, row: number, failure: BatchFailure): Fault {
   const isKnown = !(run.flags(row) & FLAG_UNOPENED) || run.firstOffset(row) !== run.lastOffset(row);
   return faultOf({ position: run.positionOf(row), sizeBytes: run.sizeOf(row) }, failure, {
     batches: 1,
@@ -32,8 +35,6 @@ export function contentsFault(run: Run, row: number, failure: BatchFailure): Fau
 
 export interface ContentOptions extends OpenOptions {
   deep: boolean;
-  /** Whether every wrapper has already been tried, so that one still unopened is known to be bad. */
-  wrappersTried: boolean;
 }
 
 /**
@@ -43,13 +44,12 @@ export interface ContentOptions extends OpenOptions {
 export function withoutBadContents(run: Run, options: ContentOptions, followsFault: boolean): Piece[] {
   if (!options.deep && !(run.overview.flags & (FLAG_IMPOSSIBLE | FLAG_UNOPENED))) return [run];
   const pieces: Piece[] = [];
-  const alwaysOpened = FLAG_IMPOSSIBLE | (options.wrappersTried ? FLAG_UNOPENED : 0);
   let intactFrom = 0;
   for (let row = 0; row < run.count; row++) {
     const flags = run.flags(row);
     const boundsLoss = row === intactFrom && (row > 0 || followsFault) && (flags & FLAG_UNOPENED) !== 0;
     const wasOpened = run.magic(row) < 2 && (flags & CODEC_MASK) !== 0 && !(flags & FLAG_UNOPENED);
-    if (wasOpened || !(options.deep || boundsLoss || flags & alwaysOpened)) continue;
+    if (wasOpened || !(options.deep || boundsLoss || flags & FLAG_IMPOSSIBLE)) continue;
     const failure = open(run, row, options);
     if (failure === null) continue;
     if (row > intactFrom) pieces.push(run.slice(intactFrom, row));

@@ -10,6 +10,9 @@ import { BLOCK_BYTES, type Reading, type Window } from "./window.js";
 const SECTOR_BYTES = 512;
 /** A sound batch can end in zeros of its own: an empty value and no headers, or a marker's fields. */
 const MAX_NATURAL_ZEROS = 32;
+const MARKER_ZEROS = 7;
+/** By codec: gzip's size, nothing for Snappy, LZ4's end mark, zstd's empty last block. */
+const CODEC_ZEROS = [0, 3, 0, 4, 2];
 
 /** The fault if the first batch's CRC holds up to `end`, so that only its length or magic is wrong. */
 function* headerFault(profile: SpanProfile, end: number): Reading<Fault | null> {
@@ -92,8 +95,16 @@ function* spanFault(
     batches: chain.batches,
     highestOffset: profile.highestOffset,
     claimedFirst: profile.fits(firstHeader) ? firstHeader.firstOffset() : null,
-    claimedLast: profile.fits(chain.last) && chain.last.countAgreesWithOffsets ? chain.last.lastOffset() : null,
+    claimedLast:
+      profile.fits(chain.last) && (yield* isSelfConsistent(profile, chain.last)) ? chain.last.lastOffset() : null,
   });
+}
+
+/** Whether the last header of a chain agrees with its own fields, and is no further from the first than can be. */
+function* isSelfConsistent(profile: SpanProfile, last: RawHeader): Reading<boolean> {
+  const distance = last.offset - profile.firstHeader.offset;
+  if (distance < 0n || distance > last.position - profile.position) return false;
+  return last.magic < 2 ? (yield* profile.hostFields.legacyEnd(last)) === last.end : last.countAgreesWithOffsets;
 }
 
 function chainTo(profile: SpanProfile, end: number): { batches: number; last: RawHeader | null } | null {
@@ -132,8 +143,17 @@ function* tornHeader(window: Window, profile: SpanProfile): Reading<RawHeader | 
   // The file is long enough, as when it is preallocated: the batch is torn if zeros replace its end.
   const zeroedBytes = lastHeader.end - zerosFrom;
   const zerosGoOn = end - lastHeader.end >= MIN_ZERO_RUN_BYTES;
-  if (zeroedBytes < (zerosGoOn && !lastHeader.isControl ? 2 : MIN_ZERO_RUN_BYTES) || lastHeader.magic > 2) return null;
-  return (yield* explainMismatch(window, lastHeader))?.flippedBit ? null : lastHeader;
+  if (zeroedBytes <= 0 || lastHeader.magic > 2 || (!zerosGoOn && zeroedBytes < MIN_ZERO_RUN_BYTES)) return null;
+  const flippedBit = (yield* explainMismatch(window, lastHeader))?.flippedBit ?? null;
+  const isTorn =
+    flippedBit === null ? zeroedBytes > usualZerosOf(lastHeader) : zerosGoOn && flippedBit.position >= zerosFrom;
+  return isTorn ? lastHeader : null;
+}
+
+/** How many zeros a whole batch of this kind can be expected to end with. */
+function usualZerosOf(header: RawHeader): number {
+  if (header.isControl) return MARKER_ZEROS;
+  return header.codecId === 0 ? Number(header.magic === 2) : (CODEC_ZEROS[header.codecId] ?? 0);
 }
 
 /** The faults from the damage's start to the end of the input: damage, a tail that a broker may leave, or both. */

@@ -1,6 +1,6 @@
-import { ATTRIBUTES_AT, CODEC_MASK, HEADER_BYTES, MAGIC_0_KEY_AT, MAGIC_1_KEY_AT } from "../../assembly/layout.js";
+import { HEADER_BYTES } from "../../assembly/layout.js";
 import { int32At } from "../codec/bytes.js";
-import type { RawHeader } from "../format/raw-header.js";
+import { legacyValueAt, type RawHeader } from "../format/raw-header.js";
 import { readUnsignedVarint } from "../format/varint.js";
 import type { Reading, Window } from "./window.js";
 
@@ -17,10 +17,10 @@ export class HostFields {
   /** Whether one record of `host` spans `from` to `to`. Calls about one host must move forward. */
   *cover(host: RawHeader, from: number, to: number): Reading<boolean> {
     const { window } = this;
-    if (host.magic < 2) return window.canReadAgain(host.position) && (yield* this.legacyFieldsAddUp(host));
+    if (host.magic < 2) return (yield* this.legacyEnd(host)) === host.end;
     if (host !== this.host) {
       this.host = host;
-      this.recordEnd = (host.bytes[ATTRIBUTES_AT + 1] ?? 0) & CODEC_MASK ? null : host.position + HEADER_BYTES;
+      this.recordEnd = host.codecId !== 0 ? null : host.position + HEADER_BYTES;
     }
     while (this.recordEnd !== null && this.recordEnd <= from) {
       const at: number = this.recordEnd;
@@ -34,10 +34,12 @@ export class HostFields {
     return this.recordEnd !== null && this.recordEnd >= to;
   }
 
-  private *legacyFieldsAddUp(host: RawHeader): Reading<boolean> {
-    const keyAt = host.magic === 0 ? MAGIC_0_KEY_AT : MAGIC_1_KEY_AT;
-    const valueAt = host.position + keyAt + 8 + Math.max(int32At(host.bytes, keyAt), 0);
-    if (valueAt > host.end || valueAt - host.position > this.window.reachBytes) return false;
-    return valueAt + int32At(yield* this.window.peek(valueAt - 4, 4), 0) === host.end;
+  /** Where a legacy message ends by the lengths of its key and value, or null if they are out of reach. */
+  *legacyEnd(host: RawHeader): Reading<number | null> {
+    const valueAt = legacyValueAt(host, host.magic);
+    if (valueAt > host.end || valueAt - host.position > this.window.reachBytes || !this.window.canReadAgain(valueAt))
+      return null;
+    const length = int32At(yield* this.window.peek(valueAt - 4, 4), 0);
+    return length < -1 ? null : valueAt + Math.max(length, 0);
   }
 }

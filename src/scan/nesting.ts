@@ -1,9 +1,11 @@
 // Record values can hold whole valid batches: mirrors and dead-letter topics store them. So a good CRC
 // inside damage is only a candidate, and these rules decide whether it belongs to the log.
-import { HEADER_BYTES } from "../../assembly/layout.js";
+
+import { CODEC_MASK, FLAG_MAGIC_SHIFT, HEADER_BYTES } from "../../assembly/layout.js";
 import { int32At } from "../codec/bytes.js";
 import type { OffsetIndex } from "../format/offset-index.js";
-import { headerAt, leadsOn } from "./landing.js";
+import { legacyValueAt, type RawHeader } from "../format/raw-header.js";
+import { headerAt, leadsOn, MIN_ZERO_RUN_BYTES } from "./landing.js";
 import { MAX_NESTED_BYTES } from "./limits.js";
 import type { SpanProfile } from "./span-profile.js";
 import type { BatchWalk } from "./walk.js";
@@ -16,6 +18,8 @@ export interface Surroundings {
   index: OffsetIndex | null;
   /** The last offset before the damage. */
   previousOffset: bigint | null;
+  /** Whether the batch before the damage is a legacy wrapper. */
+  followsWrapper: boolean;
 }
 
 /** Null accepts the candidate. Otherwise the search goes on from `skipTo`. */
@@ -26,20 +30,31 @@ interface Probe {
   firstSizeBytes: number;
   firstOffset: bigint;
   lastOffset: bigint;
-  /** Whether one of its batches ends at the marked position. */
-  endsAtMark: boolean;
+  /** Those of the marked positions at which one of its batches ends. */
+  marksMet: Set<number>;
+  /** Whether all are uncompressed magic 0 messages. */
+  isPlainMagic0: boolean;
   tooLongToNest: boolean;
 }
 
-function* probe(walk: BatchWalk, start: number, mark: number): Reading<Probe> {
-  const result = { end: start, firstSizeBytes: 0, firstOffset: 0n, lastOffset: 0n, endsAtMark: false };
+function* probe(walk: BatchWalk, start: number, marks: readonly number[]): Reading<Probe> {
+  const result = {
+    end: start,
+    firstSizeBytes: 0,
+    firstOffset: 0n,
+    lastOffset: 0n,
+    marksMet: new Set<number>(),
+    isPlainMagic0: true,
+  };
   while (result.end - start <= MAX_NESTED_BYTES) {
     const run = yield* walk.runAt(result.end);
     if (run === null) return { ...result, tooLongToNest: false };
     if (result.end === start) Object.assign(result, { firstSizeBytes: run.sizeOf(0), firstOffset: run.firstOffset(0) });
-    for (let row = 0; row < run.count && run.positionOf(row) < mark; row++) {
-      result.endsAtMark ||= run.positionOf(row) + run.sizeOf(row) === mark;
+    for (const mark of marks.filter((position) => position > run.position && position <= run.end)) {
+      for (let row = 0; row < run.count; row++)
+        if (run.positionOf(row) + run.sizeOf(row) === mark) result.marksMet.add(mark);
     }
+    result.isPlainMagic0 &&= (run.overview.flags & (CODEC_MASK | (3 << FLAG_MAGIC_SHIFT))) === 0;
     result.end = run.end;
     result.lastOffset = run.lastOffset(run.count - 1);
   }
@@ -71,42 +86,102 @@ function* recordGoesOn({ window, profile }: Surroundings, position: number): Rea
   return next.bytes.length === HEADER_BYTES && profile.fits(next) && (yield* leadsOn(window, next.end, next.offset));
 }
 
+/** The damaged batch whose declared length reaches over `start`, if its header is credible. */
+function* hostOf(
+  { window, profile }: Surroundings,
+  start: number,
+): Reading<{ header: RawHeader; lands: boolean } | null> {
+  const header = profile.lastHeader;
+  if (header === null || header.end <= start) return null;
+  const isNear = header.end - header.position <= MAX_NESTED_BYTES;
+  const next = isNear ? yield* headerAt(window, header.end) : null;
+  const lands = isNear && (profile.fits(next) || (yield* leadsOn(window, header.end, header.offset)));
+  return lands || profile.fits(header) ? { header, lands } : null;
+}
+
+interface Candidate {
+  start: number;
+  run: Probe;
+  /** The few bytes before it, where a value's length would be. */
+  before: Uint8Array;
+  legacyLength: number;
+}
+
+/** A legacy message ends with its value, so batches nested there run straight on into the real ones. */
+function* judgeSeam({ profile }: Surroundings, host: RawHeader | null, candidate: Candidate): Reading<Rejection> {
+  const { start, run, before, legacyLength } = candidate;
+  const valueEnd = start + legacyLength;
+  if (run.marksMet.has(valueEnd)) {
+    if (valueEnd === host?.end || (yield* profile.body.magicIfEndingAt(valueEnd)) !== null)
+      return { skipTo: valueEnd, undecided: false };
+    // A value that is a number can equal a distance by chance, so more than one batch needs a second sign.
+    const isValue =
+      legacyLength === run.firstSizeBytes ||
+      [0, 1].some((magic) => legacyValueAt(host ?? profile.firstHeader, magic) === start);
+    if (isValue) return { skipTo: valueEnd, undecided: true };
+  }
+  if (host === null || !run.marksMet.has(host.end)) return null;
+  // Otherwise a damaged length has landed on a later batch.
+  const isFramed = followsLength(before, host.end - start);
+  const ownEnd = host.magic < 2 ? yield* profile.hostFields.legacyEnd(host) : null;
+  const isInside =
+    host.magic < 2
+      ? ownEnd === null || ownEnd > start
+      : isFramed || (yield* profile.hostFields.cover(host, start, host.end));
+  return isInside ? { skipTo: host.end, undecided: !isFramed } : null;
+}
+
+/** Whether a run that ends inside the host's declared length is a part of one of its records. */
+function* liesInRecord(
+  { profile }: Surroundings,
+  host: RawHeader,
+  { start, run, before, legacyLength }: Candidate,
+): Reading<boolean> {
+  // After a write that failed part-way, the log goes on with that batch's offset or the next.
+  const takesOver = run.firstOffset === host.offset || run.firstOffset === host.lastOffset() + 1n;
+  const isFramed = legacyLength === host.end - start || followsLength(before, run.end - start, host.end - start);
+  return (!takesOver || isFramed) && (yield* profile.hostFields.cover(host, start, run.end));
+}
+
 /** Judges the run of valid batches at `start`, inside the damage that `profile` has been advanced through. */
 export function* judgeCandidate(around: Surroundings, start: number): Reading<Rejection> {
   const { window, profile } = around;
-  // The damaged batches' own lengths lead here.
-  if (profile.nextHeaderAt === start) return null;
-  // Only the length or magic of the batch before is damaged.
-  if ((yield* profile.body.magicIfEndingAt(start)) !== null) return null;
+  // The damaged batches' own lengths lead here, or only the length or magic of the one before is damaged.
+  if (profile.nextHeaderAt === start || (yield* profile.body.magicIfEndingAt(start)) !== null) return null;
 
-  const host = profile.nextHeaderAt > start && profile.fits(profile.lastHeader) ? profile.lastHeader : null;
+  const { header: host = null, lands = false } = (yield* hostOf(around, start)) ?? {};
   const before = yield* window.peek(Math.max(start - 5, 0), Math.min(start, 5));
   const legacyLength = int32At(before, before.length - 4);
-  const run = yield* probe(around.walk, start, host?.end ?? 0);
+  const run = yield* probe(around.walk, start, [host?.end ?? 0, start + legacyLength]);
+  const candidate = { start, run, before, legacyLength };
   const skipRun = (undecided: boolean): Rejection => ({ skipTo: Math.max(run.end, start + 1), undecided });
-  if (run.end === start) return skipRun(false);
-
-  if (followsLength(before, run.end - start) && !run.tooLongToNest) return skipRun(false);
-  // A legacy message ends with its value, so batches nested there run straight into the real ones.
-  if (host !== null && run.endsAtMark) {
-    const sizeBytes = host.end - start;
-    return { skipTo: host.end, undecided: legacyLength !== sizeBytes && !followsLength(before, sizeBytes) };
-  }
-  if (host === null && legacyLength === run.firstSizeBytes) return { skipTo: start + legacyLength, undecided: true };
-  if (run.tooLongToNest) return null;
+  if (run.end === start || (followsLength(before, run.end - start) && !run.tooLongToNest)) return skipRun(false);
+  const seam = yield* judgeSeam(around, host, candidate);
+  if (seam !== null || run.tooLongToNest) return seam;
 
   const insideHost = host !== null && run.end < host.end;
-  const hostIsNear = insideHost && host.end - start <= window.reachBytes;
-  if (hostIsNear && host.end - host.position <= MAX_NESTED_BYTES && (yield* leadsOn(window, host.end, host.offset)))
+  const inRecord = insideHost && (yield* liesInRecord(around, host, candidate));
+  if (
+    insideHost &&
+    lands &&
+    (inRecord || run.firstOffset !== host.lastOffset() + 1n || (yield* recordGoesOn(around, run.end)))
+  )
     return skipRun(false);
   if (around.index?.pointsInto(start, run.end)) return null;
-  // After a write that failed part-way, the log goes on with that batch's offset or the next.
-  const takesOver = host !== null && [host.offset, host.lastOffset() + 1n].includes(run.firstOffset);
-  const isSuspect = insideHost && (!takesOver || followsLength(before, run.end - start, host.end - start));
-  const mayBeValue = isSuspect && (yield* profile.hostFields.cover(host, start, run.end));
-  if (!mayBeValue && (yield* leadsOn(window, run.end, run.lastOffset))) return null;
+  if (inRecord) return skipRun(legacyLength !== host.end - start);
+  // A codec that stored its input unchanged leaves a wrapper's messages in plain view, and in magic 0 their
+  // offsets fit.
+  const amongWrappers =
+    around.followsWrapper || (profile.fits(profile.firstHeader) && profile.firstHeader.firstOffset() === null);
+  if (
+    amongWrappers &&
+    run.isPlainMagic0 &&
+    (yield* window.peek(run.end, MIN_ZERO_RUN_BYTES)).some((byte) => byte !== 0)
+  )
+    return skipRun(true);
+  if (yield* leadsOn(window, run.end, run.lastOffset)) return null;
 
   // The run ends in further damage. It is kept unless something suggests that it is a value.
   const leavesNoRoom = around.previousOffset !== null && run.firstOffset <= around.previousOffset + 1n;
-  return mayBeValue || leavesNoRoom || (yield* recordGoesOn(around, run.end)) ? skipRun(true) : null;
+  return leavesNoRoom || (yield* recordGoesOn(around, run.end)) ? skipRun(true) : null;
 }

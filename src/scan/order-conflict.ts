@@ -124,7 +124,9 @@ export class OrderConflict {
       return;
     if (later.first - from < spanOf(earlier)) return;
     earlier.kept = false;
-    later.kept = to - earlier.last - 1n < spanOf(later);
+    const fillsGap =
+      later.first - from === spanOf(earlier) || (differByOneBit(earlier.first, from) && after === undefined);
+    later.kept = fillsGap || to - earlier.last - 1n < spanOf(later);
     earlier.undecided = !later.kept;
     later.undecided = !later.kept;
   }

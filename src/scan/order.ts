@@ -19,7 +19,7 @@ export interface OrderOptions extends SegmentRange {
   /** Whether batches must still have their bytes once they are settled. */
   keepBytes: boolean;
   /** Finds the first offsets of legacy wrappers. */
-  openWrappers(run: Run): void;
+  openWrappers(run: Run, from?: number, to?: number): void;
 }
 
 const sizeOf = (piece: Piece): number => (piece instanceof Run ? piece.end - piece.position : 0);
@@ -56,16 +56,35 @@ export class OffsetOrder {
 
   /** Takes the next piece of the file, and returns those that are now settled, in order. */
   push(piece: Piece): Piece[] {
+    if (piece instanceof Run && this.latestOffset === null) this.options.openWrappers(piece, 0, 1);
     this.enqueue(piece, false);
     return this.settle(false);
   }
 
   finish(): Piece[] {
+    // Nothing follows the last wrapper to vouch for its offset, so its contents must.
+    const last = this.waiting.slice(this.head).findLast(({ piece }) => piece instanceof Run)?.piece;
+    if (last instanceof Run && last.flags(last.count - 1) & FLAG_UNOPENED) {
+      this.options.openWrappers(last, last.count - 1);
+      this.hasConflict ||= last.count === 1 || last.gapBefore(last.count - 1) < 0;
+    }
     return this.settle(true);
   }
 
   private enqueue(piece: Piece, isCopy: boolean): void {
     if (!(piece instanceof Run)) {
+      // A batch whose CRC holds keeps its offsets, though its header is damaged.
+      const { proven, claimedFirst, claimedLast } = piece;
+      const expected = this.settledLast === null ? this.options.baseOffset : this.settledLast + 1n;
+      if (
+        proven &&
+        this.head === this.waiting.length &&
+        claimedFirst === expected &&
+        (claimedLast ?? -1n) >= (expected ?? 0n)
+      ) {
+        this.settledLast = claimedLast;
+        this.latestOffset = claimedLast;
+      }
       this.waiting.push({ piece, follows: true, gapless: true });
       return;
     }

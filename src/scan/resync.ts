@@ -1,14 +1,30 @@
+import { int32At } from "../codec/bytes.js";
+import { legacyValueAt } from "../format/raw-header.js";
 import { diagnoseEnd, diagnoseHole } from "./diagnose.js";
-import { headerAt } from "./landing.js";
+import { headerAt, leadsOn } from "./landing.js";
+import { MAX_NESTED_BYTES } from "./limits.js";
 import { judgeCandidate, type Surroundings } from "./nesting.js";
 import type { BatchSearch } from "./search.js";
 import { type OffsetBounds, SpanProfile } from "./span-profile.js";
 import { type Fault, isTail } from "./summary.js";
-import type { Reading } from "./window.js";
+import type { Reading, Window } from "./window.js";
 
 export interface ResyncContext extends Omit<Surroundings, "profile"> {
   search: BatchSearch;
   bounds: OffsetBounds;
+}
+
+/** A legacy message's key and value say where it ends too. If its CRC agrees, nothing inside it need be searched. */
+function* provenLegacyEnd(window: Window, profile: SpanProfile): Reading<number | null> {
+  const header = profile.firstHeader;
+  for (const magic of [1, 0]) {
+    const valueAt = legacyValueAt(header, magic);
+    if (valueAt - header.position > MAX_NESTED_BYTES) continue;
+    const end = valueAt + Math.max(int32At(yield* window.peek(valueAt - 4, 4), 0), 0);
+    const isWorthTesting = end - header.position <= MAX_NESTED_BYTES && (yield* leadsOn(window, end, header.offset));
+    if (isWorthTesting && (yield* profile.body.magicIfEndingAt(end)) !== null) return end;
+  }
+  return null;
 }
 
 /** Finds where intact batches go on after the bad one at `position`. Returns the faults up to there, in order. */
@@ -18,7 +34,7 @@ export function* resynchronise(context: ResyncContext, position: number): Readin
   const untestedBefore = search.untestedHeaders;
   let undecided = false;
   let faults: Fault[] | null = null;
-  for (let from = position + 1; faults === null; ) {
+  for (let from = (yield* provenLegacyEnd(window, profile)) ?? position + 1; faults === null; ) {
     const candidate = yield* search.next(from, profile);
     yield* profile.advanceTo(candidate);
     if (candidate >= window.sizeBytes) {

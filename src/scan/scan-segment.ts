@@ -1,4 +1,4 @@
-import { FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/layout.js";
+import { CODEC_MASK, FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/layout.js";
 import { MAX_INT64 } from "../arguments.js";
 import { codeOf } from "../errors.js";
 import type { OffsetIndex } from "../format/offset-index.js";
@@ -46,7 +46,9 @@ class SegmentScanner {
   private readonly order: OffsetOrder | null;
   private readonly ledger: Ledger;
   private readonly contents: ContentOptions;
+  private readonly needsBytes: boolean;
   private position: number;
+  private followsWrapper = false;
   /** The first bytes of an input that does not start with an intact batch. */
   private head: Uint8Array | null = null;
 
@@ -56,14 +58,19 @@ class SegmentScanner {
   ) {
     const { deep = false, emit = false, checkOffsets = true, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES } = options;
     const range = { baseOffset: options.baseOffset ?? null, endOffset: options.endOffset ?? null };
-    const contents = { deep, checkOffsets, maxBatchBytes, wrappersTried: deep || emit };
+    const contents = { deep, checkOffsets, maxBatchBytes };
     this.contents = contents;
+    this.needsBytes = deep || emit;
     this.position = options.position ?? 0;
     this.walk = new BatchWalk(window);
     this.search = new BatchSearch(window, this.walk);
     this.ledger = new Ledger(range, options.index ?? null);
     this.order = checkOffsets
-      ? new OffsetOrder({ ...range, keepBytes: deep || emit, openWrappers: (run) => openWrappers(run, contents) })
+      ? new OffsetOrder({
+          ...range,
+          keepBytes: this.needsBytes,
+          openWrappers: (run, from, to) => openWrappers(run, contents, from, to),
+        })
       : null;
   }
 
@@ -88,9 +95,7 @@ class SegmentScanner {
 
   /** Takes one run of batches or one damaged span. Returns false at the end. */
   private *step(): Scanning<boolean> {
-    const run = yield* this.contents.wrappersTried
-      ? this.walk.runAt(this.position)
-      : this.walk.longRunAt(this.position);
+    const run = yield* this.needsBytes ? this.walk.runAt(this.position) : this.walk.longRunAt(this.position);
     if (run !== null) return yield* this.takeRun(run);
     if (this.position === 0 && this.options.sniff !== false) {
       this.head = yield* this.window.peek(0, SNIFF_BYTES);
@@ -108,6 +113,7 @@ class SegmentScanner {
       bounds,
       index: this.options.index ?? null,
       previousOffset: order?.latestOffset ?? null,
+      followsWrapper: this.followsWrapper,
     };
     const faults = yield* resynchronise(context, this.position);
     // A live broker may have filled these bytes since they were read.
@@ -125,7 +131,8 @@ class SegmentScanner {
   private *takeRun(found: Run): Scanning<boolean> {
     const run = found.hasBytes ? found : yield* this.withBytes(found);
     if (run === null) return true;
-    if (this.contents.wrappersTried) openWrappers(run, this.contents);
+    this.followsWrapper = run.magic(run.count - 1) < 2 && (run.flags(run.count - 1) & CODEC_MASK) !== 0;
+    if (this.needsBytes) openWrappers(run, this.contents);
     this.position = run.end;
     yield* this.take(run);
     return true;
@@ -133,7 +140,7 @@ class SegmentScanner {
 
   /** Reads a batch larger than the window again, if it is to be opened. Null if it has changed since. */
   private *withBytes(run: Run): Reading<Run | null> {
-    const isNeeded = this.contents.wrappersTried || run.flags(0) & (FLAG_UNOPENED | FLAG_IMPOSSIBLE);
+    const isNeeded = this.needsBytes || run.flags(0) & (FLAG_UNOPENED | FLAG_IMPOSSIBLE);
     if (!isNeeded || run.sizeOf(0) > this.contents.maxBatchBytes) return run;
     const bytes = yield* this.window.peek(run.position, run.sizeOf(0));
     return crcHolds(bytes) ? run.withBytes(bytes) : null;

@@ -77,6 +77,15 @@ it("follows links, but not in circles", async () => {
   expect((await checkPaths([join(root, "logs")])).partitions).toMatchObject([{ topic: "t", batches: 1 }]);
 });
 
+it("does not take a link to nothing for a segment that the broker deleted", async () => {
+  const root = scratch({ [`t-0/${logName(0)}`]: smallSegment(1) });
+  symlinkSync(join(root, "unmounted"), join(root, "t-0", logName(2)));
+  expect(await checkPaths([root])).toMatchObject({
+    verdict: "incomplete",
+    partitions: [{ findings: [{ code: "unreadable-file" }] }],
+  });
+});
+
 it("names a wrong argument", async () => {
   await expect(checkPaths("logs")).rejects.toThrow(new TypeError("paths must be an array of strings, not string"));
   await expect(checkPaths(["."], { jobs: 0 })).rejects.toThrow(/^jobs must be/);

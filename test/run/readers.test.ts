@@ -122,6 +122,12 @@ describe("at damage", () => {
     });
   });
 
+  it("throws when a segment holds offsets outside its stated range", async () => {
+    await expect(offsetsOf(smallSegment(3), { nextBaseOffset: 4 })).rejects.toMatchObject({
+      finding: { code: "segment-overlap" },
+    });
+  });
+
   it("ignores damage outside the wanted offsets", async () => {
     expect(await offsetsOf(holed, { fromOffset: 5, toOffset: 6n })).toEqual([5, 6]);
     expect(await offsetsOf(holed, { toOffset: 1 })).toEqual([0, 1]);

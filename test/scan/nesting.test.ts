@@ -1,7 +1,8 @@
+import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
-import { checkSegment } from "../../src/index.js";
+import { checkSegment, decodeBatches } from "../../src/index.js";
 import { batch, int, join, message, smallBatch, smallSegment } from "../support/batches.js";
-import { all, cutAt, flipBit, garble, zero } from "../support/damage.js";
+import { all, cutAt, flipBit, garble, overwrite, zero } from "../support/damage.js";
 import { brief } from "../support/findings.js";
 
 // The outer batch is at 200 and holds offsets 4 to 9. What it carries has offsets that would fit there.
@@ -60,4 +61,46 @@ it("does not take a number in a value for the length of what follows", async () 
   const bytes = join(Array.from({ length: 9 }, (_, offset) => message({ offset, value: int(4, 76) })));
   const { batches, findings } = await checkSegment(all(zero(38, 20))(bytes), { baseOffset: 0n });
   expect([batches, ...findings.map(brief)]).toEqual([8, "zero-hole 38+38 lost 1..1"]);
+});
+
+it("delivers no message from a legacy value, whichever bit of its host's header flips", async () => {
+  const carriedMessages = join([0, 1, 2].map((offset) => message({ offset })));
+  const host = message({ offset: 1, key: "k", value: carriedMessages });
+  const bytes = join(
+    message(),
+    host,
+    [2, 3, 4].map((offset) => message({ offset })),
+  );
+  for (let bit = 64; bit < 35 * 8; bit++) {
+    const { batches, findings } = await checkSegment(flipBit(35 + (bit >> 3), bit & 7)(bytes), { baseOffset: 0n });
+    expect([batches, findings], `bit ${bit}`).toMatchObject([4, [{ position: 35, sizeBytes: host.length }]]);
+  }
+  for (let end = 36; end < 35 + host.length; end++)
+    expect(decodeBatches(bytes.subarray(0, end)), `cut at ${end}`).toMatchObject({ consumedBytes: 35, findings: [] });
+});
+
+it("trusts a host whose magic is damaged, if its length lands", async () => {
+  const outer = outerOf(smallSegment(3, 4));
+  const { batches } = await checkSegment(all(flipBit(216), flipBit(590))(around(outer)), { baseOffset: 0n });
+  expect(batches).toBe(4);
+});
+
+it("keeps the batches that a damaged length jumps over, when that batch has other damage too", async () => {
+  const { findings } = await checkSegment(all(overwrite(108, int(4, 488)), flipBit(190))(smallSegment(9)), {
+    baseOffset: 0n,
+  });
+  expect(findings).toMatchObject([{ position: 100, sizeBytes: 100 }]);
+});
+
+it("takes no message from a damaged magic 0 wrapper that stored it unchanged", async () => {
+  const stored = (offset) =>
+    message({
+      offset: offset + 1,
+      magic: 0,
+      attributes: 1,
+      value: gzipSync(join([offset, offset + 1].map((inner) => message({ offset: inner, magic: 0 }))), { level: 0 }),
+    });
+  const size = stored(0).length;
+  const { batches } = await checkSegment(garble(size, 50)(join([0, 2, 4].map(stored))), { baseOffset: 0n });
+  expect(batches).toBe(2);
 });

@@ -154,6 +154,21 @@ describe("at the end of a segment", () => {
     ]);
   });
 
+  it("takes no bound from a damaged last batch whose offset does not follow", async () => {
+    expect(await findingsOf(all(flipBit(905), flipBit(980), flipBit(981))(segment))).toEqual([
+      "crc-mismatch 900+100 lost 18..?",
+    ]);
+  });
+
+  it("does not take a codec's own last zeros for a torn write", async () => {
+    const packed = smallBatch(20, { attributes: 1, compress: gzipSync });
+    expect((await findingsOf(garble(1075, 5)(join(segment, packed, zeros))))[0]).toMatch(/^crc-mismatch/);
+  });
+
+  it("blames only the second-last batch for its offset", async () => {
+    expect(await findingsOf(flipBit(805)(segment))).toEqual(["bad-base-offset 800+100 lost 16..17"]);
+  });
+
   it("calls every cut of the last batch healthy", async () => {
     for (let end = 901; end < 1000; end++) {
       for (const tail of [[], zeros]) {
@@ -211,6 +226,13 @@ describe("legacy messages", () => {
     const bytes = flipBit(size + 7)(join(wrappers));
     expect(await findingsOf(bytes)).toEqual([]);
     expect(await findingsOf(bytes, { deep: true })).toEqual([`bad-base-offset ${size}+${size} lost 5..9`]);
+  });
+
+  it("opens a segment's first and last wrappers, whose offsets no neighbour vouches for", async () => {
+    expect(await findingsOf(flipBit(3 * size + 7)(join(wrappers)), { nextBaseOffset: 20n })).toEqual([
+      `bad-base-offset ${3 * size}+${size} lost 15..19`,
+    ]);
+    expect(await findingsOf(flipBit(7, 2)(join(wrappers)))).toEqual([`bad-base-offset 0+${size} lost 0..4`]);
   });
 
   it("keeps what follows a partial entry", async () => {
