@@ -1,6 +1,7 @@
 // `npm run bench` prints the whole table; `npm run bench -- crc check` only those suites.
 
 import { cpus } from "node:os";
+import { browserRows } from "./browser.js";
 import { checkRows, damageRows, memoryRows } from "./check.js";
 import { crcRows } from "./crc.js";
 import { dumpRows, pipeRows } from "./dump.js";
@@ -12,6 +13,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   check: checkRows,
   memory: memoryRows,
   damage: damageRows,
+  browser: browserRows,
   dump: dumpRows,
   pipe: pipeRows,
   library: libraryRows,

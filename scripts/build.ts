@@ -15,6 +15,7 @@ import {
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { thirdPartyNotices } from "./notices.js";
+import { pageOf } from "./page.js";
 import { damagedSample } from "./sample.js";
 
 const INPUTS = [
@@ -95,12 +96,22 @@ async function buildLibrary(): Promise<void> {
   writeFileSync("dist/cjs/package.json", `${JSON.stringify({ type: "commonjs", sideEffects: false })}\n`);
 }
 
+async function buildPage(): Promise<void> {
+  embed("web-worker", await bundleToText({ entryPoints: ["src/web/worker.ts"], plugins: [withoutWasm] }));
+  const [script, style] = await Promise.all([
+    bundleToText({ entryPoints: ["src/web/main.tsx"] }),
+    bundleToText({ entryPoints: ["src/web/styles.css"] }),
+  ]);
+  writeFileSync("dist/web/index.html", pageOf(script, style));
+}
+
 if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))) {
   rmSync(STAMP, { force: true });
   rmSync("dist", { recursive: true, force: true });
-  for (const directory of ["build", "dist"]) mkdirSync(directory, { recursive: true });
+  for (const directory of ["build", "dist/web"]) mkdirSync(directory, { recursive: true });
   await buildEmbedded();
   await buildLibrary();
+  await buildPage();
   await build({
     ...SHARED,
     entryPoints: ["src/cli/main.ts"],

@@ -22,7 +22,7 @@ it("generates docs/findings.md from the catalogue", async () => {
   await expect(`${page.join("\n")}\n`).toMatchFileSnapshot("../docs/findings.md");
 });
 
-const examples = ["library"].flatMap((page) =>
+const examples = ["library", "browser"].flatMap((page) =>
   Array.from(
     readFileSync(`docs/${page}.md`, "utf8").matchAll(/## (.*)\n(?:(?!\n## )[\s\S])*?```js\n([\s\S]*?)```/g),
     ([, title, code]) => ({ page, title, code }),

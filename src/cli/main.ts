@@ -8,6 +8,7 @@ import { addDump } from "./dump.js";
 import { addDumpLog } from "./dump-log.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
 import { EXIT, UsageError } from "./status.js";
+import { addUi } from "./ui.js";
 import { addWire } from "./wire.js";
 
 const HELP = `
@@ -38,5 +39,5 @@ const program = new Command("segscan")
     outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
   })
   .addHelpText("after", HELP);
-for (const add of [addCheck, addDump, addDumpLog, addWire, addDemo]) add(program);
+for (const add of [addCheck, addDump, addDumpLog, addWire, addUi, addDemo]) add(program);
 program.parseAsync().catch(fail);

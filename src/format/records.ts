@@ -87,3 +87,26 @@ export function messageCrcsOf({ walk: { words, count, firstWord }, workspace }: 
       int32At(messages, (words[firstWord + index * RECORD_WORDS + RECORD_START] as number) + LEGACY_CRC_AT) >>> 0,
   );
 }
+
+type Place = { start: number; end: number };
+
+/** Where each record of an opened batch lies, counted from the first. */
+export function recordPlacesOf({
+  walk: { words, longs, count, firstWord },
+}: OpenBatch): { offset: bigint; start: number; key: Place; value: Place }[] {
+  const placeAt = (word: number): Place => ({
+    start: words[word] as number,
+    end: (words[word] as number) + Math.max(words[word + 1] as number, 0),
+  });
+  let next = firstWord;
+  return Array.from({ length: count }, () => {
+    const row = next;
+    next += RECORD_WORDS + (words[row + RECORD_HEADER_COUNT] as number) * HEADER_WORDS;
+    return {
+      offset: longs[(row + RECORD_OFFSET) >> 1] as bigint,
+      start: words[row + RECORD_START] as number,
+      key: placeAt(row + RECORD_KEY),
+      value: placeAt(row + RECORD_VALUE),
+    };
+  });
+}

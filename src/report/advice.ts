@@ -47,6 +47,7 @@ export function skipCommand({ topic, partition }: PartitionReport, finding: Find
 
 /** What to do about damaged partitions, in the order that risks least. */
 export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
+  if (damaged.length === 0) return [];
   const first = damaged.slice(0, MAX_COMMANDS);
   const paths = first.map(({ path }) => path).filter((path) => path !== "-");
   const topics = [...new Set(first.map(({ topic }) => topicFlag(topic)))];

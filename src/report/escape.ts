@@ -15,7 +15,7 @@ export function printable(text: string): string {
 
 /** The same JSON value, safe on a terminal: JSON.stringify lets C1 controls and bidirectional marks through. */
 export function printableJson(json: string): string {
-  return json.replace(/[\u007f-\u009f\p{Bidi_Control}\u2028\u2029]/gu, unicodeEscape);
+  return json.replace(/[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
 }
 
 /** One word for a POSIX shell. */

@@ -87,10 +87,23 @@ export function lossSentence({ lostOffsets, lostTime }: Finding): string | null 
     : `${offsets}, between ${formatTime(after)} and ${formatTime(before)}`;
 }
 
-export function resumeSentence({ resumeOffset, seekOffset, skippedRecords }: Finding): string | null {
+function resumeSentence({ resumeOffset, seekOffset, skippedRecords }: Finding): string | null {
   if (resumeOffset === null) return null;
   if (seekOffset === resumeOffset) return `at offset ${seekOffset}`;
   if (seekOffset === null)
     return `the data goes on at ${resumeOffset}, but no index entry or later segment leads a broker past the damage`;
   return `at offset ${seekOffset}. The data goes on at ${resumeOffset}, but a broker cannot look up the ${counted(skippedRecords ?? 0, "intact record")} before that`;
+}
+
+export function spanText({ position, sizeBytes }: Finding): string {
+  if (position === null) return "";
+  return sizeBytes
+    ? `bytes ${position} to ${position + sizeBytes - 1} (${formatSize(sizeBytes)})`
+    : `at position ${position}`;
+}
+
+/** What a finding has to say after its message, as labelled rows. */
+export function findingRows(finding: Finding): [label: string, text: string][] {
+  const rows = { Lost: lossSentence(finding), Resume: resumeSentence(finding), Cause: finding.cause };
+  return Object.entries(rows).flatMap(([label, text]) => (text === null ? [] : [[label, text]]));
 }

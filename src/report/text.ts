@@ -3,7 +3,7 @@ import { adviceFor } from "./advice.js";
 import type { Finding } from "./finding.js";
 import { allFindings, type PartitionReport, type Report, type SegmentReport } from "./report.js";
 import { groupBy, mapCells, type RegionKind, regionsOf } from "./segment-map.js";
-import { lossSentence, resumeSentence, scopeSentence, unitOf, verdictSentence, worstFirst } from "./summary.js";
+import { findingRows, scopeSentence, spanText, unitOf, verdictSentence, worstFirst } from "./summary.js";
 import { Page, type Style, type Terminal } from "./terminal.js";
 import { counted, formatSize, grouped } from "./units.js";
 
@@ -21,16 +21,14 @@ const MAX_PLACES_PER_CODE = 20;
 const MAX_TAILS = 2;
 
 export function writeFinding(page: Page, finding: Finding, indent: string): void {
-  const { severity, code, position, sizeBytes } = finding;
-  const bytes =
-    position === null || !sizeBytes
-      ? ""
-      : `  bytes ${position} to ${position + sizeBytes - 1} (${formatSize(sizeBytes)})`;
-  page.line(indent, [SEVERITY_STYLES[severity], `${severity} ${code}`], bytes);
+  const { severity, code, position } = finding;
+  page.line(
+    indent,
+    [SEVERITY_STYLES[severity], `${severity} ${code}`],
+    position === null ? "" : `  ${spanText(finding)}`,
+  );
   page.paragraph(`${indent}  `, finding.message);
-  const rows = { Lost: lossSentence(finding), Resume: resumeSentence(finding), Cause: finding.cause };
-  for (const [label, text] of Object.entries(rows))
-    if (text !== null) page.paragraph(`${indent}  ${label.padEnd(8)}`, text, "bold");
+  for (const [label, text] of findingRows(finding)) page.paragraph(`${indent}  ${label.padEnd(10)}`, text, "bold");
 }
 
 function writeMap(page: Page, segment: SegmentReport, findings: readonly Finding[]): void {

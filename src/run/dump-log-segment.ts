@@ -1,4 +1,5 @@
 // kafka-dump-log's reading of a .log file, with the scanner to carry it past damage.
+
 import { HEADER_BYTES, MIN_LENGTH } from "../../assembly/layout.js";
 import { observeDamage } from "../check/damage-rules.js";
 import { observe } from "../check/observation.js";
@@ -11,6 +12,7 @@ import { type Finding, findingOf } from "../report/finding.js";
 import { scanEvents } from "../scan/drive.js";
 import { type Damage, endOf } from "../scan/summary.js";
 import type { BoundedSource } from "../source/byte-source.js";
+import { bytesAt } from "./anatomy.js";
 
 export interface DumpLogOptions {
   deepIteration: boolean;
@@ -56,10 +58,8 @@ export class SegmentDumper {
 
   /** Prints what still has a header as the real tool would, and accounts for the rest. */
   private async dumpDamage(source: BoundedSource, damage: Damage): Promise<void> {
-    const read = async (position: number, sizeBytes: number): Promise<RawHeader> => {
-      const bytes = new Uint8Array(sizeBytes);
-      return new RawHeader(position, bytes.subarray(0, await source.read(position, bytes)));
-    };
+    const read = async (position: number, sizeBytes: number): Promise<RawHeader> =>
+      new RawHeader(position, await bytesAt(source, position, sizeBytes));
     let at = damage.position;
     // A pipe cannot go back for the bytes.
     while (at < endOf(damage) && source.lookBackBytes === undefined) {

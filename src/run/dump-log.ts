@@ -1,6 +1,8 @@
 // kafka-dump-log's reading of each kind of file.
+
 import { HEADER_BYTES } from "../../assembly/layout.js";
 import { LONE_INPUT } from "../check/partition-facts.js";
+import { greatestOf } from "../format/longs.js";
 import { parseKraftSnapshotName } from "../format/names.js";
 import { OFFSET_INDEX_ENTRY_BYTES, OffsetIndex } from "../format/offset-index.js";
 import { RawHeader } from "../format/raw-header.js";
@@ -115,9 +117,10 @@ async function batchesAt(
   )) {
     for (const batch of "batches" in item ? item.batches : []) {
       while ((waiting.at(-1) ?? batch.lastOffset + 1n) <= batch.lastOffset) {
-        const timestamp = batch
-          .records()
-          .reduce((greatest, record) => (record.timestamp > greatest ? record.timestamp : greatest), -1n);
+        const timestamp = greatestOf(
+          batch.records().map((record) => record.timestamp),
+          -1n,
+        );
         found.set(waiting.pop() as bigint, { lastOffset: batch.lastOffset, timestamp });
       }
     }

@@ -31,11 +31,7 @@ export interface FileTree {
 /** Tells a failure to read, which is a finding, from a fault in the program, which is thrown again. */
 export function failureOf(error: unknown): ReadFailure {
   const errorCode = codeOf(error) ?? null;
-  const isFromHost =
-    errorCode === null
-      ? error instanceof DOMException && error.name !== "AbortError"
-      : /^E[A-Z0-9]+$|^Unknown system error/.test(errorCode);
-  if (!isFromHost) throw error;
+  if (!/^E[A-Z0-9]+$|^Unknown system error/.test(errorCode ?? "")) throw error;
   return { errorCode, reason: messageOf(error) };
 }
 

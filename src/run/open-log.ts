@@ -1,8 +1,10 @@
 // Turns a partition on disk into a log to read, starting as late as its indexes safely allow.
+
 import { HEADER_BYTES, MIN_LENGTH } from "../../assembly/layout.js";
 import { observe } from "../check/observation.js";
 import type { PartitionPlace } from "../check/partition-facts.js";
 import { observeFailure } from "../check/partition-rules.js";
+import { leastOf } from "../format/longs.js";
 import { siblingName } from "../format/names.js";
 import { RawHeader } from "../format/raw-header.js";
 import {
@@ -156,6 +158,6 @@ export class PartitionLog {
     const producers = bytes === null ? null : parseProducerSnapshot(bytes);
     if (!Array.isArray(producers)) return null;
     const starts = producers.map((producer) => producer.transactionFirstOffset).filter((start) => start >= 0n);
-    return starts.reduce((least, start) => (start < least ? start : least), segment?.baseOffset ?? 0n);
+    return leastOf(starts, segment?.baseOffset ?? 0n);
   }
 }

@@ -49,6 +49,11 @@ export async function readOffsetIndex(
   return bytes === null ? null : new OffsetIndex(bytes, baseOffset ?? 0n);
 }
 
+/** The files that a scan of a segment may read besides. */
+export function sideFilesOf(segmentPath: string): string[] {
+  return [".index"].map((suffix) => siblingName(segmentPath, suffix));
+}
+
 export async function scanFile(tree: FileTree, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
   const { path, baseOffset, endOffset, deep, maxBatchBytes } = job;
   try {

@@ -40,11 +40,17 @@ export class BlobReader implements ByteReader {
     const chunkEnd = this.chunkPosition + this.chunk.length;
     const inStream = position >= this.chunkPosition && position <= chunkEnd;
     const follows = position === this.lastReadEnd;
-    const readBytes = await (!this.busy && (inStream || follows)
-      ? this.readStream(position, into, inStream)
-      : this.readSlice(position, into));
-    this.lastReadEnd = position + readBytes;
-    return readBytes;
+    try {
+      const readBytes = await (!this.busy && (inStream || follows)
+        ? this.readStream(position, into, inStream)
+        : this.readSlice(position, into));
+      this.lastReadEnd = position + readBytes;
+      return readBytes;
+    } catch (cause) {
+      // Browsers name this failure in several ways, none of them plain.
+      const message = "The file changed or was removed after it was chosen, or may not be read. Choose a copy of it.";
+      throw Object.assign(new Error(message, { cause }), { code: "ESTALE" });
+    }
   }
 
   private async readSlice(position: number, into: Uint8Array): Promise<number> {

@@ -1,0 +1,96 @@
+// What the page asks of the worker that looks inside segments. Each method is one request.
+import { type Observation, verdictFor } from "../check/observation.js";
+import type { BatchAnatomy } from "../format/fields.js";
+import { anatomyAt, bytesAt, headerBefore } from "../run/anatomy.js";
+import { dumpTree } from "../run/dump.js";
+import { MemoryTree } from "../run/memory-tree.js";
+import { type Row, type RowKind, SegmentBrowser } from "../run/segment-browser.js";
+import type { SegmentStatistics } from "../run/segment-statistics.js";
+import { EVERYTHING } from "../run/select.js";
+import type { SegmentRange } from "../scan/order-conflict.js";
+import { sourceOf } from "../source/input.js";
+import type { Files } from "./intake.js";
+
+export interface SegmentHandle extends SegmentRange {
+  path: string;
+  file: Blob;
+}
+
+export class Reader {
+  private browsed: { path: string; browser: Promise<SegmentBrowser> } | null = null;
+  private skipped = 0;
+  private lines: AsyncGenerator<string> | null = null;
+
+  private browserOf({ path, file, baseOffset, endOffset }: SegmentHandle): Promise<SegmentBrowser> {
+    if (this.browsed?.path !== path)
+      this.browsed = { path, browser: SegmentBrowser.open(sourceOf(file), { baseOffset, endOffset }) };
+    return this.browsed.browser;
+  }
+
+  async statistics(segment: SegmentHandle): Promise<SegmentStatistics> {
+    return (await this.browserOf(segment)).statistics;
+  }
+
+  async rows(segment: SegmentHandle, kind: RowKind, from: number, to: number): Promise<Row[]> {
+    return (await this.browserOf(segment)).rows(kind, from, to);
+  }
+
+  async atPosition(segment: SegmentHandle, position: number): ReturnType<SegmentBrowser["atPosition"]> {
+    return (await this.browserOf(segment)).atPosition(position);
+  }
+
+  async atOffset(segment: SegmentHandle, offset: bigint): ReturnType<SegmentBrowser["atOffset"]> {
+    return (await this.browserOf(segment)).atOffset(offset);
+  }
+
+  /** Some bytes, with the fields of the batch that holds `position`, found by following lengths from `start`. */
+  async hex(
+    { file }: SegmentHandle,
+    start: number,
+    position: number,
+    sizeBytes: number,
+  ): Promise<{ bytes: Uint8Array; anatomy: BatchAnatomy }> {
+    const source = sourceOf(file);
+    try {
+      const anatomy = await anatomyAt(source, await headerBefore(source, start, position));
+      const fields = anatomy.fields.filter(
+        (field) =>
+          field.value !== null ||
+          (field.position < position + sizeBytes && field.position + field.sizeBytes > position),
+      );
+      return { bytes: await bytesAt(source, position, sizeBytes), anatomy: { ...anatomy, fields } };
+    } finally {
+      await source.close();
+    }
+  }
+
+  async startExport(files: Files, paths: readonly string[]): Promise<void> {
+    await this.lines?.return(undefined);
+    const options = {
+      json: true,
+      encoding: "auto",
+      range: EVERYTHING,
+      key: null,
+      limit: Number.POSITIVE_INFINITY,
+      batches: false,
+      control: false,
+      committed: false,
+    } as const;
+    this.skipped = 0;
+    const report = ({ fact, severity }: Observation): void => {
+      if (verdictFor(fact.code, severity) !== "healthy") this.skipped++;
+    };
+    this.lines = dumpTree(new MemoryTree(files), paths, { ...options, report });
+  }
+
+  /** The next piece of JSON Lines; at the end, how many places could not be read. */
+  async nextExport(): Promise<Uint8Array<ArrayBuffer> | { skipped: number }> {
+    let text = "";
+    while (text.length < 1024 * 1024) {
+      const step = await this.lines?.next();
+      if (step === undefined || step.done) break;
+      text += step.value;
+    }
+    return text === "" ? { skipped: this.skipped } : new TextEncoder().encode(text);
+  }
+}

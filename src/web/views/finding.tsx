@@ -1,0 +1,53 @@
+import type { JSX } from "preact";
+import { skipCommand } from "../../report/advice.js";
+import { printable } from "../../report/escape.js";
+import type { Finding } from "../../report/finding.js";
+import type { PartitionReport } from "../../report/report.js";
+import { findingRows, isDamage, spanText } from "../../report/summary.js";
+import { Badge, CommandLine } from "./parts.js";
+
+interface Props {
+  finding: Finding;
+  level: "h3" | "h4";
+  partition?: PartitionReport;
+  showsFile?: boolean;
+  onInspect?: (() => void) | undefined;
+}
+
+export function FindingCard({ finding, level: Heading, partition, showsFile, onInspect }: Props): JSX.Element {
+  const skip = partition !== undefined && isDamage(finding) ? skipCommand(partition, finding) : null;
+  return (
+    <article class={`finding ${finding.severity}`}>
+      <div class="title">
+        <Heading>
+          <Badge kind={finding.severity} /> <code>{finding.code}</code>
+        </Heading>
+        <span class="muted">{showsFile && finding.file !== null ? printable(finding.file) : spanText(finding)}</span>
+        {onInspect !== undefined && (
+          <button type="button" onClick={onInspect}>
+            Show the bytes
+          </button>
+        )}
+      </div>
+      <p>{printable(finding.message)}</p>
+      <dl>
+        {findingRows(finding).map(([label, text]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{printable(text)}</dd>
+          </div>
+        ))}
+        {skip !== null && (
+          <div>
+            <dt>Next</dt>
+            <dd>
+              Copy the files and check the other replicas first (<a href="#advice">the steps</a>). Skip only if none is
+              intact.
+              <CommandLine command={skip} />
+            </dd>
+          </div>
+        )}
+      </dl>
+    </article>
+  );
+}

@@ -1,0 +1,91 @@
+// Small pieces that several views use.
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Severity, Verdict } from "../../check/observation.js";
+import type { Command } from "../../report/advice.js";
+import { grouped } from "../../report/units.js";
+
+const SIGNS: Readonly<Record<Verdict | Severity, string>> = {
+  healthy: "✓",
+  damaged: "✕",
+  incomplete: "?",
+  error: "✕",
+  warning: "!",
+  info: "i",
+};
+
+/** A sign and a word, so that colour never carries the meaning alone. */
+export function Badge({ kind }: { kind: Verdict | Severity }): JSX.Element {
+  return (
+    <span class={`badge ${kind}`}>
+      <span aria-hidden="true">{SIGNS[kind]}</span> {kind}
+    </span>
+  );
+}
+
+export function CommandLine({ command: { note, line } }: { command: Command }): JSX.Element {
+  const [outcome, setOutcome] = useState<string | null>(null);
+  const copy = async (): Promise<void> => {
+    // A page on plain HTTP has no clipboard.
+    setOutcome(
+      (await (navigator.clipboard?.writeText(line).then(
+        () => "Copied",
+        () => null,
+      ) ?? null)) ?? "Select it to copy",
+    );
+    setTimeout(() => setOutcome(null), 2500);
+  };
+  return (
+    <div class="command">
+      {note !== undefined && <p>{note}</p>}
+      <div>
+        <code>
+          {line.split(/( )/).map((word, at) => (word.startsWith("--") ? <span key={at}>{word}</span> : word))}
+        </code>
+        <button type="button" onClick={copy} aria-live="polite">
+          {outcome ?? "Copy"}
+        </button>
+      </div>
+    </div>
+  );
+}
+
+/** Shows the first of many items, and more on request, so that no list can freeze the page. */
+export function Paged<T>({
+  items,
+  step,
+  what,
+  children,
+}: {
+  items: readonly T[];
+  step: number;
+  what: string;
+  children(shown: readonly T[]): ComponentChildren;
+}): JSX.Element {
+  const [count, setCount] = useState(step);
+  return (
+    <>
+      {children(items.slice(0, count))}
+      {items.length > count && (
+        <p class="actions">
+          <button type="button" onClick={() => setCount(count + step)}>
+            Show more {what}
+          </button>
+          <span class="muted">
+            {grouped(count)} of {grouped(items.length)} shown
+          </span>
+        </p>
+      )}
+    </>
+  );
+}
+
+/** Keyboard users must be able to reach what scrolls. */
+export function Scrollable({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: a scrolling region needs the focus to be scrolled by keys
+  return (
+    <section class="scrollable" tabIndex={0} aria-label={label}>
+      {children}
+    </section>
+  );
+}
