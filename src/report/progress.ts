@@ -2,8 +2,11 @@ import { formatDuration, formatSize } from "./units.js";
 
 /** Such as `1.2 GiB of 4 GiB, 950 MiB/s, 3.0 s left`. */
 export function progressSentence(doneBytes: number, totalBytes: number | null, elapsedSeconds: number): string {
-  const rate = doneBytes / Math.max(elapsedSeconds, 0.001);
-  if (totalBytes === null) return `${formatSize(doneBytes)}, ${formatSize(rate)}/s`;
+  const done = totalBytes === null ? formatSize(doneBytes) : `${formatSize(doneBytes)} of ${formatSize(totalBytes)}`;
+  // Start-up dominates the first moments, and would predict hours.
+  if (elapsedSeconds < 0.3) return done;
+  const rate = doneBytes / elapsedSeconds;
+  if (totalBytes === null) return `${done}, ${formatSize(rate)}/s`;
   const left = rate > 0 ? `, ${formatDuration((totalBytes - doneBytes) / rate)} left` : "";
-  return `${formatSize(doneBytes)} of ${formatSize(totalBytes)}, ${formatSize(rate)}/s${left}`;
+  return `${done}, ${formatSize(rate)}/s${left}`;
 }

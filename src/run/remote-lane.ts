@@ -61,7 +61,7 @@ export function serveLane(reply: (message: LaneReply) => void): (job: ScanJob, t
   };
   return (job, tree) => {
     last = last
-      .then(() => scanFile(tree, job, { onPosition }))
+      .then(() => scanFile(tree, job, { onPosition, ownsThread: true }))
       .then(
         (outcome) => reply({ outcome }),
         (error: unknown) => reply({ error }),

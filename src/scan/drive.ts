@@ -8,6 +8,8 @@ import type { ReadRequest } from "./window.js";
 
 export interface DriveOptions {
   signal?: AbortSignal | undefined;
+  /** Set on a thread that has nothing else to do. */
+  ownsThread?: boolean;
   /** Told how far the scan has read, after each read that takes it further. */
   onPosition?: ((position: number) => void) | undefined;
 }
@@ -27,7 +29,7 @@ function nextTask(): Promise<void> {
 }
 
 /** Resolves in a later task if this one has run long. */
-export function shareThread(): Promise<void> | undefined {
+function shareThread(): Promise<void> | undefined {
   if (performance.now() < sliceEnd) return undefined;
   return nextTask().then(() => {
     sliceEnd = performance.now() + TIME_SLICE_MS;
@@ -87,7 +89,7 @@ export async function* scanEvents(
       }
       let readBytes: number;
       try {
-        const pause = shareThread();
+        const pause = options.ownsThread ? undefined : shareThread();
         if (pause !== undefined) await pause;
         const read = answer(source, request, options.signal);
         readBytes = typeof read === "number" ? read : await read;

@@ -2,21 +2,54 @@ import type { ByteReader } from "./byte-source.js";
 
 const CHUNK_BYTES = 2 * 1024 * 1024;
 
+/** Up to this size, a stream costs more to start than it saves. */
+const SMALL_BYTES = 64 * 1024;
+
+/** Browsers name this failure in several ways, none of them plain. */
+function explain(cause: unknown): never {
+  const message = "The file changed or was removed after it was chosen, or may not be read. Choose a copy of it.";
+  throw Object.assign(new Error(message, { cause }), { code: "ESTALE" });
+}
+
 type ChunkReader = { next(): Promise<Uint8Array | undefined>; cancel(): Promise<void> };
 
-/** A reader that brings its own buffer is twice as fast in Chromium, and makes no garbage. */
+/** Buffers outlive their streams, since a directory of many files would otherwise leave much garbage. */
+const spareBuffers: ArrayBuffer[] = [];
+const MAX_SPARE_BUFFERS = 2;
+
+/** Reads into two buffers in turn, so that the next chunk arrives while this one is scanned. */
+function readAhead(reader: ReadableStreamBYOBReader): ChunkReader {
+  const start = (
+    buffer = spareBuffers.pop() ?? new ArrayBuffer(CHUNK_BYTES),
+  ): Promise<ReadableStreamReadResult<Uint8Array<ArrayBuffer>>> => {
+    const read = reader.read(new Uint8Array(buffer));
+    // A failure is thrown when the chunk is asked for, which may be never.
+    read.catch(() => undefined);
+    return read;
+  };
+  let coming = start();
+  let current: ArrayBuffer | undefined;
+  const next = async (): Promise<Uint8Array | undefined> => {
+    const { done, value } = await coming;
+    if (done) return undefined;
+    coming = start(current);
+    current = value.buffer;
+    return value;
+  };
+  const cancel = async (): Promise<void> => {
+    const last = (await coming).value?.buffer;
+    for (const buffer of [current, last])
+      if (buffer?.byteLength && spareBuffers.length < MAX_SPARE_BUFFERS) spareBuffers.push(buffer);
+    await reader.cancel();
+  };
+  return { next, cancel };
+}
+
+/** A reader that brings its own buffer is twice as fast in Chromium. */
 function openChunks(blob: Blob): ChunkReader {
   const stream = blob.stream();
   try {
-    const reader = stream.getReader({ mode: "byob" });
-    let buffer = new ArrayBuffer(Math.min(CHUNK_BYTES, blob.size));
-    const next = async (): Promise<Uint8Array | undefined> => {
-      const { done, value } = await reader.read(new Uint8Array(buffer));
-      if (done) return undefined;
-      buffer = value.buffer;
-      return value;
-    };
-    return { next, cancel: () => reader.cancel() };
+    return readAhead(stream.getReader({ mode: "byob" }));
   } catch {
     const reader = stream.getReader();
     return { next: async () => (await reader.read()).value, cancel: () => reader.cancel() };
@@ -40,6 +73,7 @@ export class BlobReader implements ByteReader {
     const chunkEnd = this.chunkPosition + this.chunk.length;
     const inStream = position >= this.chunkPosition && position <= chunkEnd;
     const follows = position === this.lastReadEnd;
+    if (this.sizeBytes <= SMALL_BYTES) return this.readSlice(position, into).catch(explain);
     try {
       const readBytes = await (!this.busy && (inStream || follows)
         ? this.readStream(position, into, inStream)
@@ -47,9 +81,7 @@ export class BlobReader implements ByteReader {
       this.lastReadEnd = position + readBytes;
       return readBytes;
     } catch (cause) {
-      // Browsers name this failure in several ways, none of them plain.
-      const message = "The file changed or was removed after it was chosen, or may not be read. Choose a copy of it.";
-      throw Object.assign(new Error(message, { cause }), { code: "ESTALE" });
+      return explain(cause);
     }
   }
 

@@ -76,6 +76,12 @@ it("blames one damaged offset in a long compacted log, wherever it lies", async 
   }
 });
 
+it("reads a large Blob as it does a buffer, going back where it must", async () => {
+  const bytes = zero(3 * MIB, 5000)(flipBit(700_000)(repeated(smallBatch(0), 90_000)));
+  const expected = await checkSegment(bytes);
+  expect([expected.findings.length, await checkSegment(new Blob([bytes]))]).toEqual([2, expected]);
+});
+
 it("reads a stream past a hole larger than its look-back", async () => {
   const bytes = join(smallSegment(2), Buffer.alloc(40 * MIB), smallSegment(2, 10));
   expect((await checkSegment(inChunks(bytes, [65_536]))).findings.map(brief)).toEqual([

@@ -68,7 +68,6 @@ it("gives the same result wherever reads are cut", async () => {
     const options = { baseOffset: log.range.baseOffset, deep };
     const expected = await checkSegment(bytes, options);
     expect(await checkSegment(inChunks(bytes, cuts), options)).toEqual(expected);
-    expect(await checkSegment(new Blob([bytes]), options)).toEqual(expected);
   });
   await fc.assert(property, { seed: Number(process.env.SEED ?? 4), numRuns: Number(process.env.RUNS ?? 600) / 4 });
 });

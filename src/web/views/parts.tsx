@@ -82,7 +82,6 @@ export function Paged<T>({
 
 /** Keyboard users must be able to reach what scrolls. */
 export function Scrollable({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
-  // biome-ignore lint/a11y/noNoninteractiveTabindex: a scrolling region needs the focus to be scrolled by keys
   return (
     <section class="scrollable" tabIndex={0} aria-label={label}>
       {children}

@@ -104,7 +104,6 @@ export function RowList({
           {failure}
         </p>
       )}
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a scrolling region needs the focus to be scrolled by keys */}
       <section
         ref={scroller}
         class="scrollable list"
