@@ -16,7 +16,7 @@ type State =
   | { step: "scanning"; startedAt: number; progress: Progress | null }
   | { step: "result"; choice: Choice; report: Report };
 
-const REDRAW_MS = 100;
+const REDRAW_MS = 250;
 const NO_SIMD =
   "This browser cannot run segscan, which needs WebAssembly with SIMD. Use a current Chrome, Edge, Firefox or Safari.";
 
