@@ -1,19 +1,27 @@
 import { crc32, crc32c } from "./crc";
 import {
   ATTRIBUTES_AT,
+  BASE_SEQUENCE_AT,
+  BATCH_BASE_SEQUENCE,
+  BATCH_CONTROL_TYPE,
   BATCH_FIRST_OFFSET,
   BATCH_FLAGS,
   BATCH_LAST_OFFSET,
   BATCH_LEADER_EPOCH,
   BATCH_MAX_TIMESTAMP,
+  BATCH_PRODUCER_EPOCH,
+  BATCH_PRODUCER_ID,
   BATCH_RECORD_COUNT,
   BATCH_SIZE,
   BATCH_START,
   BATCH_WORDS,
   CODEC_MASK,
+  CONTROL,
   CRC_AT,
+  FLAG_HAS_PRODUCER,
   FLAG_IMPOSSIBLE,
   FLAG_MAGIC_SHIFT,
+  FLAG_THINNED,
   FLAG_UNOPENED,
   HEADER_BYTES,
   LAST_CODEC,
@@ -30,6 +38,8 @@ import {
   MAX_TIMESTAMP_AT,
   MIN_LENGTH,
   PREFIX_BYTES,
+  PRODUCER_EPOCH_AT,
+  PRODUCER_ID_AT,
   RECORD_COUNT_AT,
 } from "./layout";
 import { loadInt32, loadInt64, setResult } from "./memory";
@@ -51,6 +61,17 @@ export function crcHolds(at: usize, sizeBytes: usize): bool {
   return crc32(at + MAGIC_AT, sizeBytes - MAGIC_AT, 0) === <u32>loadInt32(at + LEGACY_CRC_AT);
 }
 
+function skipVarint(at: usize): usize {
+  const end = at + 10;
+  while (at < end - 1 && load<u8>(at) >= 0x80) at++;
+  return at + 1;
+}
+
+/** The key follows a length, the attributes, two deltas and its own length, and has a version and then the type. */
+function controlTypeOf(record: usize): i32 {
+  return loadInt32(skipVarint(skipVarint(skipVarint(skipVarint(record) + 1)))) & 0xffff;
+}
+
 /** Fills one row of the batch table from a header. */
 export function describeBatch(at: usize, start: usize, row: usize): void {
   const offset = loadInt64(at);
@@ -68,6 +89,14 @@ export function describeBatch(at: usize, start: usize, row: usize): void {
     store<i64>(row, loadInt64(at + MAX_TIMESTAMP_AT), BATCH_MAX_TIMESTAMP * 4);
     store<i32>(row, loadInt32(at + LEADER_EPOCH_AT), BATCH_LEADER_EPOCH * 4);
     store<i32>(row, count, BATCH_RECORD_COUNT * 4);
+    const producerId = loadInt64(at + PRODUCER_ID_AT);
+    if (producerId >= 0) flags |= FLAG_HAS_PRODUCER;
+    if (count <= lastOffsetDelta) flags |= FLAG_THINNED;
+    store<i64>(row, producerId, BATCH_PRODUCER_ID * 4);
+    store<i32>(row, loadInt32(at + PRODUCER_EPOCH_AT) >> 16, BATCH_PRODUCER_EPOCH * 4);
+    store<i32>(row, loadInt32(at + BASE_SEQUENCE_AT), BATCH_BASE_SEQUENCE * 4);
+    const hasControlKey = (flags & (CONTROL | CODEC_MASK)) === CONTROL && count > 0;
+    store<i32>(row, hasControlKey ? controlTypeOf(at + HEADER_BYTES) : -1, BATCH_CONTROL_TYPE * 4);
   } else {
     flags |= load<u8>(at, LEGACY_ATTRIBUTES_AT) & (CODEC_MASK | LOG_APPEND_TIME);
     if (flags & CODEC_MASK) flags |= FLAG_UNOPENED;

@@ -45,12 +45,20 @@ export const BATCH_SIZE = 7;
 export const BATCH_LEADER_EPOCH = 8;
 export const BATCH_RECORD_COUNT = 9;
 export const BATCH_FLAGS = 10;
-export const BATCH_WORDS = 12;
+export const BATCH_PRODUCER_EPOCH = 11;
+export const BATCH_PRODUCER_ID = 12;
+export const BATCH_BASE_SEQUENCE = 14;
+/** The type in a control batch's first key, or -1. */
+export const BATCH_CONTROL_TYPE = 15;
+export const BATCH_WORDS = 16;
 export const FLAG_MAGIC_SHIFT = 8;
 /** A legacy wrapper whose first offset and count are unknown until it is decompressed. */
 export const FLAG_UNOPENED = 0x400;
 /** The header alone shows that the records cannot be read. */
 export const FLAG_IMPOSSIBLE = 0x800;
+export const FLAG_HAS_PRODUCER = 0x1000;
+/** It has fewer records than offsets, as compaction leaves it. */
+export const FLAG_THINNED = 0x2000;
 
 // A row of the record table, in 32-bit words, followed by HEADER_WORDS for each of its headers.
 // A field is a start and a size; a negative size is null.

@@ -1,5 +1,6 @@
 export type { AppendReason } from "./check/append-rules.js";
 export type { FindingCode, OffsetRange, Severity, TimeRange, Verdict } from "./check/observation.js";
+export type { Deletion, StartDeletions } from "./check/side-facts.js";
 export type { Codec } from "./codec/codecs.js";
 export type { Compressor } from "./codec/compress.js";
 export { type ErrorCode, SegscanError } from "./errors.js";
@@ -13,6 +14,7 @@ export { useWasmModules, type WasmModules } from "./kernel/modules.js";
 export type { AppendRest } from "./report/append.js";
 export { DamageError } from "./report/damage-error.js";
 export type { Finding } from "./report/finding.js";
+export type { Outlook } from "./report/outlook.js";
 export { type Depth, toJson } from "./report/report.js";
 export { type CheckSegmentOptions, checkSegment, type SegmentCheck } from "./run/check-segment.js";
 export { type DecodedBatches, type DecodeOptions, decodeBatches } from "./run/decode-batches.js";

@@ -1,6 +1,7 @@
 // What the rules conclude, as data. All wording is in report/.
 import type { FileKind } from "../format/sniff.js";
 import type { ScanLimit, Shape } from "../scan/summary.js";
+import type { SideFact, StartDeletions } from "./side-facts.js";
 
 /**
  * `error`: data is unreadable, or a broker would fail, delete or serve wrongly. `warning`: legal but suspicious,
@@ -29,6 +30,7 @@ export type Closure = "sealed" | "clean-shutdown" | "recovery-point";
 type Offsets = { firstOffset: bigint; lastOffset: bigint };
 
 export type Fact =
+  | SideFact
   | Exclude<Shape, { code: "torn-tail" | "zero-hole" | "preallocated-tail" }>
   | (Extract<Shape, { code: "torn-tail" | "zero-hole" }> & { closure?: Closure })
   | { code: "preallocated-tail"; isOffsetsTopic: boolean }
@@ -73,6 +75,8 @@ export interface Placement {
   seekOffset: bigint | null;
   /** How many intact records lie between the damage and `seekOffset`. */
   skippedRecords: number | null;
+  /** For damage at which Kafka's recovery cuts the log: what the next start deletes. */
+  deletedAtStart: StartDeletions | null;
 }
 
 export interface Observation extends Placement {
@@ -88,7 +92,14 @@ export function observe(
   known: Partial<Omit<Observation, "fact" | "severity">> = {},
 ): Observation {
   const place = { file: null, position: null, sizeBytes: null };
-  const cost = { lostOffsets: null, lostTime: null, resumeOffset: null, seekOffset: null, skippedRecords: null };
+  const cost = {
+    lostOffsets: null,
+    lostTime: null,
+    resumeOffset: null,
+    seekOffset: null,
+    skippedRecords: null,
+    deletedAtStart: null,
+  };
   return { fact, severity, ...place, ...cost, ...known };
 }
 

@@ -13,14 +13,38 @@ export interface SegmentPlace extends SegmentRange {
   hasIndex: boolean;
 }
 
+/** What a segment's indexes are like in themselves; null for one that is absent. */
+export interface IndexFiles {
+  offsets: { sizeBytes: number; entries: number } | null;
+  times: { sizeBytes: number; entries: number; lastTimestamp: number; endOffset: bigint | null } | null;
+}
+
 export interface ScannedSegment extends SegmentPlace {
   scan: SegmentScan;
+  indexFiles?: IndexFiles;
 }
 
 /** What the log directory says of how a partition's last segment must end. */
 export interface ShutdownEvidence {
   cleanShutdown: boolean;
   recoveryPoint: bigint | null;
+}
+
+/** All that a log directory says about one partition. */
+export interface LogDirectoryEvidence extends ShutdownEvidence {
+  highWatermark: bigint | null;
+  logStartOffset: bigint | null;
+  cleanerOffset: bigint | null;
+  /** It has a `meta.properties`, so a file that is absent was absent on the broker too. */
+  isWholeCopy: boolean;
+  isKraft: boolean;
+}
+
+export interface SideFiles extends LogDirectoryEvidence {
+  names: ReadonlySet<string>;
+  /** The bytes of the small files that could be read. */
+  contents: ReadonlyMap<string, Uint8Array>;
+  kraftSnapshots: ReadonlyMap<string, SegmentScan>;
 }
 
 export interface PartitionPlace extends ShutdownEvidence {
@@ -32,6 +56,8 @@ export interface PartitionPlace extends ShutdownEvidence {
 export const LONE_INPUT: PartitionPlace = { name: null, isLoneFile: true, cleanShutdown: false, recoveryPoint: null };
 
 export interface PartitionFacts extends PartitionPlace {
+  /** Absent for a file that is checked by itself. */
+  side?: SideFiles | undefined;
   /** In offset order. */
   segments: (ScannedSegment | (SegmentPlace & { failure: ReadFailure }))[];
 }

@@ -1,11 +1,6 @@
 // The text checkpoints: a line with the version, a line with the count, then one entry a line.
 import { decodeLossily } from "./utf8.js";
 
-export type CheckpointProblem =
-  | { problem: "version"; line: string }
-  | { problem: "line"; lineNumber: number; line: string }
-  | { problem: "count"; declared: number; found: number };
-
 /** Splits as Java's BufferedReader does. A byte order mark stays, as it does there. */
 export function linesOf(bytes: Uint8Array): string[] {
   const lines = decodeLossily(bytes).split(/\r\n|\r|\n/);
@@ -20,34 +15,55 @@ export function parseJavaInteger(text: string | undefined, bits: 32 | 64): bigin
   return BigInt.asIntN(bits, value) === value ? value : null;
 }
 
-function parseCheckpoint<T>(bytes: Uint8Array, parseEntry: (fields: string[]) => T | null): T[] | CheckpointProblem {
+/** Why a file cannot be used, as a clause. */
+export type Unusable = { reason: string };
+
+/** A cause that the whole file shows, which says more than a line number does. */
+export function plainCauseOf(bytes: Uint8Array): string | null {
+  if (bytes.length === 0) return "it is empty";
+  if (bytes.every((byte) => byte === 0)) return "it is all zeros";
+  if (bytes[0] === 0xef && bytes[1] === 0xbb) return "it starts with a byte order mark, as some editors save it";
+  return bytes[0] === 0xff || bytes[0] === 0xfe ? "it was saved as UTF-16" : null;
+}
+
+function parseCheckpoint<T>(bytes: Uint8Array, parseEntry: (fields: string[]) => T | null): T[] | Unusable {
   const [version, count, ...lines] = linesOf(bytes);
+  const badLine = (number: number, line: string): Unusable => ({
+    reason: plainCauseOf(bytes) ?? `line ${number} is ${line.trim() === "" ? "blank" : "malformed"}`,
+  });
   if (version === undefined) return [];
   const versionNumber = parseJavaInteger(version, 32);
-  if (versionNumber === null) return { problem: "line", lineNumber: 1, line: version };
-  if (versionNumber !== 0n) return { problem: "version", line: version };
+  if (versionNumber === null) return badLine(1, version);
+  if (versionNumber !== 0n) return { reason: `its version is ${versionNumber}` };
   if (count === undefined) return [];
   const declared = parseJavaInteger(count, 32);
-  if (declared === null) return { problem: "line", lineNumber: 2, line: count };
+  if (declared === null) return badLine(2, count);
 
   const entries: T[] = [];
   for (const line of lines) {
     const fields = line.split(/[ \t\v\f]+/);
     if (fields.at(-1) === "") fields.pop();
     const entry = parseEntry(fields);
-    if (entry === null) return { problem: "line", lineNumber: entries.length + 3, line };
+    if (entry === null) return badLine(entries.length + 3, line);
     entries.push(entry);
   }
   return entries.length === Number(declared)
     ? entries
-    : { problem: "count", declared: Number(declared), found: entries.length };
+    : { reason: `it declares ${declared} entries and has ${entries.length}` };
 }
 
 /** Offsets by `topic-partition`. */
-export function parseOffsetCheckpoint(bytes: Uint8Array): Map<string, bigint> | CheckpointProblem {
+export function parseOffsetCheckpoint(bytes: Uint8Array): Map<string, bigint> | Unusable {
   const entries = parseCheckpoint(bytes, (fields): [string, bigint] | null => {
     const [partition, offset] = [parseJavaInteger(fields[1], 32), parseJavaInteger(fields[2], 64)];
     return fields.length !== 3 || partition === null || offset === null ? null : [`${fields[0]}-${partition}`, offset];
   });
   return Array.isArray(entries) ? new Map(entries) : entries;
+}
+
+export function parseEpochCheckpoint(bytes: Uint8Array): { epoch: number; startOffset: bigint }[] | Unusable {
+  return parseCheckpoint(bytes, (fields) => {
+    const [epoch, startOffset] = [parseJavaInteger(fields[0], 32), parseJavaInteger(fields[1], 64)];
+    return fields.length !== 2 || epoch === null || startOffset === null ? null : { epoch: Number(epoch), startOffset };
+  });
 }

@@ -23,7 +23,7 @@ export class MalformedMessage extends Error {
 
 /** The field of a struct under which tags that no table knows are kept, as `{ tag, data }`. */
 export const UNKNOWN_TAGS = "_unknownTags";
-const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
+export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
 
 export function uuidText(bytes: Uint8Array): string {
   return encodeBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");

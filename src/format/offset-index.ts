@@ -16,8 +16,12 @@ export class OffsetIndex {
     this.count = count;
   }
 
+  relativeOffsetOf(entry: number): number {
+    return int32At(this.bytes, entry * OFFSET_INDEX_ENTRY_BYTES);
+  }
+
   offsetOf(entry: number): bigint {
-    return this.baseOffset + BigInt(int32At(this.bytes, entry * OFFSET_INDEX_ENTRY_BYTES));
+    return this.baseOffset + BigInt(this.relativeOffsetOf(entry));
   }
 
   positionOf(entry: number): number {

@@ -26,8 +26,18 @@ export class TimeIndex {
     return int64At(this.bytes, entry * TIME_INDEX_ENTRY_BYTES);
   }
 
+  /** Exact up to 2^53, and costs no bigint. */
+  roughTimestampOf(entry: number): number {
+    const at = entry * TIME_INDEX_ENTRY_BYTES;
+    return int32At(this.bytes, at) * 2 ** 32 + (int32At(this.bytes, at + 4) >>> 0);
+  }
+
+  relativeOffsetOf(entry: number): number {
+    return int32At(this.bytes, entry * TIME_INDEX_ENTRY_BYTES + 8);
+  }
+
   offsetOf(entry: number): bigint {
-    return this.baseOffset + BigInt(int32At(this.bytes, entry * TIME_INDEX_ENTRY_BYTES + 8));
+    return this.baseOffset + BigInt(this.relativeOffsetOf(entry));
   }
 }
 

@@ -1,9 +1,13 @@
 import {
+  BATCH_BASE_SEQUENCE,
+  BATCH_CONTROL_TYPE,
   BATCH_FIRST_OFFSET,
   BATCH_FLAGS,
   BATCH_LAST_OFFSET,
   BATCH_LEADER_EPOCH,
   BATCH_MAX_TIMESTAMP,
+  BATCH_PRODUCER_EPOCH,
+  BATCH_PRODUCER_ID,
   BATCH_RECORD_COUNT,
   BATCH_SIZE,
   BATCH_START,
@@ -95,6 +99,35 @@ export class Run {
 
   maxTimestamp(row: number): bigint {
     return this.long(row, BATCH_MAX_TIMESTAMP);
+  }
+
+  /** Exact up to 2^53. */
+  roughTimestamp(row: number): number {
+    return this.word(row, BATCH_MAX_TIMESTAMP + 1) * WORD_RANGE + (this.word(row, BATCH_MAX_TIMESTAMP) >>> 0);
+  }
+
+  /** How far the row's last offset is from the run's first. */
+  offsetsUpTo(row: number): number {
+    return this.difference(row, BATCH_LAST_OFFSET, 0, BATCH_FIRST_OFFSET);
+  }
+
+  /** The producer id, as a number where that is cheap. This and the next three are for magic 2. */
+  producerKey(row: number): number | bigint {
+    return this.word(row, BATCH_PRODUCER_ID + 1) === 0
+      ? this.word(row, BATCH_PRODUCER_ID) >>> 0
+      : this.long(row, BATCH_PRODUCER_ID);
+  }
+
+  producerEpoch(row: number): number {
+    return this.word(row, BATCH_PRODUCER_EPOCH);
+  }
+
+  baseSequence(row: number): number {
+    return this.word(row, BATCH_BASE_SEQUENCE);
+  }
+
+  controlType(row: number): number {
+    return this.word(row, BATCH_CONTROL_TYPE);
   }
 
   leaderEpoch(row: number): number {

@@ -124,7 +124,9 @@ export class Walker {
   }
 
   private loadHeader(header: Uint8Array): number {
-    this.kernel.heap.bytes.fill(0, this.headerAt, this.headerAt + HEADER_BYTES).set(header, this.headerAt);
+    this.kernel.heap.bytes
+      .fill(0, this.headerAt, this.headerAt + HEADER_BYTES + this.kernel.slackBytes)
+      .set(header, this.headerAt);
     return this.headerAt;
   }
 

@@ -90,7 +90,7 @@ export class DiskTree implements FileTree {
     const isInput = path === STANDARD_INPUT;
     if (!this.stats(path).isFile()) {
       // A pipe where a broker keeps a side file would never end.
-      if (/\d{20}\.(?!log$)\w+$/.test(path))
+      if (/(\d{20}\.(?!log$)\w+|-checkpoint|\.metadata|quorum-state)$/.test(path))
         throw Object.assign(new Error("It is not a regular file."), { code: "EINVAL" });
       return new StreamReader(chunksOf(isInput ? process.stdin : createReadStream(path)));
     }

@@ -3,7 +3,9 @@ import { BYTE_FINDINGS } from "./catalogue/bytes.js";
 import type { Entries, Entry } from "./catalogue/entry.js";
 import { INPUT_FINDINGS } from "./catalogue/inputs.js";
 import { ORDER_FINDINGS } from "./catalogue/order.js";
+import { SIDE_FILE_FINDINGS } from "./catalogue/side-files.js";
 import { STREAM_FINDINGS } from "./catalogue/streams.js";
+import { type Outlook, outlookOf } from "./outlook.js";
 import { counted } from "./units.js";
 
 /** One thing that a check found. */
@@ -15,6 +17,8 @@ export interface Finding extends Placement {
   message: string;
   /** What usually leaves this behind. */
   cause: string | null;
+  /** What happens if nothing is done. */
+  outlook: Outlook;
   /** The facts behind the message, which depend on the code. */
   details: Readonly<Record<string, unknown>>;
 }
@@ -22,6 +26,7 @@ export interface Finding extends Placement {
 export const CATALOGUE: Entries<FindingCode> = {
   ...BYTE_FINDINGS,
   ...ORDER_FINDINGS,
+  ...SIDE_FILE_FINDINGS,
   ...STREAM_FINDINGS,
   ...INPUT_FINDINGS,
 };
@@ -39,13 +44,14 @@ function doubtsOf({ doubts }: Observation): string {
 export function findingOf(observation: Observation): Finding {
   const { fact, severity, doubts, ...placement } = observation;
   const { code, ...details } = fact;
-  const { describe, cause = null } = CATALOGUE[code] as Entry<FindingCode>;
+  const { describe, cause = null, broker = null } = CATALOGUE[code] as Entry<FindingCode>;
   return {
     code,
     severity,
     ...placement,
     message: describe(fact, observation) + doubtsOf(observation),
     cause: typeof cause === "function" ? cause(fact) : cause,
+    outlook: outlookOf(observation, typeof broker === "function" ? broker(fact, observation) : broker),
     details: { ...details, ...doubts },
   };
 }

@@ -1,7 +1,7 @@
-import { observeLegacyFormat } from "../check/format-rules.js";
+import { observeDirectory } from "../check/directory-rules.js";
 import { type FindingCode, type Observation, observe, verdictFor } from "../check/observation.js";
 import type { PartitionFacts, PartitionPlace } from "../check/partition-facts.js";
-import { observeFailure, observePartition } from "../check/partition-rules.js";
+import { observeFailure } from "../check/partition-rules.js";
 import { isSegmentName } from "../format/names.js";
 import { kindByName } from "../format/sniff.js";
 import { type PartitionReport, partitionReport } from "../report/report.js";
@@ -10,6 +10,7 @@ import { type FileTree, failureOf } from "./file-tree.js";
 import { type Listing, listTarget, type SegmentFile } from "./listing.js";
 import type { LogDirectories } from "./log-directory.js";
 import type { ScanOutcome } from "./scan-file.js";
+import { readSideFiles } from "./side-files.js";
 
 export interface CheckContext {
   tree: FileTree;
@@ -26,7 +27,13 @@ const READ_ONCE: readonly FindingCode[] = [
   "offset-below-base",
   "segment-overlap",
   "leader-epoch-falls",
+  "bad-index",
+  "epoch-mismatch",
+  "log-too-short",
 ];
+
+/** These warnings describe a live log, and move with it. */
+const PASSING: readonly FindingCode[] = ["torn-tail", "preallocated-tail", "open-transaction"];
 
 const keyOf = ({ fact, file, position }: Observation): string => `${fact.code} ${file} ${position}`;
 const versionOf = ({ file, endOffset, status }: SegmentFile): string =>
@@ -34,16 +41,26 @@ const versionOf = ({ file, endOffset, status }: SegmentFile): string =>
 
 /** Whether a broker that changed the files meanwhile could have caused it. */
 function needsConfirming({ fact, severity }: Observation): boolean {
+  const isSuspicion =
+    severity === "warning" && verdictFor(fact.code, severity) === "healthy" && !PASSING.includes(fact.code);
   return (
-    verdictFor(fact.code, severity) === "damaged" || fact.code === "nothing-to-check" || fact.code === "file-vanished"
+    isSuspicion ||
+    verdictFor(fact.code, severity) === "damaged" ||
+    fact.code === "nothing-to-check" ||
+    fact.code === "file-vanished"
   );
 }
 
-function observeNames({ names, segments }: Listing, target: Target): Observation[] {
+function observeNames({ names, segments }: Listing, target: Target, isWholeCopy: boolean): Observation[] {
   if (target.file !== null) return [];
   const strays = [...names].filter((name) => name.endsWith(".log") && !isSegmentName(name)).sort();
   const empty = segments.length === 0 ? [observe({ code: "nothing-to-check", topics: [] }, "warning")] : [];
-  return [...empty, ...strays.map((file) => observe({ code: "stray-log-file" }, "warning", { file }))];
+  return [
+    ...empty,
+    ...strays.map((file) =>
+      observe({ code: "stray-log-file" }, isWholeCopy && !/^\d+\.log$/.test(file) ? "error" : "warning", { file }),
+    ),
+  ];
 }
 
 interface Reading {
@@ -58,11 +75,8 @@ async function readTarget(
   scans: Map<string, ScanOutcome>,
   isRepeat: boolean,
 ): Promise<Reading> {
-  const place: PartitionPlace = {
-    name: target.name,
-    isLoneFile: target.file !== null,
-    ...(await context.logDirectories.evidenceFor(target)),
-  };
+  const evidence = await context.logDirectories.evidenceFor(target, isRepeat);
+  const place: PartitionPlace = { name: target.name, isLoneFile: target.file !== null, ...evidence };
   const unread = (observation: Observation): Reading => ({
     facts: { ...place, segments: [] },
     observations: [observation],
@@ -91,13 +105,19 @@ async function readTarget(
       return { ...segment, ...outcome };
     }),
   );
-  const facts = { ...place, segments };
-  const observations = [
-    ...observePartition(facts),
-    ...observeLegacyFormat(segments.filter((segment) => "scan" in segment)),
-    ...observeNames(listing, target),
-  ];
-  const readOnce = new Set(observations.filter(({ fact }) => READ_ONCE.includes(fact.code)).map(({ file }) => file));
+  const { side, failures = [] } =
+    target.directory === null || place.isLoneFile
+      ? {}
+      : await readSideFiles(context.tree, target.directory, listing.names, evidence, (file) =>
+          context.scan(file, true),
+        );
+  const { facts, observations } = observeDirectory({ ...place, segments, side });
+  observations.push(...failures, ...observeNames(listing, target, evidence.isWholeCopy));
+  const readOnce = new Set(
+    observations
+      .filter(({ fact }) => READ_ONCE.includes(fact.code))
+      .map(({ file }) => file?.replace(/\.\w+$/, ".log") ?? null),
+  );
   for (const segment of listing.segments) if (readOnce.has(segment.file)) scans.delete(versionOf(segment));
   return { facts, observations, canRepeat: listing.segments.every(({ status }) => status?.kind !== "stream") };
 }

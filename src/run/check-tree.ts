@@ -84,7 +84,11 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
   };
   try {
     await Promise.race([stopped, Promise.all(Array.from({ length: lanes.length * PARTITIONS_PER_LANE }, takeTargets))]);
-    return wholeReport(deep ? "records" : "batches", discovery.observations, partitions);
+    const observations = [
+      ...discovery.observations,
+      ...(await context.logDirectories.observe(discovery.logDirectories)),
+    ];
+    return wholeReport(deep ? "records" : "batches", observations, partitions);
   } finally {
     options.signal?.removeEventListener("abort", abort);
     pool.close();

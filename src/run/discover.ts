@@ -22,6 +22,8 @@ export interface Target {
 
 export interface Discovery {
   targets: Target[];
+  /** The directories that hold a log directory's own files. */
+  logDirectories: string[];
   /** The paths that could not be read, or held nothing. */
   observations: Observation[];
 }
@@ -44,6 +46,7 @@ function hasPartitionFiles(entries: readonly DirectoryEntry[]): boolean {
 
 class Discoverer {
   readonly observations: Observation[] = [];
+  readonly logDirectories: string[] = [];
   private readonly seen = new Set<string>();
 
   constructor(private readonly tree: FileTree) {}
@@ -90,6 +93,8 @@ class Discoverer {
     this.seen.add(identity);
     const entries = tree.list(directory);
     const name = parsePartitionName(tree.split(directory).name);
+    if (entries.some((entry) => entry.name === "meta.properties" || entry.name.endsWith("-offset-checkpoint")))
+      this.logDirectories.push(directory);
     const logs = entries
       .filter(isLogFile)
       .map((entry) => entry.name)
@@ -122,18 +127,22 @@ class Discoverer {
 /** @param topics If any are given, other topics are left out. */
 export function discover(tree: FileTree, paths: readonly string[], topics: readonly string[] = []): Discovery {
   const discoverer = new Discoverer(tree);
-  const { observations } = discoverer;
+  const { observations, logDirectories } = discoverer;
   const found = paths.flatMap((path) => {
     const targets = discoverer.under(path);
     if (targets?.length === 0)
       observations.push(observe({ code: "nothing-to-check", topics: [] }, "warning", { file: path }));
     return targets ?? [];
   });
-  if (topics.length === 0) return { targets: found, observations };
+  if (topics.length === 0) return { targets: found, observations, logDirectories };
 
   const absent = topics.filter((topic) => !found.some(({ name }) => name?.topic === topic));
   if (absent.length > 0 && found.length > 0) {
     observations.push(observe({ code: "nothing-to-check", topics: absent }, "warning", { file: paths.join(", ") }));
   }
-  return { targets: found.filter(({ name }) => name !== null && topics.includes(name.topic)), observations };
+  return {
+    targets: found.filter(({ name }) => name !== null && topics.includes(name.topic)),
+    observations,
+    logDirectories,
+  };
 }

@@ -1,39 +1,151 @@
-import type { ShutdownEvidence } from "../check/partition-facts.js";
-import { parseOffsetCheckpoint } from "../format/checkpoint.js";
+import { type Observation, observe } from "../check/observation.js";
+import type { LogDirectoryEvidence } from "../check/partition-facts.js";
+import { observeFailure } from "../check/partition-rules.js";
+import { kraftSnapshotFault } from "../check/side-file-rules.js";
+import { parseOffsetCheckpoint, type Unusable } from "../format/checkpoint.js";
+import { parsePartitionName } from "../format/names.js";
+import { type MetaProperties, parseMetaProperties } from "../format/text-files.js";
 import type { Target } from "./discover.js";
 import { attempt, type FileTree, failureOf, readSideFile } from "./file-tree.js";
+import { scanFile } from "./scan-file.js";
 
+const META_PROPERTIES = "meta.properties";
 const CLEAN_SHUTDOWN = ".kafka_cleanshutdown";
-const RECOVERY_POINTS = "recovery-point-offset-checkpoint";
-const MAX_CHECKPOINT_BYTES = 64 * 1024 * 1024;
+const BOOTSTRAP = "bootstrap.checkpoint";
+const CHECKPOINTS = [
+  "recovery-point-offset-checkpoint",
+  "replication-offset-checkpoint",
+  "log-start-offset-checkpoint",
+  "cleaner-offset-checkpoint",
+];
+export const MAX_SIDE_FILE_BYTES = 64 * 1024 * 1024;
+export const TOO_LARGE = { errorCode: "EFBIG", reason: "It is larger than the 64 MiB that are read of such a file." };
 
-/** Reads what log directories say about their partitions. A checkpoint is parsed again only when it changes. */
+const NO_EVIDENCE: LogDirectoryEvidence = {
+  cleanShutdown: false,
+  recoveryPoint: null,
+  highWatermark: null,
+  logStartOffset: null,
+  cleanerOffset: null,
+  isWholeCopy: false,
+  isKraft: false,
+};
+
+/** Null for a file that is absent; an observation for one that cannot be read. */
+type Parsed<T> = T | Unusable | Observation | null;
+
+/** Reads the files that a log directory has for all its partitions. Each is parsed again only when it changes. */
 export class LogDirectories {
-  private readonly recoveryPoints = new Map<string, { stamp: string; offsets: Promise<Map<string, bigint> | null> }>();
+  private readonly parsed = new Map<string, { stamp: string; result: Promise<unknown> }>();
+  private readonly evidence = new Map<string, Promise<(key: string) => LogDirectoryEvidence>>();
 
   constructor(private readonly tree: FileTree) {}
 
-  /** Call it before reading the log, so that a live broker cannot make the checkpoint look ahead of it. */
-  async evidenceFor({ directory, name }: Target): Promise<ShutdownEvidence> {
-    const { tree } = this;
+  /**
+   * Call it before reading the log, so that a live broker cannot make a checkpoint look ahead of it.
+   * @param isFresh Looks at the files again, rather than as they were for the directory's first partition.
+   */
+  async evidenceFor({ directory, name }: Target, isFresh = false): Promise<LogDirectoryEvidence> {
     // A broker neither closes nor checkpoints a directory that it has set aside.
-    if (directory === null || name === null || name.state !== null)
-      return { cleanShutdown: false, recoveryPoint: null };
-    const logDirectory = tree.split(directory).directory;
-    const cleanShutdown = attempt(() => tree.status(tree.join(logDirectory, CLEAN_SHUTDOWN))) !== null;
-    const offsets = await this.readCheckpoint(tree.join(logDirectory, RECOVERY_POINTS));
-    return { cleanShutdown, recoveryPoint: offsets?.get(`${name.topic}-${name.partition}`) ?? null };
+    if (directory === null || name === null || name.state !== null) return NO_EVIDENCE;
+    const logDirectory = this.tree.split(directory).directory;
+    const known = (isFresh ? undefined : this.evidence.get(logDirectory)) ?? this.readEvidence(logDirectory);
+    this.evidence.set(logDirectory, known);
+    return (await known)(`${name.topic}-${name.partition}`);
   }
 
-  private async readCheckpoint(path: string): Promise<Map<string, bigint> | null> {
+  private async readEvidence(directory: string): Promise<(key: string) => LogDirectoryEvidence> {
+    const cleanShutdown = attempt(() => this.tree.status(this.tree.join(directory, CLEAN_SHUTDOWN))) !== null;
+    const meta = await this.read(directory, META_PROPERTIES, parseMetaProperties);
+    const checkpoints = await Promise.all(CHECKPOINTS.map((file) => this.read(directory, file, parseOffsetCheckpoint)));
+    return (key) => {
+      const [recoveryPoint = null, highWatermark = null, logStartOffset = null, cleanerOffset = null] = checkpoints.map(
+        (offsets) => (offsets instanceof Map ? offsets.get(key) : null),
+      );
+      return {
+        cleanShutdown,
+        recoveryPoint,
+        highWatermark,
+        logStartOffset,
+        cleanerOffset,
+        isWholeCopy: meta !== null,
+        isKraft: meta !== null && "isKraft" in meta && meta.isKraft,
+      };
+    };
+  }
+
+  private read<T>(directory: string, file: string, parse: (bytes: Uint8Array) => T | Unusable): Promise<Parsed<T>> {
+    const path = this.tree.join(directory, file);
     const status = attempt(() => this.tree.status(path));
-    if (status?.kind !== "file") return null;
-    const known = this.recoveryPoints.get(path);
-    if (known?.stamp === status.stamp) return known.offsets;
-    const offsets = readSideFile(this.tree, path, MAX_CHECKPOINT_BYTES)
-      .then(({ bytes }) => parseOffsetCheckpoint(bytes), failureOf)
-      .then((parsed) => (parsed instanceof Map ? parsed : null));
-    this.recoveryPoints.set(path, { stamp: status.stamp, offsets });
-    return offsets;
+    if (status?.kind !== "file") return Promise.resolve(null);
+    if (status.sizeBytes > MAX_SIDE_FILE_BYTES) return Promise.resolve(observeFailure(path, TOO_LARGE));
+    const known = this.parsed.get(path);
+    if (known?.stamp === status.stamp) return known.result as Promise<Parsed<T>>;
+    const result = readSideFile(this.tree, path, MAX_SIDE_FILE_BYTES).then(
+      ({ bytes }) => parse(bytes),
+      (error: unknown) => observeFailure(path, failureOf(error)),
+    );
+    this.parsed.set(path, { stamp: status.stamp, result });
+    return result;
+  }
+
+  private async observeFiles(directory: string): Promise<{ meta: MetaProperties | null; found: Observation[] }> {
+    const { tree } = this;
+    const found: Observation[] = [];
+    const note = <T extends object>(
+      parsed: Parsed<T>,
+      file: string,
+      code: "bad-checkpoint" | "bad-meta-properties",
+    ): void => {
+      if (parsed !== null && "fact" in parsed) found.push(parsed);
+      else if (parsed !== null && "reason" in parsed)
+        found.push(observe({ code, reason: parsed.reason }, "error", { file: tree.join(directory, file) }));
+    };
+    const meta = await this.read(directory, META_PROPERTIES, parseMetaProperties);
+    note(meta, META_PROPERTIES, "bad-meta-properties");
+    for (const file of CHECKPOINTS)
+      note(await this.read(directory, file, parseOffsetCheckpoint), file, "bad-checkpoint");
+
+    const path = tree.join(directory, BOOTSTRAP);
+    if (attempt(() => tree.status(path))?.kind === "file") {
+      const outcome = await scanFile(
+        tree,
+        { path, baseOffset: 0n, endOffset: null, sizeBytes: 0, hasIndex: false, deep: true, maxBatchBytes: undefined },
+        {},
+      );
+      const reason = "scan" in outcome ? kraftSnapshotFault(outcome.scan) : null;
+      if ("failure" in outcome) found.push(observeFailure(path, outcome.failure));
+      if (reason !== null) found.push(observe({ code: "bad-kraft-snapshot", reason }, "error", { file: path }));
+    }
+    return { meta: meta !== null && "isKraft" in meta ? meta : null, found };
+  }
+
+  /** The findings about whole log directories, alone and against those of the same broker. */
+  async observe(directories: readonly string[]): Promise<Observation[]> {
+    const { tree } = this;
+    const found: Observation[] = [];
+    const seen = new Map<string, string>();
+    for (const directory of directories) {
+      const { meta, found: ofFiles } = await this.observeFiles(directory);
+      found.push(...ofFiles);
+      if (meta === null) continue;
+      // Directories of several brokers may be checked together, and those share partitions by design.
+      const firstWith = (key: string, path: string): string | undefined => {
+        const fullKey = `${meta.clusterId} ${meta.nodeId} ${key}`;
+        const earlier = seen.get(fullKey);
+        if (earlier === undefined) seen.set(fullKey, path);
+        return earlier;
+      };
+      // The same id twice is one directory and a copy of it.
+      const isCopy = meta.directoryId !== null && firstWith(`/${meta.directoryId}`, directory) !== undefined;
+      for (const { name } of (attempt(() => tree.list(directory)) ?? []).filter(({ isDirectory }) => isDirectory)) {
+        const [file, parsed] = [tree.join(directory, name), parsePartitionName(name)];
+        if (parsed === null && name !== "remote-log-index-cache")
+          found.push(observe({ code: "stray-directory" }, "error", { file }));
+        const otherPath = parsed?.state === null && !isCopy ? firstWith(name, file) : undefined;
+        if (otherPath !== undefined) found.push(observe({ code: "duplicate-partition", otherPath }, "error", { file }));
+      }
+    }
+    return found;
   }
 }

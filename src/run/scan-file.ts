@@ -1,6 +1,7 @@
-import type { ReadFailure } from "../check/partition-facts.js";
+import type { IndexFiles, ReadFailure } from "../check/partition-facts.js";
 import { siblingName } from "../format/names.js";
 import { OffsetIndex } from "../format/offset-index.js";
+import { TimeIndex } from "../format/side-indexes.js";
 import { type DriveOptions, scanSource } from "../scan/drive.js";
 import type { SegmentRange } from "../scan/order-conflict.js";
 import type { SegmentScan } from "../scan/summary.js";
@@ -15,7 +16,7 @@ export interface ScanJob extends SegmentRange {
   maxBatchBytes: number | undefined;
 }
 
-export type ScanOutcome = { scan: SegmentScan } | { failure: ReadFailure };
+export type ScanOutcome = { scan: SegmentScan; indexFiles?: IndexFiles } | { failure: ReadFailure };
 
 /** Six times Kafka's default `segment.index.bytes`. */
 export const MAX_INDEX_BYTES = 64 * 1024 * 1024;
@@ -23,21 +24,27 @@ export const MAX_INDEX_BYTES = 64 * 1024 * 1024;
 /** A running broker pads its indexes to 10 MiB with zeros, and no entry is all zeros. */
 export const endsInPadding = (piece: Uint8Array): boolean => piece.subarray(-24).every((byte) => byte === 0);
 
-/** The bytes of a file beside a segment, or null if it cannot be read. Most of an index's padding is left out. */
-export async function readSibling(tree: FileTree, segmentPath: string, suffix: string): Promise<Uint8Array | null> {
+/** A file beside a segment, or null if it cannot be read. Most of an index's padding is left out of the bytes. */
+async function readSiblingFile(
+  tree: FileTree,
+  segmentPath: string,
+  suffix: string,
+): Promise<{ bytes: Uint8Array; sizeBytes: number } | null> {
   try {
-    return (
-      await readSideFile(
-        tree,
-        siblingName(segmentPath, suffix),
-        MAX_INDEX_BYTES,
-        /^\.(time)?index$/.test(suffix) ? endsInPadding : undefined,
-      )
-    ).bytes;
+    return await readSideFile(
+      tree,
+      siblingName(segmentPath, suffix),
+      MAX_INDEX_BYTES,
+      /^\.(time)?index$/.test(suffix) ? endsInPadding : undefined,
+    );
   } catch (error) {
     failureOf(error);
     return null;
   }
+}
+
+export async function readSibling(tree: FileTree, segmentPath: string, suffix: string): Promise<Uint8Array | null> {
+  return (await readSiblingFile(tree, segmentPath, suffix))?.bytes ?? null;
 }
 
 export async function readOffsetIndex(
@@ -51,17 +58,34 @@ export async function readOffsetIndex(
 
 /** The files that a scan of a segment may read besides. */
 export function sideFilesOf(segmentPath: string): string[] {
-  return [".index"].map((suffix) => siblingName(segmentPath, suffix));
+  return [".index", ".timeindex"].map((suffix) => siblingName(segmentPath, suffix));
 }
 
 export async function scanFile(tree: FileTree, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
   const { path, baseOffset, endOffset, deep, maxBatchBytes } = job;
   try {
     // The index first, so that a live broker cannot make it point past the log's size.
-    const index = job.hasIndex ? await readOffsetIndex(tree, path, baseOffset) : null;
+    const [offsets, times] = job.hasIndex
+      ? [await readSiblingFile(tree, path, ".index"), await readSiblingFile(tree, path, ".timeindex")]
+      : [null, null];
+    const index = offsets && new OffsetIndex(offsets.bytes, baseOffset ?? 0n);
+    const timeIndex = times && new TimeIndex(times.bytes, baseOffset ?? 0n);
+    const lastTime = (timeIndex?.count ?? 0) - 1;
+    const indexFiles = {
+      offsets: index && { sizeBytes: offsets.sizeBytes, entries: index.count },
+      times: timeIndex && {
+        sizeBytes: times.sizeBytes,
+        entries: timeIndex.count,
+        lastTimestamp: timeIndex.roughTimestampOf(lastTime),
+        endOffset: lastTime < 0 ? null : timeIndex.offsetOf(lastTime) + 1n,
+      },
+    };
     const source = tree.open(path);
     try {
-      return { scan: await scanSource(source, { baseOffset, endOffset, index, deep, maxBatchBytes, ...drive }) };
+      return {
+        scan: await scanSource(source, { baseOffset, endOffset, index, timeIndex, deep, maxBatchBytes, ...drive }),
+        indexFiles,
+      };
     } finally {
       await source.close();
     }

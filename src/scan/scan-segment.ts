@@ -4,14 +4,17 @@ import { codeOf } from "../errors.js";
 import type { OffsetIndex } from "../format/offset-index.js";
 import { DEFAULT_MAX_BATCH_BYTES } from "../format/open-batch.js";
 import { crcHolds } from "../format/raw-header.js";
+import type { TimeIndex } from "../format/side-indexes.js";
 import { kindByContent, kindBySignature, SNIFF_BYTES } from "../format/sniff.js";
 import { Run } from "../kernel/run.js";
 import { Walker } from "../kernel/walker.js";
 import { type ContentOptions, openWrappers, withoutBadContents } from "./contents.js";
+import { IndexAudit } from "./index-audit.js";
 import { Ledger } from "./ledger.js";
 import { MAX_FINDINGS } from "./limits.js";
 import { OffsetOrder, type Piece } from "./order.js";
 import type { SegmentRange } from "./order-conflict.js";
+import { ProducerFollower } from "./producers.js";
 import { resynchronise } from "./resync.js";
 import { BatchSearch } from "./search.js";
 import { type Damage, endOf, type Fault, isTail, type SegmentScan } from "./summary.js";
@@ -22,6 +25,7 @@ export interface ScanOptions extends Partial<SegmentRange> {
   sizeBytes?: number | undefined;
   lookBackBytes?: number | undefined;
   index?: OffsetIndex | null;
+  timeIndex?: TimeIndex | null;
   /** Open every batch. */
   deep?: boolean | undefined;
   maxBatchBytes?: number | undefined;
@@ -47,6 +51,8 @@ class SegmentScanner {
   private readonly ledger: Ledger;
   private readonly contents: ContentOptions;
   private readonly needsBytes: boolean;
+  private readonly indexes: IndexAudit;
+  private readonly producers = new ProducerFollower();
   private position: number;
   private followsWrapper = false;
   /** The first bytes of an input that does not start with an intact batch. */
@@ -62,6 +68,7 @@ class SegmentScanner {
     this.contents = contents;
     this.needsBytes = deep || emit;
     this.position = options.position ?? 0;
+    this.indexes = new IndexAudit(range.baseOffset ?? 0n, options.index ?? null, options.timeIndex ?? null);
     this.walk = new BatchWalk(window);
     this.search = new BatchSearch(window, this.walk);
     this.ledger = new Ledger(range, options.index ?? null);
@@ -88,6 +95,8 @@ class SegmentScanner {
     yield* this.record(this.order?.finish() ?? []);
     const last = this.ledger.finish();
     scan.sizeBytes = Number.isFinite(this.window.sizeBytes) ? this.window.sizeBytes : this.position;
+    scan.indexes = this.indexes.finish(scan.lastBatch === null ? 0 : endOf(scan.lastBatch));
+    scan.producers = this.producers.finish();
     this.nameOtherKind(last);
     if (scan.otherKind === null || this.options.baseOffset != null) yield* this.report(last);
     return scan;
@@ -159,7 +168,9 @@ class SegmentScanner {
         : [piece]) {
         const damage = part instanceof Run ? ledger.addRun(part) : ledger.addFault(part);
         if (damage !== null) yield* this.report(damage);
-        if (options.emit && part instanceof Run) yield { kind: "run", run: part };
+        if (!(part instanceof Run)) continue;
+        if (options.emit) yield { kind: "run", run: part };
+        else for (const follower of [this.indexes, this.producers]) follower.add(part);
       }
     }
   }

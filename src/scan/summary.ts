@@ -1,6 +1,8 @@
 // What a scan of one segment returns. It is plain data, so that it can cross threads.
 import type { BatchFailure } from "../format/open-batch.js";
 import type { FileKind } from "../format/sniff.js";
+import type { IndexFindings } from "./index-audit.js";
+import type { ProducerFindings } from "./producers.js";
 
 /** Bytes of the segment, from `position` up to `position + sizeBytes`. */
 export interface Span {
@@ -108,6 +110,11 @@ export interface SegmentScan {
   stretches: Stretch[];
   /** The first few. */
   gaps: Gap[];
+  hasThinnedBatch: boolean;
+  /** `expectedOffset` follows the batch before it, or is null after damage. */
+  lastBatch: (Extent & { expectedOffset: bigint | null; magic: number; controlType: number }) | null;
+  indexes: IndexFindings;
+  producers: ProducerFindings;
   belowBase: Extent | null;
   overflow: Extent | null;
   overlap: Extent | null;

@@ -1,4 +1,4 @@
-import { CONTROL, FLAG_UNOPENED } from "../../assembly/layout.js";
+import { CONTROL, FLAG_THINNED, FLAG_UNOPENED } from "../../assembly/layout.js";
 import type { Run } from "../kernel/run.js";
 import { MAX_FINDINGS } from "./limits.js";
 import { MAX_RELATIVE_OFFSET, type SegmentRange } from "./order-conflict.js";
@@ -42,6 +42,17 @@ export class Tally {
     this.addRecords(run, firstGap);
     this.addStretches(run);
     scan.batches += run.count;
+    scan.hasThinnedBatch ||= (run.overview.flags & FLAG_THINNED) !== 0;
+    const magic = run.magic(last);
+    scan.lastBatch = {
+      position: run.positionOf(last),
+      sizeBytes: run.sizeOf(last),
+      firstOffset: run.firstOffset(last),
+      lastOffset: run.lastOffset(last),
+      expectedOffset: last === 0 ? expected : run.lastOffset(last - 1) + 1n,
+      magic,
+      controlType: magic === 2 ? run.controlType(last) : -1,
+    };
     scan.ends ??= {
       firstOffset: run.firstOffset(0),
       firstTimestamp: run.maxTimestamp(0),

@@ -5,6 +5,8 @@ export interface Entry<Code extends FindingCode> {
   meaning: string;
   /** What was found in this case. */
   describe(fact: FactOf<Code>, observation: Observation): string;
+  /** What the broker does if nothing is done. For damaged bytes, outlook.ts says. */
+  broker?: string | ((fact: FactOf<Code>, observation: Observation) => string);
   /** What usually leaves this behind. */
   cause?: string | ((fact: FactOf<Code>) => string | null);
 }

@@ -56,6 +56,7 @@ export const INPUT_FINDINGS: Entries<
     describe: ({ kind }) => `This is no Kafka segment: ${KINDS[kind]}`,
   },
   "stray-log-file": {
+    broker: "A name that is no number stops the broker from starting.",
     meaning: "A `.log` file in a partition directory is not named by an offset, so it was not scanned.",
     describe: () =>
       "This file is not named as a segment is, so it was not scanned. Move it out of the partition, and check it by itself.",

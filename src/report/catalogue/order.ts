@@ -49,6 +49,7 @@ export const ORDER_FINDINGS: Entries<
   "offset-gap": {
     meaning: "Offsets are missing with no damaged bytes in their place. An error in `__cluster_metadata`.",
     describe: (fact) => `No batch holds ${offsetsOf(fact)}, and no bytes are damaged there.`,
+    broker: "Consumers pass over the gap with no error. A gap in the metadata log leaves the cluster's state wrong.",
     cause: "A segment was deleted or cut short, by hand or by a broker's recovery.",
   },
   "leader-epoch-falls": {
@@ -58,6 +59,8 @@ export const ORDER_FINDINGS: Entries<
       const before = fact.epochAfter === null ? "" : `, before epoch ${fact.epochAfter}`;
       return `The leader epoch is ${fact.leaderEpoch} at ${offsetsOf(fact)}${after}${before}. The records are intact.`;
     },
+    broker:
+      "A follower at a lower epoch skips such a batch and all after it. A recovery puts a wrong epoch in the checkpoint.",
     cause:
       "The epoch, which no CRC covers, was damaged; or this replica took batches from a leader that it should not have followed.",
   },

@@ -1,0 +1,55 @@
+import type { Observation } from "../check/observation.js";
+import type { LogDirectoryEvidence, SideFiles } from "../check/partition-facts.js";
+import { observeFailure } from "../check/partition-rules.js";
+import { EPOCH_FILE, METADATA_FILE, QUORUM_FILE } from "../check/side-file-rules.js";
+import { parseKraftSnapshotName } from "../format/names.js";
+import type { SegmentScan } from "../scan/summary.js";
+import { type FileTree, failureOf, readSideFile } from "./file-tree.js";
+import type { SegmentFile } from "./listing.js";
+import { MAX_SIDE_FILE_BYTES, TOO_LARGE } from "./log-directory.js";
+import type { ScanOutcome } from "./scan-file.js";
+
+const isSmallFile = (name: string): boolean =>
+  /^\d{20}\.(snapshot|txnindex)$/.test(name) || [EPOCH_FILE, METADATA_FILE, QUORUM_FILE].includes(name);
+
+/** Reads a partition's other files. Call it after the scans: a broker writes these no sooner than the log. */
+export async function readSideFiles(
+  tree: FileTree,
+  directory: string,
+  names: ReadonlySet<string>,
+  evidence: LogDirectoryEvidence,
+  scan: (file: SegmentFile) => Promise<ScanOutcome>,
+): Promise<{ side: SideFiles; failures: Observation[] }> {
+  const [contents, kraftSnapshots, failures] = [
+    new Map<string, Uint8Array>(),
+    new Map<string, SegmentScan>(),
+    [] as Observation[],
+  ];
+  for (const file of [...names].sort()) {
+    if (!isSmallFile(file) && parseKraftSnapshotName(file) === null) continue;
+    const path = tree.join(directory, file);
+    let outcome: ScanOutcome | null = null;
+    try {
+      if (!isSmallFile(file))
+        outcome = await scan({
+          file,
+          path,
+          baseOffset: 0n,
+          endOffset: null,
+          hasIndex: false,
+          status: tree.status(path),
+        });
+      else {
+        const { bytes, sizeBytes } = await readSideFile(tree, path, MAX_SIDE_FILE_BYTES);
+        if (sizeBytes > MAX_SIDE_FILE_BYTES) outcome = { failure: TOO_LARGE };
+        else contents.set(file, bytes);
+      }
+    } catch (error) {
+      outcome = { failure: failureOf(error) };
+    }
+    if (outcome !== null && "scan" in outcome) kraftSnapshots.set(file, outcome.scan);
+    else if (outcome !== null && outcome.failure.errorCode !== "ENOENT")
+      failures.push(observeFailure(file, outcome.failure));
+  }
+  return { side: { ...evidence, names, contents, kraftSnapshots }, failures };
+}
