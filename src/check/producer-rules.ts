@@ -110,7 +110,7 @@ export function observeTransactions(
       if (trace.open !== null && !open.has(trace.producerId)) open.set(trace.producerId, { ...trace.open, file });
     }
   }
-  const newest = segments.findLast(({ scan }) => scan.ends !== null)?.scan.ends?.lastTimestamp ?? -1n;
+  const newest = segments.findLast(({ scan }) => scan.lastDataTimestamp !== null)?.scan.lastDataTimestamp ?? -1n;
   for (const [producerId, { producerEpoch, offset: firstOffset, timestamp, file, position }] of [...open].slice(
     0,
     MAX_OPEN_TRANSACTIONS,

@@ -3,9 +3,11 @@ import version from "#embedded/version.js";
 import { codeOf, messageOf, SegscanError } from "../errors.js";
 import { printable } from "../report/escape.js";
 import { addCheck } from "./check.js";
+import { addCompare } from "./compare.js";
 import { addDemo } from "./demo.js";
 import { addDump } from "./dump.js";
 import { addDumpLog } from "./dump-log.js";
+import { addExplain } from "./explain.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
 import { EXIT, UsageError } from "./status.js";
 import { addUi } from "./ui.js";
@@ -39,5 +41,5 @@ const program = new Command("segscan")
     outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
   })
   .addHelpText("after", HELP);
-for (const add of [addCheck, addDump, addDumpLog, addWire, addUi, addDemo]) add(program);
+for (const add of [addCheck, addDump, addDumpLog, addWire, addExplain, addCompare, addUi, addDemo]) add(program);
 program.parseAsync().catch(fail);

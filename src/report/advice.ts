@@ -68,7 +68,7 @@ export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
     },
     {
       title: "Check the other replicas.",
-      text: "Run segscan check on each. If one is intact, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers go on, and nothing is lost.",
+      text: "Run segscan check on each, or segscan compare on copies. If one is intact, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers go on, and nothing is lost.",
       commands: topics.map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
     },
     {

@@ -103,15 +103,13 @@ export function spanText({ position, sizeBytes }: Finding): string {
 }
 
 /** What a finding has to say after its message, as labelled rows. */
-export function findingRows(finding: Finding): [label: string, text: string][] {
+export function findingRows(finding: Finding, isBrief = false): [label: string, text: string][] {
   const { consumer, follower, cleaner, broker } = finding.outlook;
   const rows = {
     Lost: lossSentence(finding),
     Resume: resumeSentence(finding),
     Cause: finding.cause,
-    Consumer: consumer,
-    Follower: follower,
-    Cleaner: cleaner,
+    ...(isBrief ? {} : { Consumer: consumer, Follower: follower, Cleaner: cleaner }),
     Broker: broker,
   };
   return Object.entries(rows).flatMap(([label, text]) => (text === null ? [] : [[label, text]]));

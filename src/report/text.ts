@@ -20,7 +20,7 @@ const MAX_FINDINGS_PER_PARTITION = 20;
 const MAX_PLACES_PER_CODE = 20;
 const MAX_TAILS = 2;
 
-export function writeFinding(page: Page, finding: Finding, indent: string): void {
+export function writeFinding(page: Page, finding: Finding, indent: string, isRepeat = false): void {
   const { severity, code, position } = finding;
   page.line(
     indent,
@@ -28,7 +28,8 @@ export function writeFinding(page: Page, finding: Finding, indent: string): void
     position === null ? "" : `  ${spanText(finding)}`,
   );
   page.paragraph(`${indent}  `, finding.message);
-  for (const [label, text] of findingRows(finding)) page.paragraph(`${indent}  ${label.padEnd(10)}`, text, "bold");
+  for (const [label, text] of findingRows(finding, isRepeat))
+    page.paragraph(`${indent}  ${label.padEnd(10)}`, text, "bold");
 }
 
 function writeMap(page: Page, segment: SegmentReport, findings: readonly Finding[]): void {
@@ -45,7 +46,8 @@ function writeMap(page: Page, segment: SegmentReport, findings: readonly Finding
   page.line("  [", ...marks, "]  ", ["dim", legend]);
 }
 
-function writePartition(page: Page, partition: PartitionReport): void {
+/** @param told What readers meet is the same for many findings, so it is printed once. */
+function writePartition(page: Page, partition: PartitionReport, told: Set<string | null>): void {
   page.line();
   page.line(["bold", partition.path === "-" ? "standard input" : partition.path], "  ", [
     VERDICT_STYLES[partition.verdict],
@@ -60,7 +62,10 @@ function writePartition(page: Page, partition: PartitionReport): void {
     if (file !== null)
       page.line(`  ${file}`, ["dim", segment === undefined ? "" : `  ${formatSize(segment.sizeBytes)}`]);
     if (segment !== undefined) writeMap(page, segment, findings);
-    for (const finding of findings) if (listed.has(finding)) writeFinding(page, finding, "  ");
+    for (const finding of findings.filter((candidate) => listed.has(candidate))) {
+      writeFinding(page, finding, "  ", told.has(finding.outlook.consumer));
+      told.add(finding.outlook.consumer);
+    }
   }
   if (notable.length > listed.size)
     page.line(`  and ${grouped(notable.length - listed.size)} more; --json lists them all`);
@@ -82,6 +87,8 @@ function writeRemarks(page: Page, partitions: readonly PartitionReport[], severi
       const own = (sentences[at] ?? []).filter((sentence) => at === shown.length - 1 || !shared.includes(sentence));
       if (own.length > 0) page.paragraph("  ", own.join(" "));
     }
+    const outlook = severity === "warning" ? shown.at(-1)?.finding.outlook.broker : null;
+    if (outlook) page.paragraph("  Broker  ", outlook, "bold");
     if (group.length > shown.length)
       page.line(`  and ${grouped(group.length - shown.length)} more like it; --json lists them all`);
   }
@@ -116,7 +123,8 @@ export function formatReport(report: Report, terminal: Terminal): string {
   const partitions = worstFirst(report.partitions);
   const healthy = partitions.filter(({ verdict }) => verdict === "healthy");
   const damaged = partitions.filter(({ verdict }) => verdict === "damaged");
-  for (const partition of partitions) if (partition.verdict !== "healthy") writePartition(page, partition);
+  const told = new Set<string | null>();
+  for (const partition of partitions) if (partition.verdict !== "healthy") writePartition(page, partition, told);
   writeRemarks(page, healthy, "warning");
   writeRemarks(page, report.partitions, "info");
   if (report.verdict !== "healthy" && healthy.length > 0) {

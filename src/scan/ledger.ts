@@ -36,6 +36,7 @@ export class Ledger {
     stretches: [],
     gaps: [],
     hasThinnedBatch: false,
+    lastDataTimestamp: null,
     lastBatch: null,
     indexes: { offsetIndex: null, timeIndex: null, indexedBeyond: null, maxTimestamp: -1 },
     producers: { traces: [], aborts: [], breaks: [], isWhole: true },

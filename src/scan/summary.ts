@@ -111,6 +111,8 @@ export interface SegmentScan {
   /** The first few. */
   gaps: Gap[];
   hasThinnedBatch: boolean;
+  /** The greatest timestamp of the last batch that a producer wrote. Markers go by the broker's clock instead. */
+  lastDataTimestamp: bigint | null;
   /** `expectedOffset` follows the batch before it, or is null after damage. */
   lastBatch: (Extent & { expectedOffset: bigint | null; magic: number; controlType: number }) | null;
   indexes: IndexFindings;

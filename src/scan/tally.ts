@@ -43,6 +43,9 @@ export class Tally {
     this.addStretches(run);
     scan.batches += run.count;
     scan.hasThinnedBatch ||= (run.overview.flags & FLAG_THINNED) !== 0;
+    let lastData = last;
+    while (lastData >= 0 && run.flags(lastData) & CONTROL) lastData--;
+    if (lastData >= 0) scan.lastDataTimestamp = run.maxTimestamp(lastData);
     const magic = run.magic(last);
     scan.lastBatch = {
       position: run.positionOf(last),

@@ -1,8 +1,11 @@
 // What the page asks of the worker that looks inside segments. Each method is one request.
+
 import { type Observation, verdictFor } from "../check/observation.js";
 import type { BatchAnatomy } from "../format/fields.js";
+import type { Finding } from "../report/finding.js";
 import { anatomyAt, bytesAt, headerBefore } from "../run/anatomy.js";
 import { dumpTree } from "../run/dump.js";
+import { type Focus, locate, type Spot } from "../run/locate.js";
 import { MemoryTree } from "../run/memory-tree.js";
 import { type Row, type RowKind, SegmentBrowser } from "../run/segment-browser.js";
 import type { SegmentStatistics } from "../run/segment-statistics.js";
@@ -35,12 +38,8 @@ export class Reader {
     return (await this.browserOf(segment)).rows(kind, from, to);
   }
 
-  async atPosition(segment: SegmentHandle, position: number): ReturnType<SegmentBrowser["atPosition"]> {
-    return (await this.browserOf(segment)).atPosition(position);
-  }
-
-  async atOffset(segment: SegmentHandle, offset: bigint): ReturnType<SegmentBrowser["atOffset"]> {
-    return (await this.browserOf(segment)).atOffset(offset);
+  async locate(segment: SegmentHandle, findings: readonly Finding[], focus: Focus): Promise<Spot> {
+    return locate(await this.browserOf(segment), findings, focus, segment.file.size);
   }
 
   /** Some bytes, with the fields of the batch that holds `position`, found by following lengths from `start`. */

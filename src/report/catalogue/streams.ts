@@ -28,7 +28,7 @@ export const STREAM_FINDINGS: Entries<
       "A transaction has no marker, so read_committed consumers stop at its first offset. A warning once it is old.",
     describe: ({ producerId, producerEpoch, firstOffset, ageMs }) =>
       `Producer ${producerId} (epoch ${producerEpoch}) has a transaction with no marker from offset ${firstOffset}` +
-      `${ageMs === null ? "" : `, ${formatDuration(ageMs / 1000)} older than the log's end`}. It pins the last stable offset: read_committed consumers stop there.`,
+      `${ageMs === null ? "" : `, ${formatDuration(ageMs / 1000)} older than the newest data`}. It pins the last stable offset: read_committed consumers stop there.`,
   },
   "transaction-outcome-unknown": {
     meaning:

@@ -6,12 +6,13 @@ import type { Finding } from "../../report/finding.js";
 import type { PartitionReport, SegmentReport } from "../../report/report.js";
 import { groupBy } from "../../report/segment-map.js";
 import { counted, formatOffsets, formatSize } from "../../report/units.js";
+import type { Focus } from "../../run/locate.js";
 import type { Files } from "../intake.js";
 import type { SegmentHandle } from "../reader.js";
 import { ReaderClient } from "../workers.js";
 import { ByteMap, MapLegend } from "./byte-map.js";
 import { FindingCard } from "./finding.js";
-import { type Focus, Inspector } from "./inspector.js";
+import { Inspector } from "./inspector.js";
 import { Badge, Paged } from "./parts.js";
 
 function handleOf(partition: PartitionReport, segment: SegmentReport, files: Files): SegmentHandle {

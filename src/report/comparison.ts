@@ -1,0 +1,107 @@
+import type { OffsetRange } from "../check/observation.js";
+import type { Divergence } from "../check/replica-pair.js";
+import { Page, type Style, type Terminal } from "./terminal.js";
+import { counted, formatOffsets } from "./units.js";
+
+export type ComparisonVerdict = "diverged" | "damaged" | "incomplete" | "agree";
+
+/** How one replica differs from the other of a pair, short of diverging. */
+export type Difference = { replica: string } & (
+  | { kind: "lag" | "retention" | "missing"; offsets: OffsetRange }
+  | { kind: "compaction"; records: number }
+  | { kind: "segments" }
+);
+
+export interface PartitionComparison {
+  topic: string | null;
+  partition: number | null;
+  verdict: ComparisonVerdict;
+  replicas: { path: string; firstOffset: bigint | null; lastOffset: bigint | null }[];
+  pairs: { replicas: [string, string]; divergence: Divergence | null; differences: Difference[] }[];
+  damage: { replica: string; code: string; lostOffsets: OffsetRange; intactOn: string[] }[];
+}
+
+export interface Comparison {
+  schemaVersion: 1;
+  verdict: ComparisonVerdict;
+  partitions: PartitionComparison[];
+  /** Partitions that only one of the paths holds. */
+  unpaired: string[];
+  /** What could not be read. */
+  unchecked: { path: string; message: string }[];
+}
+
+/** Worst first. */
+export const COMPARISON_VERDICTS: readonly ComparisonVerdict[] = ["diverged", "damaged", "incomplete", "agree"];
+const STYLES: Readonly<Record<ComparisonVerdict, Style>> = {
+  diverged: "red",
+  damaged: "red",
+  incomplete: "yellow",
+  agree: "green",
+};
+
+function differenceText(difference: Difference, other: string): string {
+  const { replica } = difference;
+  if (difference.kind === "segments")
+    return `${replica} and ${other} roll segments at different offsets, which is normal.`;
+  if (difference.kind === "compaction")
+    return `${replica} lacks ${counted(difference.records, "record")} that ${other} has, as compaction leaves it.`;
+  const offsets = formatOffsets(difference.offsets.first, difference.offsets.last);
+  const why = { lag: "it lags", retention: "retention has deleted them", missing: "they are missing from its middle" }[
+    difference.kind
+  ];
+  return `${replica} lacks ${offsets}, which ${other} has: ${why}.`;
+}
+
+function writePartition(page: Page, { topic, partition, verdict, pairs, damage, replicas }: PartitionComparison): void {
+  page.line();
+  page.line(["bold", topic === null ? (replicas[0]?.path ?? "") : `${topic}-${partition}`], "  ", [
+    STYLES[verdict],
+    verdict,
+  ]);
+  for (const {
+    replicas: [a, b],
+    divergence,
+    differences,
+  } of pairs) {
+    if (divergence !== null) {
+      const [epochA, epochB] = divergence.leaderEpochs;
+      page.paragraph(
+        "  ",
+        `They first diverge at offset ${divergence.offset}: leader epoch ${epochA} in ${a}, and ${epochB} in ${b}.`,
+      );
+    }
+    for (const difference of differences)
+      page.paragraph("  ", differenceText(difference, difference.replica === a ? b : a));
+  }
+  for (const { replica, code, lostOffsets, intactOn } of damage) {
+    const where =
+      intactOn.length === 0 ? "No replica here has all of them intact." : `Intact on ${intactOn.join(", ")}.`;
+    page.paragraph(
+      "  ",
+      `${replica} has lost ${formatOffsets(lostOffsets.first, lostOffsets.last)} (${code}). ${where}`,
+    );
+  }
+  if (verdict === "damaged" && damage.length === 0)
+    page.paragraph("  ", "A replica has an error that loses no offset; segscan check shows it.");
+}
+
+export function formatComparison({ verdict, partitions, unpaired, unchecked }: Comparison, terminal: Terminal): string {
+  const page = new Page(terminal);
+  const agreeing = partitions.filter((partition) => partition.verdict === "agree");
+  page.paragraph(
+    `${verdict.toUpperCase()}: `,
+    `The replicas agree, and are intact, in ${agreeing.length} of ${counted(partitions.length, "partition")}.`,
+    STYLES[verdict],
+  );
+  if (unpaired.length > 0) page.paragraph("", `${counted(unpaired.length, "partition")} had no second replica here.`);
+  for (const { path, message } of unchecked) page.paragraph("", `${path}: ${message}`);
+  const shown = partitions.filter(
+    (partition) => partition.verdict !== "agree" || partition.pairs.some(({ differences }) => differences.length > 0),
+  );
+  for (const partition of shown.toSorted(
+    (a, b) => COMPARISON_VERDICTS.indexOf(a.verdict) - COMPARISON_VERDICTS.indexOf(b.verdict),
+  ))
+    writePartition(page, partition);
+  return page.toString();
+}
