@@ -1,4 +1,4 @@
-import { closeSync, openSync, writeSync } from "node:fs";
+import { closeSync, cpSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { DUMP_LOG_CLASS, kafkaCommand } from "../test/kafka/support/jvm.js";
 import {
@@ -15,7 +15,18 @@ import {
   segmentsOf,
   TINY,
 } from "./data.js";
-import { CLI, type Program, peakMib, REPORT_PEAK, type Row, segscan, speedRow, timeRow } from "./measure.js";
+import {
+  CLI,
+  type Program,
+  peakMib,
+  REPORT_PEAK,
+  type Row,
+  race,
+  seconds,
+  segscan,
+  speedRow,
+  timeRow,
+} from "./measure.js";
 
 export const check = (path: string, ...flags: string[]): Program => segscan("check", path, "--jobs", "2", ...flags);
 export const cat = (directory: string): Program => ({ argv: ["cat", ...segmentsOf(directory)] });
@@ -29,6 +40,30 @@ export function* checkRows(): Iterable<Row> {
   yield speedRow("`check`, 4 GiB of 16 KiB batches", check(large), "kafka-dump-log", dumpLog(large), 5);
   const tiny = partition("tiny", TINY, 2, GIB / 2);
   yield speedRow("`check`, 1 GiB of one-record batches", check(tiny), "kafka-dump-log", dumpLog(tiny), 25, 1);
+}
+
+/** 10,000 copies of a small partition that a real broker wrote, side files included. */
+export function* partitionRows(): Iterable<Row> {
+  const source = "test/fixtures/kafka-4.4/logs/v2-zstd-0";
+  const small = cached("small-0", (directory) => cpSync(source, directory, { recursive: true }));
+  const many = linkedCopies("many", small, 10_000);
+  const catAll = { argv: ["find", many, "-type", "f", "-exec", "cat", "{}", "+"] };
+  const { ours, peer } = race(check(many), catAll, 3);
+  yield {
+    work: "`check`, 10,000 partitions of 13 files: time over 3 times cat plus 1 s",
+    ours: seconds(ours),
+    peer: seconds(3 * peer + 1),
+    ratio: ours / (3 * peer + 1),
+    atMost: 1,
+  };
+  const peak = peakMib({ argv: [process.execPath, ...REPORT_PEAK, CLI, "check", many, "--jobs", "2"] });
+  yield {
+    work: "`check`, peak memory for those: over 150 MiB",
+    ours: `${peak.toFixed(0)} MiB`,
+    peer: "150 MiB",
+    ratio: peak / 150,
+    atMost: 1,
+  };
 }
 
 export function* memoryRows(): Iterable<Row> {

@@ -2,7 +2,7 @@
 
 import { cpus } from "node:os";
 import { browserRows } from "./browser.js";
-import { checkRows, damageRows, memoryRows } from "./check.js";
+import { checkRows, damageRows, memoryRows, partitionRows } from "./check.js";
 import { crcRows } from "./crc.js";
 import { dumpRows, pipeRows } from "./dump.js";
 import { libraryRows, streamRows } from "./library.js";
@@ -11,6 +11,7 @@ import type { Row, Suite } from "./measure.js";
 const SUITES: Readonly<Record<string, Suite>> = {
   crc: crcRows,
   check: checkRows,
+  partitions: partitionRows,
   memory: memoryRows,
   damage: damageRows,
   browser: browserRows,
