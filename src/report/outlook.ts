@@ -29,6 +29,12 @@ const BAD_HEADER: Readers = {
   follower: FOLLOWER_STUCK,
   cleaner: CLEANER_STOPS,
 };
+// The broker finds no whole batch there, so it serves the next segment in its place.
+const OVERRUN: Readers = {
+  ...BAD_HEADER,
+  consumer:
+    "If the stored length reaches past the end of a sealed segment, it gets no error and silently skips the rest of that segment. Otherwise it is stuck here until it seeks.",
+};
 const BAD_RECORDS: Readers = {
   consumer: 'Stuck here until it seeks: "Received exception when fetching the next record".',
   follower: "Copies the batch as it is.",
@@ -46,6 +52,8 @@ function readersOf({ fact, severity, seekOffset, resumeOffset, doubts }: Observa
   if (fact.code === "bad-base-offset" || fact.code === "offset-regression") return BAD_OFFSET;
   if (fact.code === "bad-magic")
     return { ...BAD_HEADER, consumer: 'Stuck here until it seeks: "Invalid magic found in record", or a CRC error.' };
+  const isTooLong = fact.code === "bad-length" && fact.storedLength > fact.restoredLength;
+  if (isTooLong || fact.code === "torn-write" || fact.code === "torn-tail") return OVERRUN;
   return fact.code === "crc-mismatch" || (doubts.batches !== null && seekOffset === resumeOffset)
     ? BAD_CRC
     : BAD_HEADER;

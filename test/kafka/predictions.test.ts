@@ -76,7 +76,14 @@ it.each(["clean", "unclean"])(
     for (const [at, { bytesBefore, outlook }] of predicted.entries()) {
       const deletion = deletions[at];
       expect(bytesBefore - logBytes(names[at]), names[at]).toBe(deletion?.sizeBytes ?? 0);
-      if (deletion === null) {
+      if (deletion === null && outlook.consumer.includes("silently skips")) {
+        const { file, position } = before[at][4];
+        const served = before[at].filter((batch) => batch.file !== file || batch.position < position);
+        expect(consumed[at]).toEqual({
+          offsets: served.flatMap(({ records }) => records.map(({ offset }) => offset)),
+          error: null,
+        });
+      } else if (deletion === null) {
         const phrases = Array.from(outlook.consumer.matchAll(/"([^"(]+)/g), ([, phrase]) => phrase.trim()).filter(
           (phrase) => phrase.length > 12,
         );
@@ -111,7 +118,7 @@ it.each([
   [
     "bad-partition-metadata",
     () => writeFileSync(path("orders-0", "partition.metadata"), "version: 0\n"),
-    "partition metadata file",
+    "PartitionMetadata",
   ],
 ])("does not run with %s", async (code, damage, words) => {
   restore();
