@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KafkaVersion } from "./classpath.js";
 import { runKafkaTool } from "./jvm.js";
-import { LOOPBACK, ServerProcess, twoFreePorts } from "./server-process.js";
+import { freePorts, LOOPBACK, ServerProcess } from "./server-process.js";
 
 export type Properties = Record<string, string | number | boolean>;
 
@@ -54,17 +54,41 @@ const SMALL_SINGLE_NODE: Properties = {
 
 /** Starts Kafka 4.4 as one KRaft node, both broker and controller. */
 export async function startBroker({ config, dir }: BrokerOptions = {}): Promise<Broker> {
-  const home = brokerHome(dir);
-  const [port, controllerPort] = await twoFreePorts();
+  const [port, controllerPort] = await freePorts(2);
   const listeners = `PLAINTEXT://${LOOPBACK}:${port},CONTROLLER://${LOOPBACK}:${controllerPort}`;
+  return startKraftNode(
+    brokerHome(dir),
+    { id: 1, roles: "broker,controller", listeners, port, controllerPort },
+    config,
+  );
+}
+
+/** Starts Kafka 2.8 with its own ZooKeeper, which runs until `dispose()`. */
+export async function startLegacyBroker({ config, dir }: BrokerOptions = {}): Promise<Broker> {
+  const home = brokerHome(dir);
+  const [port, zooKeeperPort] = await freePorts(2);
+  const zooKeeper = zooKeeperProcess(home, zooKeeperPort);
+  return startLegacyNode(home, { id: 1, port, zooKeeperPort, ownZooKeeper: zooKeeper }, config);
+}
+
+interface KraftNode {
+  id: number;
+  roles: "broker" | "controller" | "broker,controller";
+  listeners: string;
+  port: number;
+  /** The quorum has a single voter. */
+  controllerPort: number;
+}
+
+export function startKraftNode(home: BrokerHome, node: KraftNode, config?: Properties): Promise<Broker> {
   const configFile = writeProperties(join(home.path, "server.properties"), {
     ...SMALL_SINGLE_NODE,
-    "process.roles": "broker,controller",
-    "node.id": 1,
-    listeners,
-    "advertised.listeners": listeners,
+    "process.roles": node.roles,
+    "node.id": node.id,
+    listeners: node.listeners,
+    "advertised.listeners": node.listeners,
     "controller.listener.names": "CONTROLLER",
-    "controller.quorum.bootstrap.servers": `${LOOPBACK}:${controllerPort}`,
+    "controller.quorum.bootstrap.servers": `${LOOPBACK}:${node.controllerPort}`,
     // After a kill, the next start waits for the old session to expire.
     "broker.heartbeat.interval.ms": 500,
     "broker.session.timeout.ms": 6000,
@@ -72,30 +96,35 @@ export async function startBroker({ config, dir }: BrokerOptions = {}): Promise<
     ...config,
   });
   const kafka = kafkaProcess("4.4", home, configFile, /Kafka Server started/);
-  return launch("4.4", home, port, kafka, { prepare: () => formatStorage(home, configFile) });
+  const quorumFlag = node.roles === "broker" ? "--no-initial-controllers" : "--standalone";
+  return launch("4.4", home, node.port, kafka, { prepare: () => formatStorage(home, configFile, quorumFlag) });
 }
 
-/** Starts Kafka 2.8 with its own ZooKeeper, which runs until `dispose()`. */
-export async function startLegacyBroker({ config, dir }: BrokerOptions = {}): Promise<Broker> {
-  const home = brokerHome(dir);
-  const [port, zooKeeperPort] = await twoFreePorts();
+interface LegacyNode {
+  id: number;
+  port: number;
+  zooKeeperPort: number;
+  /** A ZooKeeper that starts and ends with this broker. */
+  ownZooKeeper?: ServerProcess;
+}
+
+export function startLegacyNode(home: BrokerHome, node: LegacyNode, config?: Properties): Promise<Broker> {
   const configFile = writeProperties(join(home.path, "server.properties"), {
     ...SMALL_SINGLE_NODE,
-    "broker.id": 1,
-    listeners: `PLAINTEXT://${LOOPBACK}:${port}`,
-    "zookeeper.connect": `${LOOPBACK}:${zooKeeperPort}`,
+    "broker.id": node.id,
+    listeners: `PLAINTEXT://${LOOPBACK}:${node.port}`,
+    "zookeeper.connect": `${LOOPBACK}:${node.zooKeeperPort}`,
     "zookeeper.connection.timeout.ms": 30_000,
     "zookeeper.session.timeout.ms": ZOOKEEPER_SESSION_MS,
     "log.dirs": home.logDir,
     ...config,
   });
-  const zooKeeper = zooKeeperProcess(home, zooKeeperPort);
   const kafka = kafkaProcess("2.8", home, configFile, /\[KafkaServer id=\d+\] started/);
-  return launch("2.8", home, port, kafka, {
-    prepare: () => zooKeeper.start(),
+  return launch("2.8", home, node.port, kafka, {
+    prepare: async () => node.ownZooKeeper?.start(),
     // 2.8 refuses to start while the registration of its killed predecessor stands.
     afterKill: () => sleep(ZOOKEEPER_SESSION_MS + 2 * ZOOKEEPER_TICK_MS),
-    cleanUp: () => zooKeeper.kill(),
+    cleanUp: async () => node.ownZooKeeper?.kill(),
   });
 }
 
@@ -152,15 +181,15 @@ async function launch(
   return broker;
 }
 
-function brokerHome(dir: string | undefined): BrokerHome {
+export function brokerHome(dir?: string): BrokerHome {
   const path = dir === undefined ? mkdtempSync(join(tmpdir(), "segscan-kafka-")) : resolve(dir);
   mkdirSync(path, { recursive: true });
   return { path, logDir: join(path, "logs"), temporary: dir === undefined };
 }
 
-async function formatStorage(home: BrokerHome, configFile: string): Promise<void> {
+async function formatStorage(home: BrokerHome, configFile: string, quorumFlag: string): Promise<void> {
   if (existsSync(join(home.logDir, "meta.properties"))) return;
-  const args = ["format", "--standalone", "--cluster-id", CLUSTER_ID, "--config", configFile];
+  const args = ["format", quorumFlag, "--cluster-id", CLUSTER_ID, "--config", configFile];
   const { status, stdout, stderr } = await runKafkaTool("kafka.tools.StorageTool", args);
   if (status !== 0) throw new Error(`Cannot format ${home.logDir}:\n${stdout}${stderr}`);
 }
@@ -170,7 +199,7 @@ function kafkaProcess(version: KafkaVersion, home: BrokerHome, configFile: strin
   return new ServerProcess({ version, mainClass: "kafka.Kafka", args: [configFile], outputFile, ready });
 }
 
-function zooKeeperProcess(home: BrokerHome, port: number): ServerProcess {
+export function zooKeeperProcess(home: BrokerHome, port: number): ServerProcess {
   const configFile = writeProperties(join(home.path, "zookeeper.properties"), {
     dataDir: join(home.path, "zookeeper"),
     clientPortAddress: LOOPBACK,

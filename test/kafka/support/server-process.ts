@@ -77,12 +77,11 @@ export class ServerProcess {
   }
 }
 
-/** Both ports are held at once, so that they differ. */
-export async function twoFreePorts(): Promise<[number, number]> {
-  const first = createServer().listen(0, LOOPBACK);
-  const second = createServer().listen(0, LOOPBACK);
-  await Promise.all([once(first, "listening"), once(second, "listening")]);
-  const ports: [number, number] = [(first.address() as AddressInfo).port, (second.address() as AddressInfo).port];
-  await Promise.all([once(first.close(), "close"), once(second.close(), "close")]);
-  return ports;
+/** All the ports are held at once, so that they differ. */
+export async function freePorts(count: number): Promise<[number, number, ...number[]]> {
+  const servers = Array.from({ length: Math.max(count, 2) }, () => createServer().listen(0, LOOPBACK));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => (server.address() as AddressInfo).port);
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports as [number, number, ...number[]];
 }

@@ -18,7 +18,7 @@ import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** The clients of one broker. None is ever closed: closing a producer would abort its open transaction. */
+/** The clients of one cluster. None is ever closed: closing a producer would abort its open transaction. */
 final class Cluster {
   private static final long WAIT_LIMIT_MS = 120_000;
 
@@ -67,7 +67,7 @@ final class Cluster {
     return producer;
   }
 
-  private KafkaProducer<byte[], byte[]> newProducer(String codec, Map<String, Object> extra) {
+  KafkaProducer<byte[], byte[]> newProducer(String codec, Map<String, Object> extra) {
     Map<String, Object> config = new HashMap<>(extra);
     config.put("bootstrap.servers", bootstrap);
     config.put("compression.type", codec);

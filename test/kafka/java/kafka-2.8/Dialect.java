@@ -1,5 +1,8 @@
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.List;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
@@ -8,6 +11,10 @@ import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 /** What the common drivers must spell differently for Kafka 2.8, whose Fetch and Produce have no topic ids. */
 final class Dialect {
   static final String SEGMENT_BYTES_CONFIG = "segment.bytes";
+
+  static TopicDescription describeTopic(Admin admin, String name) throws Exception {
+    return admin.describeTopics(List.of(name)).all().get().get(name);
+  }
 
   static FetchTopic fetchTopic(WireClient.Topic topic) {
     return new FetchTopic().setTopic(topic.name());

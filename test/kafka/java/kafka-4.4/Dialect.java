@@ -1,5 +1,8 @@
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.List;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
@@ -9,6 +12,10 @@ import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 final class Dialect {
   /** Unlike segment.bytes, this has no floor of 1 MiB. */
   static final String SEGMENT_BYTES_CONFIG = "internal.segment.bytes";
+
+  static TopicDescription describeTopic(Admin admin, String name) throws Exception {
+    return admin.describeTopics(List.of(name)).allTopicNames().get().get(name);
+  }
 
   static FetchTopic fetchTopic(WireClient.Topic topic) {
     return new FetchTopic().setTopic(topic.name()).setTopicId(topic.id());
