@@ -108,7 +108,11 @@ interface Candidate {
 }
 
 /** A legacy message ends with its value, so batches nested there run straight on into the real ones. */
-function* judgeSeam({ profile }: Surroundings, host: RawHeader | null, candidate: Candidate): Reading<Rejection> {
+function* judgeSeam(
+  { window, profile }: Surroundings,
+  host: RawHeader | null,
+  candidate: Candidate,
+): Reading<Rejection> {
   const { start, run, before, legacyLength } = candidate;
   const valueEnd = start + legacyLength;
   if (run.marksMet.has(valueEnd)) {
@@ -124,10 +128,10 @@ function* judgeSeam({ profile }: Surroundings, host: RawHeader | null, candidate
   // Otherwise a damaged length has landed on a later batch.
   const isFramed = followsLength(before, host.end - start);
   const ownEnd = host.magic < 2 ? yield* profile.hostFields.legacyEnd(host) : null;
-  const isInside =
-    host.magic < 2
-      ? ownEnd === null || ownEnd > start
-      : isFramed || (yield* profile.hostFields.cover(host, start, host.end));
+  // An end that leads nowhere shows that the key's or the value's length is the damaged one.
+  const endsBefore =
+    ownEnd === start || (ownEnd !== null && ownEnd < start && (yield* leadsOn(window, ownEnd, host.offset)));
+  const isInside = host.magic < 2 ? !endsBefore : isFramed || (yield* profile.hostFields.cover(host, start, host.end));
   return isInside ? { skipTo: host.end, undecided: !isFramed } : null;
 }
 
