@@ -1,3 +1,4 @@
+import { FLAG_UNOPENED } from "../../assembly/layout.js";
 import type { OffsetIndex } from "../format/offset-index.js";
 import type { Run } from "../kernel/run.js";
 import { type Damage, endOf } from "./summary.js";
@@ -32,7 +33,8 @@ export class SeekPoints {
 
   /** Looks at an intact batch, which has `records` data records and `recordsBefore` before it. */
   visit(run: Run, row: number, records: number, recordsBefore: number): void {
-    const first = run.firstOffset(row);
+    // An unopened legacy wrapper shows only its last offset.
+    const first = run.flags(row) & FLAG_UNOPENED ? run.lastOffset(row) - BigInt(records - 1) : run.firstOffset(row);
     let offset = first;
     if (this.blocked) {
       this.entryOffset ??= this.takeEntries(run.positionOf(row), run.positionOf(row) + 1);
