@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { Browser, Page } from "playwright-core";
 import { launch, PAGE_URL } from "../test/support/browser.js";
 import { LARGE, linkedCopies, MIB, partition, segmentsOf } from "./data.js";
-import { median, type Row, seconds } from "./measure.js";
+import { flatMemoryRow, median, type Row, seconds } from "./measure.js";
 
 // These run in the page. They are text, so that no compiler's helpers end up in them.
 const WATCH = `
@@ -91,13 +91,7 @@ export async function* browserRows(): AsyncIterable<Row> {
       await page.close();
     }
     const [small = 0, large = 0] = peaks;
-    yield {
-      work: "The page, peak memory for 10 GiB: over that for 1 GiB",
-      ours: `${large.toFixed(0)} MiB`,
-      peer: `${small.toFixed(0)} MiB`,
-      ratio: large / small,
-      atMost: 1.1,
-    };
+    yield flatMemoryRow("The page, peak memory for 10 GiB", large, small);
   } finally {
     await browser.close();
   }

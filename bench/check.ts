@@ -17,6 +17,8 @@ import {
 } from "./data.js";
 import {
   CLI,
+  flatMemoryRow,
+  memoryRow,
   type Program,
   peakMib,
   REPORT_PEAK,
@@ -33,6 +35,10 @@ export const cat = (directory: string): Program => ({ argv: ["cat", ...segmentsO
 export const dumpLog = (directory: string, ...flags: string[]): Program => ({
   argv: [...kafkaCommand(DUMP_LOG_CLASS), "--files", segmentsOf(directory).join(","), ...flags],
 });
+
+const checkPeakMib = (path: string): number =>
+  peakMib({ argv: [process.execPath, ...REPORT_PEAK, CLI, "check", path, "--jobs", "2"] });
+const ceilingRow = (work: string, peak: number): Row => memoryRow(`${work}: over 150 MiB`, peak, 150, 1);
 
 export function* checkRows(): Iterable<Row> {
   const large = partition("large", LARGE, 4);
@@ -56,35 +62,14 @@ export function* partitionRows(): Iterable<Row> {
     ratio: ours / (3 * peer + 1),
     atMost: 1,
   };
-  const peak = peakMib({ argv: [process.execPath, ...REPORT_PEAK, CLI, "check", many, "--jobs", "2"] });
-  yield {
-    work: "`check`, peak memory for those: over 150 MiB",
-    ours: `${peak.toFixed(0)} MiB`,
-    peer: "150 MiB",
-    ratio: peak / 150,
-    atMost: 1,
-  };
+  yield ceilingRow("`check`, peak memory for those", checkPeakMib(many));
 }
 
 export function* memoryRows(): Iterable<Row> {
   const one = partition("halves", LARGE, 2, GIB / 2);
-  const [small = 0, large = 0] = [one, linkedCopies("ten", one, 10)].map((path) =>
-    peakMib({ argv: [process.execPath, ...REPORT_PEAK, CLI, "check", path, "--jobs", "2"] }),
-  );
-  yield {
-    work: "`check`, peak memory for 10 GiB: over 150 MiB",
-    ours: `${large.toFixed(0)} MiB`,
-    peer: "150 MiB",
-    ratio: large / 150,
-    atMost: 1,
-  };
-  yield {
-    work: "`check`, peak memory for 10 GiB: over that for 1 GiB",
-    ours: `${large.toFixed(0)} MiB`,
-    peer: `${small.toFixed(0)} MiB`,
-    ratio: large / small,
-    atMost: 1.1,
-  };
+  const [small = 0, large = 0] = [one, linkedCopies("ten", one, 10)].map(checkPeakMib);
+  yield ceilingRow("`check`, peak memory for 10 GiB", large);
+  yield flatMemoryRow("`check`, peak memory for 10 GiB", large, small);
 }
 
 const PIECE_BYTES = 8 * MIB;

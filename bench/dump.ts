@@ -1,6 +1,6 @@
 import { dumpLog } from "./check.js";
 import { LARGE, linkedCopies, MIB, partition, segmentsOf } from "./data.js";
-import { CLI, peakMib, REPORT_PEAK, type Row, segscan, speedRow } from "./measure.js";
+import { CLI, flatMemoryRow, peakMib, REPORT_PEAK, type Row, segscan, speedRow } from "./measure.js";
 
 export function* dumpRows(): Iterable<Row> {
   const log = partition("dumped", LARGE, 1, 256 * MIB);
@@ -30,11 +30,5 @@ export function* pipeRows(): Iterable<Row> {
   const [small = 0, large = 0] = [one, linkedCopies("ten", one, 10)].map((path) =>
     peakMib({ argv: ["sh", "-c", slowly, "sh", process.execPath, ...REPORT_PEAK, CLI, "dump", path, "--json"] }),
   );
-  yield {
-    work: "`dump --json` into a slow pipe, peak memory for 10 GiB: over that for 1 GiB",
-    ours: `${large.toFixed(0)} MiB`,
-    peer: `${small.toFixed(0)} MiB`,
-    ratio: large / small,
-    atMost: 1.1,
-  };
+  yield flatMemoryRow("`dump --json` into a slow pipe, peak memory for 10 GiB", large, small);
 }

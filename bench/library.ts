@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { batchesOf, cached, GIB, LARGE, MIB } from "./data.js";
-import { builtLibrary, peakMib, REPORT_PEAK, type Row, raceCalls } from "./measure.js";
+import { builtLibrary, flatMemoryRow, peakMib, REPORT_PEAK, type Row, raceCalls } from "./measure.js";
 
 interface KafkajsDecoder {
   canReadBytes(count: number): boolean;
@@ -97,11 +97,5 @@ export function* streamRows(): Iterable<Row> {
       argv: [process.execPath, ...REPORT_PEAK, "--input-type=module", "-e", STREAM_PROGRAM, pattern, `${sizeBytes}`],
     }),
   );
-  yield {
-    work: "`readRecords`, peak memory for a 10 GiB stream: over that for 1 GiB",
-    ours: `${large.toFixed(0)} MiB`,
-    peer: `${small.toFixed(0)} MiB`,
-    ratio: large / small,
-    atMost: 1.1,
-  };
+  yield flatMemoryRow("`readRecords`, peak memory for a 10 GiB stream", large, small);
 }

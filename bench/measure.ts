@@ -99,6 +99,20 @@ export function peakMib(program: Program): number {
   return Number(/peak (\d+)/.exec(run(program).stderr)?.[1]) / 1024;
 }
 
+export function memoryRow(work: string, oursMib: number, peerMib: number, atMost: number): Row {
+  return {
+    work,
+    ours: `${oursMib.toFixed(0)} MiB`,
+    peer: `${peerMib.toFixed(0)} MiB`,
+    ratio: oursMib / peerMib,
+    atMost,
+  };
+}
+
+export function flatMemoryRow(work: string, largeMib: number, oneGibMib: number): Row {
+  return memoryRow(`${work}: over that for 1 GiB`, largeMib, oneGibMib, 1.1);
+}
+
 /** Median milliseconds of each function in this process, over alternating rounds. */
 export async function raceCalls(calls: readonly (() => unknown)[], rounds = 5): Promise<number[]> {
   const samples = calls.map((): number[] => []);
