@@ -20,6 +20,8 @@ export interface Surroundings {
   previousOffset: bigint | null;
   /** Whether the batch before the damage is a legacy wrapper. */
   followsWrapper: boolean;
+  /** The magic of that batch, if there is one. */
+  previousMagic: number | null;
 }
 
 /** Null accepts the candidate. Otherwise the search goes on from `skipTo`. */
@@ -107,22 +109,26 @@ interface Candidate {
   legacyLength: number;
 }
 
+/** Whether the damage could be a legacy message, by the batch before it and the one at `end`. */
+function* hasLegacyNeighbour({ window, profile, previousMagic }: Surroundings, end: number): Reading<boolean> {
+  const next = yield* headerAt(window, end);
+  const magics = [previousMagic, profile.fits(next) ? next.magic : null].filter((magic) => magic !== null);
+  return magics.length === 0 || magics.some((magic) => magic < 2);
+}
+
 /** A legacy message ends with its value, so batches nested there run straight on into the real ones. */
-function* judgeSeam(
-  { window, profile }: Surroundings,
-  host: RawHeader | null,
-  candidate: Candidate,
-): Reading<Rejection> {
+function* judgeSeam(around: Surroundings, host: RawHeader | null, candidate: Candidate): Reading<Rejection> {
+  const { window, profile } = around;
   const { start, run, before, legacyLength } = candidate;
   const valueEnd = start + legacyLength;
   if (run.marksMet.has(valueEnd)) {
     if (valueEnd === host?.end || (yield* profile.body.magicIfEndingAt(valueEnd)) !== null)
       return { skipTo: valueEnd, undecided: false };
-    // A value that is a number can equal a distance by chance, so more than one batch needs a second sign.
+    // A number in a value, or a marker's coordinator epoch, can equal a distance by chance. It needs a second sign.
     const isValue =
-      legacyLength === run.firstSizeBytes ||
+      (legacyLength === run.firstSizeBytes && (yield* hasLegacyNeighbour(around, valueEnd))) ||
       [0, 1].some((magic) => legacyValueAt(host ?? profile.firstHeader, magic) === start);
-    if (isValue) return { skipTo: valueEnd, undecided: true };
+    if (isValue && !around.index?.pointsInto(start, start + 1)) return { skipTo: valueEnd, undecided: true };
   }
   if (host === null || !run.marksMet.has(host.end)) return null;
   // Otherwise a damaged length has landed on a later batch.

@@ -55,6 +55,7 @@ class SegmentScanner {
   private readonly producers = new ProducerFollower();
   private position: number;
   private followsWrapper = false;
+  private previousMagic: number | null = null;
   /** The first bytes of an input that does not start with an intact batch. */
   private head: Uint8Array | null = null;
 
@@ -123,6 +124,7 @@ class SegmentScanner {
       index: this.options.index ?? null,
       previousOffset: order?.latestOffset ?? null,
       followsWrapper: this.followsWrapper,
+      previousMagic: this.previousMagic,
     };
     const faults = yield* resynchronise(context, this.position);
     // A live broker may have filled these bytes since they were read.
@@ -140,7 +142,8 @@ class SegmentScanner {
   private *takeRun(found: Run): Scanning<boolean> {
     const run = found.hasBytes ? found : yield* this.withBytes(found);
     if (run === null) return true;
-    this.followsWrapper = run.magic(run.count - 1) < 2 && (run.flags(run.count - 1) & CODEC_MASK) !== 0;
+    this.previousMagic = run.magic(run.count - 1);
+    this.followsWrapper = this.previousMagic < 2 && (run.flags(run.count - 1) & CODEC_MASK) !== 0;
     if (this.needsBytes) openWrappers(run, this.contents);
     this.position = run.end;
     yield* this.take(run);

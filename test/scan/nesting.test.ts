@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
 import { checkSegment, decodeBatches } from "../../src/index.js";
-import { batch, int, join, message, smallBatch, smallSegment } from "../support/batches.js";
+import { batch, int, join, marker, message, smallBatch, smallSegment } from "../support/batches.js";
 import { all, cutAt, flipBit, garble, overwrite, zero } from "../support/damage.js";
 import { brief } from "../support/findings.js";
 
@@ -103,4 +103,19 @@ it("takes no message from a damaged magic 0 wrapper that stored it unchanged", a
   const size = stored(0).length;
   const { batches } = await checkSegment(garble(size, 50)(join([0, 2, 4].map(stored))), { baseOffset: 0n });
   expect(batches).toBe(2);
+});
+
+it.each([
+  ["between batches", smallSegment(1), smallSegment(1, 5)],
+  ["first in its segment", [], smallSegment(1, 5)],
+  ["before the last batch", smallSegment(1), []],
+])("does not take the end of a marker %s for the length of what follows", async (_, before, after) => {
+  // Coordinator epoch 1 and no headers read as the number 256.
+  const value = join(int(2, 0), int(4, 1));
+  const damaged = marker({ offset: 2, producerId: 7, records: [{ key: int(4, 0), value }] });
+  const next = batch({ offset: 3, records: [{ value: "x".repeat(178) }, {}] });
+  expect(next.length).toBe(256);
+  const bytes = zero(before.length, 25)(join(before, damaged, next, after));
+  const { findings } = await checkSegment(bytes, { baseOffset: before.length > 0 ? 0n : 2n });
+  expect(findings.map(brief)).toEqual([`zero-hole ${before.length}+78 lost 2..2`]);
 });
