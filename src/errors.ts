@@ -1,5 +1,6 @@
 /** Why a call failed, other than a wrong argument (`TypeError`, `RangeError`) or the host's own I/O error. */
-export type ErrorCode = "damage" | "look-back" | "nothing-to-check" | "record-too-large" | "unsupported-runtime";
+export type ErrorCode =
+  "damage" | "look-back" | "nothing-to-check" | "record-too-large" | "repair-refused" | "unsupported-runtime";
 
 /** The base of every error that segscan defines. */
 export class SegscanError extends Error {
@@ -11,6 +12,12 @@ export class SegscanError extends Error {
     super(message, options);
     this.code = code;
   }
+}
+
+/** For a file that no longer holds what an earlier reading found. */
+export function changedInput(path: string): Error {
+  const message = `${path} changed while it was being read. Stop the broker, or work on a copy.`;
+  return Object.assign(new Error(message), { code: "ESTALE" });
 }
 
 /** The `code` of an error from the operating system or from segscan. */

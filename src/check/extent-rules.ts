@@ -1,16 +1,12 @@
 // Whether the log holds all the offsets that other files say it should.
-import { baseOffsetInName, METADATA_TOPIC } from "../format/names.js";
+import { baseOffsetInName, isOffsetFile, METADATA_TOPIC, offsetsNaming } from "../format/names.js";
 import { type Damage, faultOf } from "../scan/summary.js";
 import { isDamaged } from "./index-rules.js";
 import { type Observation, observe, type Severity } from "./observation.js";
 import type { PartitionFacts, ScannedSegment, SideFiles } from "./partition-facts.js";
 import { gapsOf } from "./segment-rules.js";
 
-const snapshotOffsets = ({ names }: SideFiles): bigint[] =>
-  [...names]
-    .filter((name) => /^\d{20}\.snapshot$/.test(name))
-    .sort()
-    .flatMap((name) => baseOffsetInName(name) ?? []);
+const snapshotOffsets = ({ names }: SideFiles): bigint[] => offsetsNaming(names, ".snapshot");
 
 /**
  * No later batch vouches for the offset of a log's last one. It is damaged if it follows a gap, and another file
@@ -69,7 +65,7 @@ export function observeMissing(
   side: SideFiles,
 ): Observation[] {
   const orphans = [...side.names]
-    .filter((name) => /^\d{20}\.index$/.test(name) && !side.names.has(name.replace(/index$/, "log")))
+    .filter((name) => isOffsetFile(name, ".index") && !side.names.has(name.replace(/index$/, "log")))
     .sort();
   // Retention deletes from the front, and a copy can catch it half-way.
   const missing = orphans.filter(

@@ -1,5 +1,5 @@
 // Walks two replicas of a partition side by side.
-import { hasAt } from "../codec/bytes.js";
+import { sameBytes } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import type { LogRecord } from "../format/records.js";
 
@@ -21,9 +21,6 @@ export interface Replica {
   /** Whether it would hold this offset, were nothing removed by the cleaner or by hand. */
   reaches(offset: bigint): boolean;
 }
-
-const sameBytes = (a: Uint8Array | null, b: Uint8Array | null): boolean =>
-  a === null || b === null ? a === b : a.length === b.length && hasAt(a, 0, b);
 
 function sameRecord(a: LogRecord, b: LogRecord): boolean {
   const sameHeaders =

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { checkPaths, MAX_JOBS } from "../node/check-paths.js";
+import { checkPaths } from "../node/check-paths.js";
 import { allFindings, type Report, toJson } from "../report/report.js";
 import { formatReport } from "../report/text.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { exitStatusOf } from "./status.js";
-import { maxBatchBytesOption, refuseTerminalInput, size, topicOption, wholeNumber } from "./values.js";
+import { jobsOption, maxBatchBytesOption, refuseTerminalInput, size, topicOption } from "./values.js";
 
 interface CheckFlags {
   deep?: boolean;
@@ -52,7 +52,7 @@ export function addCheck(program: Command): void {
     .option("--json", "print the report as JSON")
     .option("--strict", "exit with 1 on warnings too")
     .addOption(topicOption())
-    .option("-j, --jobs <count>", "threads that scan (default: the cores, up to 8)", wholeNumber(1, MAX_JOBS))
+    .addOption(jobsOption())
     .option("--max-rate <size>", "read at most this much a second, such as 100M", size())
     .option("--direct", "read from the disk itself, and leave the page cache alone")
     .addOption(maxBatchBytesOption())

@@ -9,6 +9,7 @@ import { addDump } from "./dump.js";
 import { addDumpLog } from "./dump-log.js";
 import { addExplain } from "./explain.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
+import { addRepair } from "./repair.js";
 import { EXIT, UsageError } from "./status.js";
 import { addUi } from "./ui.js";
 import { addWire } from "./wire.js";
@@ -41,5 +42,6 @@ const program = new Command("segscan")
     outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
   })
   .addHelpText("after", HELP);
-for (const add of [addCheck, addDump, addDumpLog, addWire, addExplain, addCompare, addUi, addDemo]) add(program);
+for (const add of [addCheck, addDump, addDumpLog, addWire, addExplain, addCompare, addRepair, addUi, addDemo])
+  add(program);
 program.parseAsync().catch(fail);

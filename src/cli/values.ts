@@ -3,6 +3,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { MAX_INT64 } from "../arguments.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/open-batch.js";
+import { MAX_JOBS } from "../node/check-paths.js";
 import { formatSize } from "../report/units.js";
 import { STANDARD_INPUT } from "../run/discover.js";
 import { UsageError } from "./status.js";
@@ -37,6 +38,12 @@ export function topicOption(): Option {
     ...text.split(",").map((topic) => topic.trim()),
   ];
   return new Option("--topic <name>", "only this topic; repeat it, or separate names with commas").argParser(collect);
+}
+
+export function jobsOption(): Option {
+  return new Option("-j, --jobs <count>", "threads that scan (default: the cores, up to 8)").argParser(
+    wholeNumber(1, MAX_JOBS),
+  );
 }
 
 export function maxBatchBytesOption(): Option {

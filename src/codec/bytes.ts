@@ -7,6 +7,10 @@ export function hasAt(bytes: Uint8Array, at: number, expected: ArrayLike<number>
   return true;
 }
 
+export function sameBytes(a: Uint8Array | null, b: Uint8Array | null): boolean {
+  return a === null || b === null ? a === b : a.length === b.length && hasAt(a, 0, b);
+}
+
 export function concatBytes(pieces: readonly Uint8Array[]): Uint8Array {
   if (pieces.length === 1) return pieces[0] as Uint8Array;
   const whole = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));

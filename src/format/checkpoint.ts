@@ -26,6 +26,11 @@ export function plainCauseOf(bytes: Uint8Array): string | null {
   return bytes[0] === 0xff || bytes[0] === 0xfe ? "it was saved as UTF-16" : null;
 }
 
+function fieldsOf(line: string): string[] {
+  const fields = line.split(/[ \t\v\f]+/);
+  return fields.at(-1) === "" ? fields.slice(0, -1) : fields;
+}
+
 function parseCheckpoint<T>(bytes: Uint8Array, parseEntry: (fields: string[]) => T | null): T[] | Unusable {
   const [version, count, ...lines] = linesOf(bytes);
   const badLine = (number: number, line: string): Unusable => ({
@@ -41,9 +46,7 @@ function parseCheckpoint<T>(bytes: Uint8Array, parseEntry: (fields: string[]) =>
 
   const entries: T[] = [];
   for (const line of lines) {
-    const fields = line.split(/[ \t\v\f]+/);
-    if (fields.at(-1) === "") fields.pop();
-    const entry = parseEntry(fields);
+    const entry = parseEntry(fieldsOf(line));
     if (entry === null) return badLine(entries.length + 3, line);
     entries.push(entry);
   }
@@ -52,18 +55,42 @@ function parseCheckpoint<T>(bytes: Uint8Array, parseEntry: (fields: string[]) =>
     : { reason: `it declares ${declared} entries and has ${entries.length}` };
 }
 
+function parseOffsetEntry(fields: string[]): [string, bigint] | null {
+  const [partition, offset] = [parseJavaInteger(fields[1], 32), parseJavaInteger(fields[2], 64)];
+  return fields.length !== 3 || partition === null || offset === null ? null : [`${fields[0]}-${partition}`, offset];
+}
+
 /** Offsets by `topic-partition`. */
 export function parseOffsetCheckpoint(bytes: Uint8Array): Map<string, bigint> | Unusable {
-  const entries = parseCheckpoint(bytes, (fields): [string, bigint] | null => {
-    const [partition, offset] = [parseJavaInteger(fields[1], 32), parseJavaInteger(fields[2], 64)];
-    return fields.length !== 3 || partition === null || offset === null ? null : [`${fields[0]}-${partition}`, offset];
-  });
+  const entries = parseCheckpoint(bytes, parseOffsetEntry);
   return Array.isArray(entries) ? new Map(entries) : entries;
 }
 
-export function parseEpochCheckpoint(bytes: Uint8Array): { epoch: number; startOffset: bigint }[] | Unusable {
+export interface EpochEntry {
+  epoch: number;
+  startOffset: bigint;
+}
+
+export function parseEpochCheckpoint(bytes: Uint8Array): EpochEntry[] | Unusable {
   return parseCheckpoint(bytes, (fields) => {
     const [epoch, startOffset] = [parseJavaInteger(fields[0], 32), parseJavaInteger(fields[1], 64)];
     return fields.length !== 2 || epoch === null || startOffset === null ? null : { epoch: Number(epoch), startOffset };
   });
+}
+
+export function encodeCheckpoint(lines: readonly string[]): Uint8Array {
+  return new TextEncoder().encode(`${["0", lines.length, ...lines].join("\n")}\n`);
+}
+
+/** The entries of a broken offset checkpoint that are whole. A last line with no end may have lost digits. */
+export function salvageOffsetEntries(bytes: Uint8Array): string[] {
+  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  const lines = new TextDecoder(encoding)
+    .decode(bytes)
+    .split(/\r\n|\r|\n/)
+    .slice(0, -1);
+  return lines
+    .map((line) => fieldsOf(line.trim()))
+    .filter((fields) => /^[\w.-]+$/.test(fields[0] ?? "") && parseOffsetEntry(fields) !== null)
+    .map((fields) => fields.join(" "));
 }

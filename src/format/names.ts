@@ -2,6 +2,18 @@ import { MAX_INT32, MAX_INT64 } from "../arguments.js";
 
 export const METADATA_TOPIC = "__cluster_metadata";
 export const OFFSETS_TOPIC = "__consumer_offsets";
+export const TRANSACTIONS_TOPIC = "__transaction_state";
+export const SHARE_STATE_TOPIC = "__share_group_state";
+export const REMOTE_LOG_TOPIC = "__remote_log_metadata";
+export const INTERNAL_TOPICS = [METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC, SHARE_STATE_TOPIC, REMOTE_LOG_TOPIC];
+
+export const META_PROPERTIES = "meta.properties";
+export const CLEAN_SHUTDOWN = ".kafka_cleanshutdown";
+
+/** Whether only a log directory has a file of this name. */
+export function marksLogDirectory(name: string): boolean {
+  return name === META_PROPERTIES || name.endsWith("-offset-checkpoint");
+}
 
 export interface PartitionName {
   topic: string;
@@ -23,9 +35,27 @@ export function baseOffsetInName(name: string): bigint | null {
   return digits === undefined || BigInt(digits) > MAX_INT64 ? null : BigInt(digits);
 }
 
+export type OffsetSuffix = ".log" | ".index" | ".timeindex" | ".txnindex" | ".snapshot";
+
+export function offsetFileName(offset: bigint, suffix: OffsetSuffix): string {
+  return String(offset).padStart(20, "0") + suffix;
+}
+
+export function isOffsetFile(name: string, suffix: OffsetSuffix): boolean {
+  return name.length === 20 + suffix.length && name.endsWith(suffix) && baseOffsetInName(name) !== null;
+}
+
+/** The offsets that name the files of one kind, in order. */
+export function offsetsNaming(names: Iterable<string>, suffix: OffsetSuffix): bigint[] {
+  return [...names]
+    .filter((name) => isOffsetFile(name, suffix))
+    .sort()
+    .map((name) => baseOffsetInName(name) as bigint);
+}
+
 /** Whether a broker would load a file of this name as a segment. */
 export function isSegmentName(name: string): boolean {
-  return /^\d{20}\.log$/.test(name) && baseOffsetInName(name) !== null;
+  return isOffsetFile(name, ".log");
 }
 
 export function siblingName(segmentName: string, suffix: string): string {

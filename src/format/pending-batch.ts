@@ -1,11 +1,4 @@
-import {
-  ATTRIBUTES_AT,
-  CRC_AT,
-  HEADER_BYTES,
-  LOG_APPEND_TIME,
-  PREFIX_BYTES,
-  TRANSACTIONAL,
-} from "../../assembly/layout.js";
+import { HEADER_BYTES, LOG_APPEND_TIME, TRANSACTIONAL } from "../../assembly/layout.js";
 import {
   isBytes,
   MAX_INT32,
@@ -17,11 +10,10 @@ import {
   requireOptions,
   wrongType,
 } from "../arguments.js";
-import { viewOf } from "../codec/bytes.js";
 import { CODECS, type Codec } from "../codec/codecs.js";
 import { COMPRESSORS, type Compressor } from "../codec/compress.js";
-import { crc32c } from "../kernel/checksums.js";
 import { ByteWriter } from "./byte-writer.js";
+import { encodeBatch, NO_PRODUCER } from "./encode-batch.js";
 
 /** A record to write. Text is written as UTF-8. */
 export interface NewRecord {
@@ -80,7 +72,7 @@ export function settingsOf(options: BatchOptions): BatchSettings {
     leaderEpoch: requireInteger("leaderEpoch", options.leaderEpoch ?? -1, -1, MAX_INT32),
     producer:
       producer === undefined
-        ? { id: -1n, epoch: -1, sequence: -1 }
+        ? NO_PRODUCER
         : {
             id: requireInt64("producer.id", producer?.id),
             epoch: requireInteger("producer.epoch", producer.epoch, 0, 0x7fff),
@@ -184,22 +176,16 @@ export class PendingBatch {
       (plain ? 0 : CODECS.indexOf(codec)) |
       (logAppendTime === null ? 0 : LOG_APPEND_TIME) |
       (transactional ? TRANSACTIONAL : 0);
-    const header = new ByteWriter()
-      .int64(baseOffset)
-      .int32(HEADER_BYTES - PREFIX_BYTES + payload.length)
-      .int32(leaderEpoch)
-      .int8(2)
-      .int32(0);
-    header
-      .int16(attributes)
-      .int32(Number(this.lastOffset - baseOffset))
-      .int64(this.baseTimestamp)
-      .int64(logAppendTime ?? this.maxTimestamp);
-    header.int64(producer.id).int16(producer.epoch).int32(producer.sequence).int32(this.count);
-    const batch = new Uint8Array(HEADER_BYTES + payload.length);
-    batch.set(header.written());
-    batch.set(payload, HEADER_BYTES);
-    viewOf(batch).setUint32(CRC_AT, crc32c(batch.subarray(ATTRIBUTES_AT)));
-    return batch;
+    const header = {
+      baseOffset,
+      leaderEpoch,
+      attributes,
+      lastOffsetDelta: Number(this.lastOffset - baseOffset),
+      baseTimestamp: this.baseTimestamp,
+      maxTimestamp: logAppendTime ?? this.maxTimestamp,
+      producer,
+      count: this.count,
+    };
+    return encodeBatch(header, payload);
   }
 }

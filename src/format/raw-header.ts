@@ -4,6 +4,7 @@ import {
   CONTROL,
   CRC_AT,
   LAST_OFFSET_DELTA_AT,
+  LEADER_EPOCH_AT,
   LEGACY_ATTRIBUTES_AT,
   LEGACY_CRC_AT,
   LENGTH_AT,
@@ -57,6 +58,11 @@ export class RawHeader {
     return this.bytes[MAGIC_AT] ?? 0;
   }
 
+  /** -1 in magic 0 and 1, which have none. */
+  get leaderEpoch(): number {
+    return this.magic < 2 ? -1 : int32At(this.bytes, LEADER_EPOCH_AT);
+  }
+
   get codecId(): number {
     return (this.bytes[this.magic < 2 ? LEGACY_ATTRIBUTES_AT : ATTRIBUTES_AT + 1] ?? 0) & CODEC_MASK;
   }
@@ -88,4 +94,14 @@ export class RawHeader {
 export function legacyValueAt({ position, bytes }: RawHeader, magic: number): number {
   const keyAt = magic === 0 ? MAGIC_0_KEY_AT : MAGIC_1_KEY_AT;
   return position + keyAt + 8 + Math.max(int32At(bytes, keyAt), 0);
+}
+
+/** Whether two different batches could be one, of which a cleaner has taken records or set the delete horizon. */
+export function isCompactedFormOf(header: RawHeader, batch: Uint8Array): boolean {
+  const other = new RawHeader(0, batch);
+  // The cleaner rewraps legacy messages, and from 4.0 on it converts them.
+  if (header.magic < 2 || other.magic < 2) return header.magic !== other.magic || header.codecId !== 0;
+  const differ = (at: number): boolean => int32At(header.bytes, at) !== int32At(batch, at);
+  const isSamePlace = header.offset === other.offset && header.leaderEpoch === other.leaderEpoch;
+  return isSamePlace && !differ(LAST_OFFSET_DELTA_AT) && (differ(RECORD_COUNT_AT) || differ(ATTRIBUTES_AT));
 }

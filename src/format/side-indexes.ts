@@ -1,6 +1,8 @@
 // The binary files beside a segment, other than its offset index.
-import { int16At, int32At, int64At } from "../codec/bytes.js";
+
+import { int16At, int32At, int64At, viewOf } from "../codec/bytes.js";
 import { crc32c } from "../kernel/checksums.js";
+import { ByteWriter } from "./byte-writer.js";
 
 export const TIME_INDEX_ENTRY_BYTES = 12;
 export const TRANSACTION_INDEX_ENTRY_BYTES = 34;
@@ -65,6 +67,13 @@ export function parseTransactionIndex(bytes: Uint8Array): AbortedTransaction[] {
   });
 }
 
+export function encodeTransactionIndex(entries: readonly AbortedTransaction[]): Uint8Array {
+  const out = new ByteWriter();
+  for (const { version, producerId, firstOffset, lastOffset, lastStableOffset } of entries)
+    out.int16(version).int64(producerId).int64(firstOffset).int64(lastOffset).int64(lastStableOffset);
+  return out.written();
+}
+
 /** One producer in a `.snapshot`, which holds the state for offsets below its name. */
 export interface ProducerState {
   producerId: bigint;
@@ -104,6 +113,18 @@ export function parseProducerSnapshot(bytes: Uint8Array): ProducerState[] | { re
       transactionFirstOffset: int64At(bytes, at + 38),
     };
   });
+}
+
+export function encodeProducerSnapshot(producers: readonly ProducerState[]): Uint8Array {
+  const out = new ByteWriter().int16(1).int32(0).int32(producers.length);
+  for (const producer of producers) {
+    out.int64(producer.producerId).int16(producer.producerEpoch).int32(producer.lastSequence);
+    out.int64(producer.lastOffset).int32(producer.offsetDelta).int64(producer.timestamp);
+    out.int32(producer.coordinatorEpoch).int64(producer.transactionFirstOffset);
+  }
+  const bytes = out.written();
+  viewOf(bytes).setUint32(2, crc32c(bytes.subarray(6)));
+  return bytes;
 }
 
 /** Sequences wrap to 0 after 2^31 - 1. One that is negative means none. */

@@ -4,6 +4,15 @@ import { linesOf, parseJavaInteger, plainCauseOf, type Unusable } from "./checkp
 import { ZERO_UUID } from "./message-decoder.js";
 import { decodeLossily } from "./utf8.js";
 
+/** Whether the text is a uuid as Kafka prints one. */
+export function isUuid(text: string): boolean {
+  return /^[\w-]{22}(==)?$/.test(text);
+}
+
+export function encodePartitionMetadata(topicId: string): Uint8Array {
+  return new TextEncoder().encode(`version: 0\ntopic_id: ${topicId}`);
+}
+
 export function parsePartitionMetadata(bytes: Uint8Array): { topicId: string } | Unusable {
   const [version, topicId] = linesOf(bytes)
     .slice(0, 2)
@@ -11,8 +20,7 @@ export function parsePartitionMetadata(bytes: Uint8Array): { topicId: string } |
     .map((parts) => (parts.length === 2 ? parts[1] : undefined));
   if ((parseJavaInteger(version, 32) ?? -1n) < 0n)
     return { reason: plainCauseOf(bytes) ?? "its first line gives no version" };
-  if (topicId === undefined || !/^[\w-]{22}(==)?$/.test(topicId))
-    return { reason: "its second line gives no whole topic id" };
+  if (topicId === undefined || !isUuid(topicId)) return { reason: "its second line gives no whole topic id" };
   return topicId === ZERO_UUID ? { reason: "its topic id is zero" } : { topicId };
 }
 

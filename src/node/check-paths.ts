@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import { requireInteger, wrongType } from "../arguments.js";
 import type { Report } from "../report/report.js";
-import { checkTree, type Workload } from "../run/check-tree.js";
+import { checkTree, type TreeOptions, type Workload } from "../run/check-tree.js";
 import { type CheckOptions, requireControls } from "../run/options.js";
 import type { Lane } from "../run/pool.js";
 import { DiskTree } from "./disk-tree.js";
@@ -41,6 +41,12 @@ function requireStrings(name: string, value: unknown): void {
  */
 export async function checkPaths(paths: readonly string[], options: CheckPathsOptions = {}): Promise<Report> {
   requireStrings("paths", paths);
+  const { tree, treeOptions } = diskJob(options);
+  return checkTree(tree, paths, treeOptions);
+}
+
+/** The machine's files, and the options that scan them on its threads. */
+export function diskJob(options: CheckPathsOptions): { tree: DiskTree; treeOptions: TreeOptions } {
   requireControls(options);
   const { deep = false, direct, maxBytesPerSecond, topics = [] } = options;
   requireStrings("topics", topics);
@@ -54,5 +60,5 @@ export async function checkPaths(paths: readonly string[], options: CheckPathsOp
     local,
     ...Array.from({ length: workersFor(workload, jobs, deep) }, () => startWorkerLane(disk)),
   ];
-  return checkTree(new DiskTree(disk), paths, { ...options, lanes });
+  return { tree: new DiskTree(disk), treeOptions: { ...options, lanes } };
 }

@@ -1,3 +1,4 @@
+import { INTERNAL_TOPICS } from "../format/names.js";
 import { shellPath, shellWord } from "./escape.js";
 import type { Finding } from "./finding.js";
 import type { PartitionReport } from "./report.js";
@@ -17,17 +18,10 @@ export interface Step {
 }
 
 const MAX_COMMANDS = 5;
-const SERVER = "--bootstrap-server HOST:9092";
-const INTERNAL_TOPICS = [
-  "__consumer_offsets",
-  "__transaction_state",
-  "__share_group_state",
-  "__cluster_metadata",
-  "__remote_log_metadata",
-];
+export const SERVER = "--bootstrap-server HOST:9092";
 
 /** A directory may be named anything, but only a legal topic name goes into a command. */
-function topicFlag(topic: string | null, suffix = ""): string {
+export function topicFlag(topic: string | null, suffix = ""): string {
   const name = topic !== null && /^[\w.-]+$/.test(topic) ? topic : "TOPIC";
   return `--topic${name.startsWith("-") ? "=" : " "}${shellWord(name + suffix)}`;
 }

@@ -9,7 +9,7 @@ export function isDamage({ code, severity }: Finding): boolean {
 }
 
 /** How many offsets the findings lose, and whether some loss has no known end. */
-export function lossOf(findings: readonly Finding[]): { offsets: bigint; isOpen: boolean } {
+export function lossOf(findings: readonly Pick<Finding, "lostOffsets">[]): { offsets: bigint; isOpen: boolean } {
   let [offsets, isOpen] = [0n, false];
   for (const { lostOffsets } of findings) {
     if (lostOffsets === null) continue;
@@ -75,7 +75,7 @@ export function scopeSentence({ partitions, depth }: Report): string {
   return `Read ${size} in ${segments}: ${batches}. Verified ${depth === "records" ? "every CRC, header and record" : "every CRC and header, but not the records inside"}.`;
 }
 
-export function lossSentence({ lostOffsets, lostTime }: Finding): string | null {
+export function lossSentence({ lostOffsets, lostTime }: Pick<Finding, "lostOffsets" | "lostTime">): string | null {
   if (lostOffsets === null) return null;
   const { first, last } = lostOffsets;
   const count = first !== null && last !== null && last > first ? ` (${grouped(last - first + 1n)})` : "";
@@ -95,7 +95,7 @@ function resumeSentence({ resumeOffset, seekOffset, skippedRecords }: Finding): 
   return `at offset ${seekOffset}. The data goes on at ${resumeOffset}, but a broker cannot look up the ${counted(skippedRecords ?? 0, "intact record")} before that`;
 }
 
-export function spanText({ position, sizeBytes }: Finding): string {
+export function spanText({ position, sizeBytes }: Pick<Finding, "position" | "sizeBytes">): string {
   if (position === null) return "";
   return sizeBytes
     ? `bytes ${position} to ${position + sizeBytes - 1} (${formatSize(sizeBytes)})`

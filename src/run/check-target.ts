@@ -4,7 +4,6 @@ import type { PartitionFacts, PartitionPlace } from "../check/partition-facts.js
 import { observeFailure } from "../check/partition-rules.js";
 import { isSegmentName } from "../format/names.js";
 import { kindByName } from "../format/sniff.js";
-import { type PartitionReport, partitionReport } from "../report/report.js";
 import type { Target } from "./discover.js";
 import { type FileTree, failureOf } from "./file-tree.js";
 import { type Listing, listTarget, type SegmentFile } from "./listing.js";
@@ -63,9 +62,12 @@ function observeNames({ names, segments }: Listing, target: Target, isWholeCopy:
   ];
 }
 
-interface Reading {
+export interface Judgement {
   facts: PartitionFacts;
   observations: Observation[];
+}
+
+interface Reading extends Judgement {
   canRepeat: boolean;
 }
 
@@ -126,7 +128,7 @@ async function readTarget(
  * Checks one partition or file. Beside a live broker files roll, shrink and are replaced, so an error counts only
  * when two readings in a row agree on it. A second reading scans again only what has changed or was read once.
  */
-export async function checkTarget(context: CheckContext, target: Target): Promise<PartitionReport> {
+export async function checkTarget(context: CheckContext, target: Target): Promise<Judgement> {
   const scans = new Map<string, ScanOutcome>();
   let earlier = new Set<string>();
   for (let count = 1; ; count++) {
@@ -139,12 +141,10 @@ export async function checkTarget(context: CheckContext, target: Target): Promis
     });
     const isSettled = (observation: Observation): boolean =>
       !needsConfirming(observation) || earlier.has(keyOf(observation));
-    if (!canRepeat || observations.every(isSettled)) return partitionReport(target.path, facts, observations);
+    if (!canRepeat || observations.every(isSettled)) return { facts, observations };
     if (count === MAX_READINGS) {
-      return partitionReport(target.path, facts, [
-        ...observations.filter(isSettled),
-        observe({ code: "changed-during-scan" }, "warning"),
-      ]);
+      const changed = observe({ code: "changed-during-scan" }, "warning");
+      return { facts, observations: [...observations.filter(isSettled), changed] };
     }
     earlier = new Set(found.map(keyOf));
   }

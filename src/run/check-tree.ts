@@ -1,8 +1,8 @@
 import { SegscanError } from "../errors.js";
 import { findingOf } from "../report/finding.js";
-import { type PartitionReport, type Report, sum, wholeReport } from "../report/report.js";
-import { checkTarget } from "./check-target.js";
-import { type Discovery, discover } from "./discover.js";
+import { type PartitionReport, partitionReport, type Report, sum, wholeReport } from "../report/report.js";
+import { checkTarget, type Judgement } from "./check-target.js";
+import { type Discovery, discover, type Target } from "./discover.js";
 import { attempt, type FileTree } from "./file-tree.js";
 import { listTarget, type SegmentFile } from "./listing.js";
 import { LogDirectories } from "./log-directory.js";
@@ -20,6 +20,8 @@ export interface TreeOptions extends CheckOptions {
   topics?: readonly string[] | undefined;
   /** `local` scans on the calling thread, and is the only lane by default. */
   lanes?(workload: Workload, local: Lane): Lane[];
+  /** Given what lies behind each partition's report. */
+  onJudgement?(target: Target, judgement: Judgement): void;
 }
 
 /** Enough to keep every lane busy when partitions are small, and few enough to keep memory flat. */
@@ -80,7 +82,11 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
   const partitions: PartitionReport[] = [];
   const waiting = targets.entries();
   const takeTargets = async (): Promise<void> => {
-    for (const [at, target] of waiting) partitions[at] = await checkTarget(context, target);
+    for (const [at, target] of waiting) {
+      const judgement = await checkTarget(context, target);
+      partitions[at] = partitionReport(target.path, judgement.facts, judgement.observations);
+      options.onJudgement?.(target, judgement);
+    }
   };
   try {
     await Promise.race([stopped, Promise.all(Array.from({ length: lanes.length * PARTITIONS_PER_LANE }, takeTargets))]);

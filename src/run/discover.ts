@@ -5,6 +5,7 @@ import {
   baseOffsetInName,
   isDesktopLitter,
   isSegmentName,
+  marksLogDirectory,
   type PartitionName,
   parsePartitionName,
 } from "../format/names.js";
@@ -93,8 +94,7 @@ class Discoverer {
     this.seen.add(identity);
     const entries = tree.list(directory);
     const name = parsePartitionName(tree.split(directory).name);
-    if (entries.some((entry) => entry.name === "meta.properties" || entry.name.endsWith("-offset-checkpoint")))
-      this.logDirectories.push(directory);
+    if (entries.some((entry) => marksLogDirectory(entry.name))) this.logDirectories.push(directory);
     const logs = entries
       .filter(isLogFile)
       .map((entry) => entry.name)

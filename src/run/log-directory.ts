@@ -3,14 +3,12 @@ import type { LogDirectoryEvidence } from "../check/partition-facts.js";
 import { observeFailure } from "../check/partition-rules.js";
 import { kraftSnapshotFault } from "../check/side-file-rules.js";
 import { parseOffsetCheckpoint, type Unusable } from "../format/checkpoint.js";
-import { parsePartitionName } from "../format/names.js";
+import { CLEAN_SHUTDOWN, META_PROPERTIES, parsePartitionName } from "../format/names.js";
 import { type MetaProperties, parseMetaProperties } from "../format/text-files.js";
 import type { Target } from "./discover.js";
 import { attempt, type FileTree, failureOf, readSideFile } from "./file-tree.js";
 import { scanFile } from "./scan-file.js";
 
-const META_PROPERTIES = "meta.properties";
-const CLEAN_SHUTDOWN = ".kafka_cleanshutdown";
 const BOOTSTRAP = "bootstrap.checkpoint";
 const CHECKPOINTS = [
   "recovery-point-offset-checkpoint",

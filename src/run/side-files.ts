@@ -2,7 +2,7 @@ import type { Observation } from "../check/observation.js";
 import type { LogDirectoryEvidence, SideFiles } from "../check/partition-facts.js";
 import { observeFailure } from "../check/partition-rules.js";
 import { EPOCH_FILE, METADATA_FILE, QUORUM_FILE } from "../check/side-file-rules.js";
-import { parseKraftSnapshotName } from "../format/names.js";
+import { isOffsetFile, parseKraftSnapshotName } from "../format/names.js";
 import type { SegmentScan } from "../scan/summary.js";
 import { type FileTree, failureOf, readSideFile } from "./file-tree.js";
 import type { SegmentFile } from "./listing.js";
@@ -10,7 +10,9 @@ import { MAX_SIDE_FILE_BYTES, TOO_LARGE } from "./log-directory.js";
 import type { ScanOutcome } from "./scan-file.js";
 
 const isSmallFile = (name: string): boolean =>
-  /^\d{20}\.(snapshot|txnindex)$/.test(name) || [EPOCH_FILE, METADATA_FILE, QUORUM_FILE].includes(name);
+  isOffsetFile(name, ".snapshot") ||
+  isOffsetFile(name, ".txnindex") ||
+  [EPOCH_FILE, METADATA_FILE, QUORUM_FILE].includes(name);
 
 /** Reads a partition's other files. Call it after the scans: a broker writes these no sooner than the log. */
 export async function readSideFiles(

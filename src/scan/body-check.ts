@@ -52,21 +52,22 @@ export interface CrcMismatch {
 export function* explainMismatch(window: Window, header: RawHeader): Reading<CrcMismatch | null> {
   const { position, end } = header;
   if (end - position > MAX_EXPLAINED_BYTES || !window.canReadAgain(position)) return null;
-  const { castagnoli, storedAt, coversFrom } = crcLayout(header.magic);
+  const { castagnoli, coversFrom } = crcLayout(header.magic);
   const computedCrc = yield* window.checksum(castagnoli, position + coversFrom, end);
   if (computedCrc === null) return null;
-  const storedCrc = header.storedCrc();
-  const difference = storedCrc ^ computedCrc;
-  if (difference === 0) return { storedCrc, computedCrc, flippedBit: null };
+  return { storedCrc: header.storedCrc(), computedCrc, flippedBit: flippedBitOf(header, computedCrc) };
+}
+
+/** The one bit of the batch that `header` declares whose flip would explain its CRC, if there is one. */
+export function flippedBitOf(header: RawHeader, computedCrc: number): FlippedBit | null {
+  const { position, end } = header;
+  const { castagnoli, storedAt, coversFrom } = crcLayout(header.magic);
+  const difference = header.storedCrc() ^ computedCrc;
+  if (difference === 0) return null;
   if ((difference & (difference - 1)) === 0) {
     const fromTop = Math.clz32(difference);
-    return {
-      storedCrc,
-      computedCrc,
-      flippedBit: { position: position + storedAt + (fromTop >> 3), bit: 7 - (fromTop & 7) },
-    };
+    return { position: position + storedAt + (fromTop >> 3), bit: 7 - (fromTop & 7) };
   }
   const index = locateFlippedBit(castagnoli, difference, end - position - coversFrom);
-  const flippedBit = index < 0 ? null : { position: position + coversFrom + (index >> 3), bit: index & 7 };
-  return { storedCrc, computedCrc, flippedBit };
+  return index < 0 ? null : { position: position + coversFrom + (index >> 3), bit: index & 7 };
 }

@@ -2,7 +2,7 @@ import type { OffsetIndex } from "../format/offset-index.js";
 import type { Run } from "../kernel/run.js";
 import type { SegmentRange } from "./order-conflict.js";
 import { SeekPoints } from "./seek.js";
-import { type Damage, type Fault, isTail, type SegmentScan } from "./summary.js";
+import { type Damage, endOf, type Fault, isTail, type SegmentScan } from "./summary.js";
 import { Tally } from "./tally.js";
 
 /** Beside other damage, these are its side effects, and do not name it. */
@@ -34,6 +34,7 @@ export class Ledger {
     ends: null,
     damage: [],
     stretches: [],
+    rivals: [],
     gaps: [],
     hasThinnedBatch: false,
     lastDataTimestamp: null,
@@ -73,6 +74,7 @@ export class Ledger {
   /** Adjacent faults become one, unless they differ in kind and the offset between them is known. */
   addFault(fault: Fault): Damage | null {
     const { open } = this;
+    if (fault.shape.code === "offset-regression") this.addRival(fault);
     let closed: Damage | null = null;
     if (open !== null) {
       const boundary = this.boundary(open, fault);
@@ -93,6 +95,12 @@ export class Ledger {
       seek: null,
     };
     return closed;
+  }
+
+  private addRival({ position, sizeBytes }: Fault): void {
+    const latest = this.scan.rivals.at(-1);
+    if (latest !== undefined && endOf(latest) === position) latest.sizeBytes += sizeBytes;
+    else this.scan.rivals.push({ position, sizeBytes });
   }
 
   finish(): Damage | null {

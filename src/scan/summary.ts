@@ -82,8 +82,9 @@ export interface Extent extends Span {
   lastOffset: bigint;
 }
 
-/** Successive intact batches of one magic and leader epoch. */
+/** Adjacent intact batches of one magic and leader epoch. */
 export interface Stretch extends Extent {
+  lastBatchPosition: number;
   magic: number;
   leaderEpoch: number;
   batches: number;
@@ -108,6 +109,8 @@ export interface SegmentScan {
   ends: { firstOffset: bigint; lastOffset: bigint; firstTimestamp: bigint; lastTimestamp: bigint } | null;
   damage: Damage[];
   stretches: Stretch[];
+  /** The parts of the damage that are valid batches whose offsets are out of order. */
+  rivals: Span[];
   /** The first few. */
   gaps: Gap[];
   hasThinnedBatch: boolean;

@@ -3,7 +3,7 @@ import type { Run } from "../kernel/run.js";
 import { MAX_FINDINGS } from "./limits.js";
 import { MAX_RELATIVE_OFFSET, type SegmentRange } from "./order-conflict.js";
 import type { SeekPoints } from "./seek.js";
-import type { Extent, SegmentScan, Stretch } from "./summary.js";
+import { type Extent, endOf, type SegmentScan, type Stretch } from "./summary.js";
 
 const MAX_GAPS = 16;
 
@@ -104,17 +104,19 @@ export class Tally {
       if (stretch === null) return;
       stretch.batches += to - from;
       stretch.lastOffset = run.lastOffset(to - 1);
-      stretch.sizeBytes = run.positionOf(to - 1) + run.sizeOf(to - 1) - stretch.position;
+      stretch.lastBatchPosition = run.positionOf(to - 1);
+      stretch.sizeBytes = stretch.lastBatchPosition + run.sizeOf(to - 1) - stretch.position;
     }
   }
 
   private stretchFor(magic: number, leaderEpoch: number, position: number, firstOffset: bigint): Stretch | null {
     const { stretches } = this.scan;
     const latest = stretches.at(-1);
-    if (latest?.magic === magic && latest.leaderEpoch === leaderEpoch) return latest;
+    if (latest?.magic === magic && latest.leaderEpoch === leaderEpoch && endOf(latest) === position) return latest;
     this.isFull = stretches.length >= MAX_FINDINGS;
     if (this.isFull) return null;
-    const stretch = { magic, leaderEpoch, position, sizeBytes: 0, batches: 0, firstOffset, lastOffset: firstOffset };
+    const extent = { position, sizeBytes: 0, firstOffset, lastOffset: firstOffset };
+    const stretch = { ...extent, magic, leaderEpoch, batches: 0, lastBatchPosition: position };
     stretches.push(stretch);
     return stretch;
   }

@@ -31,6 +31,10 @@ const UNREADABLE_FILL = 0xa5;
 // What Linux reports for a bad sector, and for a file system's own failed checksum.
 const MEDIA_ERRORS = ["EIO", "EBADMSG", "EUCLEAN", "EILSEQ", "ENODATA"];
 
+export function isMediaError(error: unknown): boolean {
+  return MEDIA_ERRORS.includes(codeOf(error) ?? "");
+}
+
 /** The part of the input that is in the kernel's memory. */
 export class Window {
   private start = 0;
@@ -136,7 +140,7 @@ export class Window {
 
   private isBadSector(error: unknown): boolean {
     // A stream that fails has no later bytes to go on with.
-    return this.lookBackBytes === Number.POSITIVE_INFINITY && MEDIA_ERRORS.includes(codeOf(error) ?? "");
+    return this.lookBackBytes === Number.POSITIVE_INFINITY && isMediaError(error);
   }
 
   /** Saves what can be read around bad sectors, and asks for none of them twice. */

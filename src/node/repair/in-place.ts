@@ -1,0 +1,197 @@
+// `repair --in-place` and `--undo`. No input file changes until its original is safe in the backup and the manifest
+// lists it, so from any point of failure the manifest leads back.
+import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { changedInput } from "../../errors.js";
+import type { PlannedDirectory, RepairPlan } from "../../report/repair-plan.js";
+import { sum } from "../../report/report.js";
+import { attributesOf, copyFile, digestOf, isSame, makeDirectory, sync } from "./durable.js";
+import { refusal, requireOutsideLogs, requireSpace, requireStopped } from "./guards.js";
+import {
+  type ChangedFile,
+  loadManifest,
+  MANIFEST,
+  type Manifest,
+  type ManifestDirectory,
+  newManifest,
+  saveManifest,
+} from "./manifest.js";
+import { newBytesOf, quarantineBytesOf, stageChanges, verifyStaged, writeQuarantine } from "./staging.js";
+
+/** A broker that starts in between removes every file that ends in `.deleted`. */
+const STAGED = ".segscan.deleted";
+
+const stagedPath = (directory: string, name: string): string => join(directory, name + STAGED);
+const originalsOf = (backup: string, { folder }: ManifestDirectory): string => join(backup, "originals", folder);
+
+/** The size and time of each file in a directory, but for some. */
+function stampsOf(directory: string, except: readonly { name: string }[] = []): Record<string, string> {
+  const skipped = new Set([".lock", ...except.map(({ name }) => name)]);
+  const stamps = readdirSync(directory)
+    .filter((name) => !skipped.has(name) && !name.endsWith(STAGED))
+    .sort()
+    .flatMap((name) => {
+      const stats = statSync(join(directory, name), { throwIfNoEntry: false });
+      return stats?.isFile() ? [[name, `${stats.size} ${Math.round(stats.mtimeMs)}`] as const] : [];
+    });
+  return Object.fromEntries(stamps);
+}
+
+function removeStaged({ path }: ManifestDirectory): void {
+  for (const name of readdirSync(path)) if (name.endsWith(STAGED)) rmSync(join(path, name));
+}
+
+/** Segments go first and removals last, so that no moment has fewer records on the disk than before. */
+function swapIn(directory: string, files: readonly { name: string; isPresent: boolean }[]): void {
+  const rank = ({ name, isPresent }: (typeof files)[number]): number =>
+    !isPresent ? 2 : name.endsWith(".log") ? 0 : 1;
+  for (const { name, isPresent } of files.toSorted((a, b) => rank(a) - rank(b))) {
+    if (isPresent) renameSync(stagedPath(directory, name), join(directory, name));
+    else rmSync(join(directory, name), { force: true });
+  }
+  sync(directory);
+}
+
+async function backUp(directory: string, file: ChangedFile, originals: string): Promise<void> {
+  const [path, copy] = [join(directory, file.name), join(originals, file.name)];
+  if (!existsSync(path)) return;
+  const attributes = attributesOf(statSync(path));
+  await copyFile(path, copy, { attributes, skipsBadSectors: true });
+  const digest = await digestOf(path);
+  if (digest === null || !isSame(digest, await digestOf(copy))) throw changedInput(path);
+  file.before = { ...digest, ...attributes };
+}
+
+async function prepare(directory: PlannedDirectory, entry: ManifestDirectory, backup: string): Promise<void> {
+  const { path, changes } = directory;
+  entry.files = await stageChanges(directory, (name) => stagedPath(path, name), true);
+  await verifyStaged(
+    directory,
+    new Map(Array.from(changes, ([name, pieces]) => [name, pieces && stagedPath(path, name)])),
+  );
+  const originals = originalsOf(backup, entry);
+  makeDirectory(originals);
+  for (const file of entry.files) await backUp(path, file, originals);
+  sync(originals);
+  await writeQuarantine(directory, join(backup, "quarantine", entry.folder));
+  entry.untouched = stampsOf(path, entry.files);
+}
+
+/** The backup's manifest, if it holds a repair that was cut off. Such a repair is undone before another is planned. */
+export function unfinishedRepairIn(backup: string): Manifest | null {
+  const manifest = loadManifest(join(backup, MANIFEST));
+  return manifest?.mode === "in-place" && manifest.state !== "done" && manifest.state !== "undone" ? manifest : null;
+}
+
+function requireFreeBackup(backup: string, directories: readonly PlannedDirectory[]): void {
+  requireOutsideLogs(backup, directories);
+  const manifest = loadManifest(join(backup, MANIFEST));
+  if (manifest !== null && manifest.state !== "undone")
+    throw refusal(`${backup} holds the backup of another repair. Choose a new directory.`);
+  if (manifest === null && existsSync(backup) && readdirSync(backup).some((name) => name !== `${MANIFEST}.tmp`))
+    throw refusal(`${backup} is not empty. Give --backup a new directory.`);
+}
+
+/**
+ * Returns the manifest's path.
+ * @param checkedAtMs When the check began. A file that has changed since is not the one that was planned for.
+ */
+export async function repairInPlace(
+  directories: readonly PlannedDirectory[],
+  plan: RepairPlan,
+  { backup, isDeclaredStopped, checkedAtMs }: { backup: string; isDeclaredStopped: boolean; checkedAtMs: number },
+): Promise<string> {
+  requireStopped(directories, isDeclaredStopped);
+  requireFreeBackup(backup, directories);
+  const statsOf = ({ path, changes }: PlannedDirectory) =>
+    [...changes.keys()].flatMap((name) => statSync(join(path, name), { throwIfNoEntry: false }) ?? []);
+  requireSpace([
+    ...directories.map((directory) => [directory.path, newBytesOf(directory)] as const),
+    [backup, sum(directories.flatMap(statsOf), ({ size }) => size) + sum(directories, quarantineBytesOf)],
+  ]);
+  const stamps = directories.map(({ path }) => JSON.stringify(stampsOf(path)));
+  const entries = directories.map(({ path, name, isPartition }, at): ManifestDirectory => {
+    const isRepeat = directories.findIndex((other) => other.name === name) !== at;
+    return { path: resolve(path), isPartition, folder: isRepeat ? `${name}.${at}` : name, files: [], untouched: {} };
+  });
+  const [manifest, manifestPath] = [newManifest("in-place", plan, entries, false), join(backup, MANIFEST)];
+  makeDirectory(backup);
+  await saveManifest(manifestPath, manifest, "preparing");
+  try {
+    for (const [at, directory] of directories.entries())
+      await prepare(directory, entries[at] as ManifestDirectory, backup);
+    requireStopped(directories, isDeclaredStopped);
+    const changed = directories.find(
+      (directory, at) =>
+        JSON.stringify(stampsOf(directory.path)) !== stamps[at] ||
+        statsOf(directory).some(({ ctimeMs }) => ctimeMs > checkedAtMs + 1 && ctimeMs <= Date.now()),
+    );
+    if (changed !== undefined) throw changedInput(changed.path);
+  } catch (error) {
+    for (const entry of entries) removeStaged(entry);
+    throw error;
+  }
+  await saveManifest(manifestPath, manifest, "replacing");
+  for (const { path, files } of entries)
+    swapIn(
+      path,
+      files.map(({ name, after }) => ({ name, isPresent: after !== null })),
+    );
+  await saveManifest(manifestPath, manifest, "done");
+  return manifestPath;
+}
+
+/** The files that are not as they were before the repair. Throws unless it is safe to put them back. */
+async function filesToRestore(directory: ManifestDirectory, backup: string): Promise<ChangedFile[]> {
+  const { path, files, untouched } = directory;
+  const written = (name: string): Error =>
+    refusal(
+      `${join(path, name)} has changed since the repair, as when a broker has run. Putting the old files back could lose records, so nothing was undone.`,
+    );
+  const stamps = stampsOf(path, files);
+  const other = Object.keys({ ...stamps, ...untouched }).find((name) => stamps[name] !== untouched[name]);
+  if (other !== undefined) throw written(other);
+  const changed: ChangedFile[] = [];
+  for (const file of files) {
+    const now = await digestOf(join(path, file.name));
+    if (isSame(now, file.before)) continue;
+    if (!isSame(now, file.after)) throw written(file.name);
+    const original = join(originalsOf(backup, directory), file.name);
+    if (file.before !== null && !isSame(await digestOf(original), file.before))
+      throw refusal(`${original} is missing or damaged, so nothing was undone.`);
+    changed.push(file);
+  }
+  return changed;
+}
+
+/** Puts back what a repair in place replaced, however far it or an earlier undo came. Returns the files' paths. */
+export async function undoRepair(backup: string, isDeclaredStopped: boolean): Promise<string[]> {
+  const manifestPath = join(backup, MANIFEST);
+  const manifest = loadManifest(manifestPath);
+  if (manifest === null) throw refusal(`${backup} has no ${MANIFEST}, so no repair that used it has changed a file.`);
+  if (manifest.mode !== "in-place")
+    throw refusal(`${backup} belongs to a repair with --out, which left its input as it was.`);
+  if (manifest.state === "undone") return [];
+  const { directories } = manifest;
+  requireStopped(directories, isDeclaredStopped);
+  const work: [ManifestDirectory, ChangedFile[]][] = [];
+  for (const directory of manifest.state === "preparing" ? [] : directories)
+    work.push([directory, await filesToRestore(directory, backup)]);
+  for (const directory of directories) removeStaged(directory);
+  requireSpace(work.map(([{ path }, files]) => [path, sum(files, ({ before }) => before?.sizeBytes ?? 0)]));
+
+  if (work.length > 0) await saveManifest(manifestPath, manifest, "undoing");
+  for (const [directory, files] of work) {
+    for (const { name, before } of files) {
+      const original = join(originalsOf(backup, directory), name);
+      if (before !== null)
+        await copyFile(original, stagedPath(directory.path, name), { attributes: before, needsOwner: true });
+    }
+    swapIn(
+      directory.path,
+      files.map(({ name, before }) => ({ name, isPresent: before !== null })),
+    );
+  }
+  await saveManifest(manifestPath, manifest, "undone");
+  return work.flatMap(([{ path }, files]) => files.map(({ name }) => join(path, name)));
+}

@@ -1,0 +1,48 @@
+// A whole repair on this machine's files: plan it, and write it if a destination is given and nothing blocks it.
+import type { Choices } from "../../repair/steps.js";
+import { type RepairPlan, repairPlanOf } from "../../report/repair-plan.js";
+import { discover } from "../../run/discover.js";
+import { attempt } from "../../run/file-tree.js";
+import { planRepair } from "../../run/plan-repair.js";
+import { type CheckPathsOptions, diskJob } from "../check-paths.js";
+import { refusal } from "./guards.js";
+import { repairInPlace, undoRepair, unfinishedRepairIn } from "./in-place.js";
+import { type Written, writeOut } from "./write-out.js";
+
+export interface RepairPathsOptions extends Omit<CheckPathsOptions, "deep" | "direct">, Omit<Choices, "needsOutcomes"> {
+  replicas?: readonly string[] | undefined;
+  out?: string | undefined;
+  /** Repairs in place, and keeps the originals here. */
+  backup?: string | undefined;
+  brokerStopped?: boolean | undefined;
+}
+
+export interface RepairResult extends RepairPlan {
+  /** Null unless `status` is `written`. In place, `outputs` are the inputs. */
+  written: Written | null;
+}
+
+export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
+  const { out, backup, brokerStopped = false, replicas = [], dropOffsets = [], topicId } = options;
+  const { tree, treeOptions } = diskJob({ ...options, deep: true });
+  if ([...paths, ...replicas].some((path) => attempt(() => tree.status(path))?.kind === "stream"))
+    throw refusal("repair reads its input more than once, so it cannot take a pipe.");
+  if ((dropOffsets.length > 0 || topicId !== undefined) && discover(tree, paths, options.topics).targets.length > 1)
+    throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");
+  if (backup !== undefined && unfinishedRepairIn(backup) !== null) await undoRepair(backup, brokerStopped);
+
+  const checkedAtMs = Date.now();
+  const planned = await planRepair(tree, paths, { ...options, ...treeOptions, needsOutcomes: backup !== undefined });
+  const plan = repairPlanOf(planned);
+  const changed = planned.directories.filter(({ changes }) => changes.size > 0);
+  if (plan.status !== "ready") return { ...plan, written: null };
+  if (out !== undefined)
+    return { ...plan, status: "written", written: await writeOut(changed, plan, out, brokerStopped) };
+  if (backup === undefined) return { ...plan, written: null };
+  const manifest = await repairInPlace(changed, plan, { backup, isDeclaredStopped: brokerStopped, checkedAtMs });
+  return {
+    ...plan,
+    status: "written",
+    written: { outputs: changed.map(({ path }) => path), manifest, mayBeLive: false },
+  };
+}

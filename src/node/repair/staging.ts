@@ -1,0 +1,86 @@
+// The steps that both ways of writing a repair share: new files under other names, quarantine, and the final check.
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { verdictFor } from "../../check/observation.js";
+import { isSegmentName } from "../../format/names.js";
+import { type Piece, sizeOfPieces } from "../../repair/pieces.js";
+import { findingOf } from "../../report/finding.js";
+import type { PlannedDirectory } from "../../report/repair-plan.js";
+import { sum } from "../../report/report.js";
+import { checkTree } from "../../run/check-tree.js";
+import { LogDirectories } from "../../run/log-directory.js";
+import { OverlayTree } from "../../run/overlay-tree.js";
+import { DiskTree } from "../disk-tree.js";
+import { type Attributes, attributesOf, makeDirectory, sync, writePieces } from "./durable.js";
+import { refusal } from "./guards.js";
+import type { ChangedFile } from "./manifest.js";
+
+export const newBytesOf = ({ changes }: PlannedDirectory): number =>
+  sum([...changes.values()], (pieces) => sizeOfPieces(pieces ?? []));
+export const quarantineBytesOf = ({ quarantine }: PlannedDirectory): number =>
+  sum([...quarantine.values()], sizeOfPieces);
+
+/**
+ * Those of the file that is replaced. A new file takes them from the segment that its bytes or its name come from,
+ * since retention goes by a segment's time where records have none.
+ */
+function attributesFor(directory: string, name: string, pieces: readonly Piece[]): Attributes {
+  const sources = pieces.flatMap((piece) => ("path" in piece && piece.path.startsWith(directory) ? piece.path : []));
+  for (const path of [join(directory, name), ...sources.slice(0, 1), join(directory, name.replace(/\.\w+$/, ".log"))]) {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats !== undefined) return attributesOf(stats);
+  }
+  const { mode, ...owner } = attributesOf(statSync(directory));
+  return { ...owner, mode: mode & 0o666, atimeMs: Date.now(), mtimeMs: Date.now() };
+}
+
+/** Writes a directory's new files wherever `stagedPath` says. */
+export async function stageChanges(
+  { path, changes }: PlannedDirectory,
+  stagedPath: (name: string) => string,
+  needsOwner: boolean,
+): Promise<ChangedFile[]> {
+  const files: ChangedFile[] = [];
+  for (const [name, pieces] of changes) {
+    const after =
+      pieces &&
+      (await writePieces(stagedPath(name), pieces, { attributes: attributesFor(path, name, pieces), needsOwner }));
+    files.push({ name, before: null, after });
+  }
+  return files;
+}
+
+export async function writeQuarantine({ path, quarantine }: PlannedDirectory, folder: string): Promise<void> {
+  if (quarantine.size === 0) return;
+  makeDirectory(folder);
+  for (const [name, pieces] of quarantine) {
+    const attributes = attributesFor(path, name, pieces);
+    await writePieces(join(folder, name), pieces, { attributes, skipsBadSectors: true });
+  }
+  sync(folder);
+}
+
+/**
+ * Checks a directory as it would stand with the staged files. The plan has opened every record, so sound CRCs, the
+ * planned count of batches and sound side files show that these are the same.
+ */
+export async function verifyStaged(
+  directory: PlannedDirectory,
+  staged: ReadonlyMap<string, string | null>,
+): Promise<void> {
+  const { path, isPartition, steps, batches } = directory;
+  const tree = new OverlayTree(new DiskTree(), new Map(Array.from(staged, ([name, to]) => [join(path, name), to])));
+  const [partition] = isPartition ? (await checkTree(tree, [path])).partitions : [];
+  const findings = partition?.findings ?? (await new LogDirectories(tree).observe([path])).map(findingOf);
+  const left = new Set(steps.flatMap(({ action, finding }) => (action === "leave" ? [finding] : [])));
+  const fault = findings.find(({ code, severity }) => verdictFor(code, severity) !== "healthy" && !left.has(code));
+  const hasLog = [...staged.keys()].some(isSegmentName);
+  const problem =
+    fault !== undefined
+      ? `${fault.code} in ${fault.file}: ${fault.message}`
+      : hasLog && partition?.batches !== batches
+        ? `it has ${partition?.batches} batches where ${batches} were planned.`
+        : null;
+  if (problem !== null)
+    throw refusal(`The repair of ${path} failed its own check, so the input is unchanged: ${problem}`);
+}

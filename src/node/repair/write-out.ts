@@ -1,0 +1,114 @@
+// `repair --out`: whole repaired directories in a new place. A directory gets its name only once it is complete.
+import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { PlannedDirectory, RepairPlan } from "../../report/repair-plan.js";
+import { sum } from "../../report/report.js";
+import { attributesOf, copyFile, digestOf, isSame, makeDirectory, sync } from "./durable.js";
+import { brokerStateOf, refusal, requireOutsideLogs, requireSpace } from "./guards.js";
+import { loadManifest, type Manifest, newManifest, saveManifest } from "./manifest.js";
+import { newBytesOf, quarantineBytesOf, stageChanges, verifyStaged, writeQuarantine } from "./staging.js";
+
+const STAGING = ".segscan-partial";
+
+export interface Written {
+  /** What to install. */
+  outputs: string[];
+  manifest: string;
+  mayBeLive: boolean;
+}
+
+const outputNamesOf = ({ isPartition, name, changes }: PlannedDirectory): string[] =>
+  isPartition ? [name] : [...changes.keys()];
+
+/** The files, at any depth, that go into the copy as they are. */
+function unchangedOf({ path, isPartition, changes }: PlannedDirectory): string[] {
+  const names = isPartition ? readdirSync(path, { recursive: true, encoding: "utf8" }) : [];
+  return names.filter((name) => !changes.has(name) && statSync(join(path, name), { throwIfNoEntry: false })?.isFile());
+}
+
+async function haveSameContents(a: string, b: string): Promise<boolean> {
+  if (!statSync(a).isDirectory() || !statSync(b).isDirectory()) return isSame(await digestOf(a), await digestOf(b));
+  const names = readdirSync(a).sort();
+  if (names.join("/") !== readdirSync(b).sort().join("/")) return false;
+  for (const name of names) if (!(await haveSameContents(join(a, name), join(b, name)))) return false;
+  return true;
+}
+
+async function stage(directory: PlannedDirectory, staging: string): Promise<Manifest["directories"][number]> {
+  const { path, name, isPartition, changes } = directory;
+  const into = isPartition ? join(staging, name) : staging;
+  makeDirectory(into);
+  const unchanged = unchangedOf(directory);
+  for (const file of unchanged) {
+    makeDirectory(join(into, file, ".."));
+    await copyFile(join(path, file), join(into, file));
+  }
+  const files = await stageChanges(directory, (file) => join(into, file), false);
+  const staged = [...unchanged.filter((file) => !file.includes("/")), ...changes.keys()];
+  await verifyStaged(
+    directory,
+    new Map(staged.map((file) => [file, changes.get(file) === null ? null : join(into, file)])),
+  );
+  const attributes = attributesOf(statSync(path));
+  // A directory must be writable to be moved.
+  sync(into, isPartition ? { attributes: { ...attributes, mode: attributes.mode | 0o700 } } : {});
+  return { path: resolve(path), isPartition, folder: name, files, untouched: {} };
+}
+
+/** Each finished run in one place keeps its own manifest and quarantine. An unfinished one is done again. */
+function runIn(records: string): { manifestPath: string; quarantine: string; earlier: Manifest[] } {
+  const earlier: Manifest[] = [];
+  for (let suffix = ""; ; suffix = `-${earlier.length + 1}`) {
+    const manifestPath = join(records, `manifest${suffix}.json`);
+    const manifest = loadManifest(manifestPath);
+    if (manifest?.state !== "done") return { manifestPath, quarantine: join(records, `quarantine${suffix}`), earlier };
+    earlier.push(manifest);
+  }
+}
+
+export async function writeOut(
+  directories: readonly PlannedDirectory[],
+  plan: RepairPlan,
+  out: string,
+  isDeclaredStopped: boolean,
+): Promise<Written> {
+  const [records, staging] = [`${resolve(out)}.segscan`, join(out, STAGING)];
+  const names = directories.flatMap(outputNamesOf);
+  const repeated = names.find((name, at) => names.indexOf(name) !== at);
+  if (repeated !== undefined)
+    throw refusal(`Two inputs would both be written as ${join(out, repeated)}. Repair them one at a time.`);
+  requireOutsideLogs(out, directories, existsSync(records));
+  requireOutsideLogs(records, directories);
+  const taken = (name: string): Error =>
+    refusal(`${join(out, name)} exists, and is not this repair's result. Choose another place.`);
+  const existing = names.filter((name) => existsSync(join(out, name)));
+  if (existing[0] !== undefined && !existsSync(records)) throw taken(existing[0]);
+  const copiedBytesOf = (directory: PlannedDirectory): number =>
+    sum(unchangedOf(directory), (file) => statSync(join(directory.path, file)).size);
+  rmSync(staging, { recursive: true, force: true });
+  requireSpace([
+    [out, sum(directories, newBytesOf) + sum(directories, copiedBytesOf)],
+    [records, sum(directories, quarantineBytesOf)],
+  ]);
+
+  const mayBeLive = directories.some((directory) => brokerStateOf(directory, isDeclaredStopped) !== "stopped");
+  const manifest = newManifest("out", plan, [], mayBeLive);
+  const { manifestPath, quarantine, earlier } = runIn(records);
+  const written = { outputs: names.map((name) => join(out, name)), manifest: manifestPath, mayBeLive };
+  try {
+    for (const directory of directories) manifest.directories.push(await stage(directory, staging));
+    for (const name of existing) if (!(await haveSameContents(join(staging, name), join(out, name)))) throw taken(name);
+    const same = earlier.findIndex((run) => JSON.stringify(run.directories) === JSON.stringify(manifest.directories));
+    if (existing.length === names.length && same >= 0)
+      return { ...written, manifest: join(records, `manifest${same === 0 ? "" : `-${same + 1}`}.json`) };
+    makeDirectory(records);
+    for (const directory of directories) await writeQuarantine(directory, join(quarantine, directory.name));
+    await saveManifest(manifestPath, manifest, "preparing");
+    for (const name of names) if (!existing.includes(name)) renameSync(join(staging, name), join(out, name));
+    sync(out);
+    await saveManifest(manifestPath, manifest, "done");
+    return written;
+  } finally {
+    rmSync(staging, { recursive: true, force: true });
+  }
+}

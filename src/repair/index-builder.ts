@@ -1,0 +1,42 @@
+import { ByteWriter } from "../format/byte-writer.js";
+import type { Run } from "../kernel/run.js";
+
+/** Kafka's default `index.interval.bytes`. */
+const INTERVAL_BYTES = 4096;
+
+/** Builds a segment's `.index` and `.timeindex` by the rule that a broker's recovery uses. */
+export class IndexBuilder {
+  private readonly offsets = new ByteWriter();
+  private readonly times = new ByteWriter();
+  private indexedPosition = 0;
+  private indexedTimestamp = -1n;
+  private maxTimestamp = -1n;
+  private maxOffset = 0n;
+
+  constructor(private readonly baseOffset: bigint) {}
+
+  add(run: Run): void {
+    for (let row = 0; row < run.count; row++) {
+      const [timestamp, position] = [run.maxTimestamp(row), run.positionOf(row)];
+      if (timestamp > this.maxTimestamp) {
+        this.maxTimestamp = timestamp;
+        this.maxOffset = run.lastOffset(row);
+      }
+      if (position - this.indexedPosition <= INTERVAL_BYTES) continue;
+      this.offsets.int32(Number(run.lastOffset(row) - this.baseOffset)).int32(position);
+      this.addTime();
+      this.indexedPosition = position;
+    }
+  }
+
+  private addTime(): void {
+    if (this.maxTimestamp <= this.indexedTimestamp) return;
+    this.times.int64(this.maxTimestamp).int32(Number(this.maxOffset - this.baseOffset));
+    this.indexedTimestamp = this.maxTimestamp;
+  }
+
+  finish(): { ".index": Uint8Array; ".timeindex": Uint8Array } {
+    this.addTime();
+    return { ".index": this.offsets.written(), ".timeindex": this.times.written() };
+  }
+}
