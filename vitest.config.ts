@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -10,6 +11,7 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/kafka/**", "test/package/install.test.ts"],
           testTimeout: 60_000,
+          maxWorkers: Math.max(availableParallelism() - 1, 2),
           hookTimeout: 60_000,
         },
       },

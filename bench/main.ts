@@ -7,6 +7,7 @@ import { crcRows } from "./crc.js";
 import { dumpRows, pipeRows } from "./dump.js";
 import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
+import { repairRows } from "./repair.js";
 
 const SUITES: Readonly<Record<string, Suite>> = {
   crc: crcRows,
@@ -14,6 +15,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   partitions: partitionRows,
   memory: memoryRows,
   damage: damageRows,
+  repair: repairRows,
   browser: browserRows,
   dump: dumpRows,
   pipe: pipeRows,

@@ -19,6 +19,8 @@ export interface Program {
   argv: readonly string[];
   /** Default 0. */
   status?: number;
+  /** Runs before it, and is not timed. */
+  prepare?(): void;
 }
 
 export const CLI = resolve("dist/segscan.cjs");
@@ -32,7 +34,11 @@ export function median(values: readonly number[]): number {
 }
 
 /** Runs a whole process with its output thrown away. Returns its seconds and its standard error. */
-export function run({ argv: [command = "", ...args], status = 0 }: Program): { seconds: number; stderr: string } {
+export function run({ argv: [command = "", ...args], status = 0, prepare }: Program): {
+  seconds: number;
+  stderr: string;
+} {
+  prepare?.();
   const startedAt = performance.now();
   const result = spawnSync(command, args, {
     stdio: ["ignore", "ignore", "pipe"],

@@ -13,7 +13,10 @@ export class IndexBuilder {
   private maxTimestamp = -1n;
   private maxOffset = 0n;
 
-  constructor(private readonly baseOffset: bigint) {}
+  constructor(
+    private readonly baseOffset: bigint,
+    private readonly intervalBytes = INTERVAL_BYTES,
+  ) {}
 
   add(run: Run): void {
     for (let row = 0; row < run.count; row++) {
@@ -22,7 +25,7 @@ export class IndexBuilder {
         this.maxTimestamp = timestamp;
         this.maxOffset = run.lastOffset(row);
       }
-      if (position - this.indexedPosition <= INTERVAL_BYTES) continue;
+      if (position - this.indexedPosition <= this.intervalBytes) continue;
       this.offsets.int32(Number(run.lastOffset(row) - this.baseOffset)).int32(position);
       this.addTime();
       this.indexedPosition = position;

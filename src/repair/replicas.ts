@@ -1,4 +1,5 @@
 // Fills holes from another replica, once that is shown to hold the same log.
+
 import { sameBytes } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import { isCompactedFormOf, type RawHeader } from "../format/raw-header.js";
@@ -6,6 +7,7 @@ import type { Stretch } from "../scan/summary.js";
 import { type Draft, type Hole, rangeOf } from "./draft.js";
 import { liesBetween } from "./epochs.js";
 import { addBatch, edgeOf, type Part, partOfStretch } from "./parts.js";
+import { hasTransactions } from "./recorded-transactions.js";
 import { type ReplicaRefusal, stepOf } from "./steps.js";
 
 /** Offsets from `from` up to `to`; null for no end. */
@@ -35,12 +37,14 @@ interface Request {
   /** By the replica's file. */
   found: Map<string, Stretch[]>;
   foundBytes: number;
+  /** Whether a gap between the replica's batches is normal, and cannot have held a marker. */
+  ignoresGaps: boolean;
   refusal: { reason: ReplicaRefusal; offset: bigint } | null;
 }
 
 const overlap = (a: Window, b: Window): boolean => (a.to === null || b.from < a.to) && (b.to === null || a.from < b.to);
 
-async function requestsOf(draft: Draft): Promise<{ requests: Request[]; witnesses: Witness[] }> {
+async function requestsOf(draft: Draft, ignoresGaps: boolean): Promise<{ requests: Request[]; witnesses: Witness[] }> {
   const witnesses = new Map<bigint, Witness>();
   const witnessOf = async (part: Part | undefined, edge: "first" | "last"): Promise<Witness | undefined> => {
     if (part === undefined) return undefined;
@@ -53,7 +57,7 @@ async function requestsOf(draft: Draft): Promise<{ requests: Request[]; witnesse
   for (const hole of draft.holes) {
     const around = draft.neighboursOf(hole.from);
     const [before, after] = [await witnessOf(around.before, "last"), await witnessOf(around.after, "first")];
-    requests.push({ hole, before, after, found: new Map(), foundBytes: 0, refusal: null });
+    requests.push({ hole, before, after, found: new Map(), foundBytes: 0, ignoresGaps, refusal: null });
   }
   return { requests, witnesses: [...witnesses.values()] };
 }
@@ -81,7 +85,8 @@ function offer(draft: Draft, replica: Replica, request: Request, path: string, b
   else {
     const stretches = request.found.get(path) ?? [];
     request.found.set(path, stretches);
-    addBatch(stretches, { position, sizeBytes, firstOffset, lastOffset, magic, leaderEpoch }, true);
+    const mayJoin = request.ignoresGaps || stretches.at(-1)?.lastOffset === firstOffset - 1n;
+    addBatch(stretches, { position, sizeBytes, firstOffset, lastOffset, magic, leaderEpoch }, mayJoin);
     request.foundBytes += sizeBytes;
   }
 }
@@ -135,7 +140,8 @@ function refusalOf(draft: Draft, request: Request, isSameLog: boolean): Request[
 /** Returns the holes that the replica's cleaner has emptied. Nothing is lost there that compaction would not take. */
 export async function fillFromReplica(draft: Draft, replica: Replica): Promise<Hole[]> {
   if (draft.holes.length === 0) return [];
-  const { requests, witnesses } = await requestsOf(draft);
+  const isCompacted = draft.isCompacted || replica.isCompacted;
+  const { requests, witnesses } = await requestsOf(draft, isCompacted && !hasTransactions(draft.partition));
   const unreadable = await search(draft, replica, requests, witnesses);
   const isSameLog = replica.hasSameTopicId || witnesses.some(({ verdict }) => verdict === "same");
   const [parts, covered, reasons] = [[] as Part[], new Set<Hole["loss"]>(), new Set<ReplicaRefusal>()];
@@ -161,13 +167,12 @@ export async function fillFromReplica(draft: Draft, replica: Replica): Promise<H
 
   const isSpent = ({ to, loss }: Hole): boolean => to === null && (loss.missingBytes ?? 1) < 0;
   const isCleaned = (hole: Hole): boolean =>
-    (draft.isCompacted || replica.isCompacted) &&
-    covered.has(hole.loss) &&
-    !unreadable.some((window) => overlap(window, hole));
+    isCompacted && covered.has(hole.loss) && !unreadable.some((window) => overlap(window, hole));
   const cleaned = new Set(draft.holes.filter(isCleaned));
   draft.holes = draft.holes.filter((hole) => !cleaned.has(hole) && !isSpent(hole));
   // More of our own bytes are gone than came back, so the replica's cleaner is ahead of ours.
-  const thinned = [...cleaned].filter(({ loss }) => (loss.missingBytes ?? 0) > 0);
-  if (thinned.length > 0) draft.cautions.push({ code: "replica-compacted", replica: replica.path });
-  return thinned;
+  const open = new Set(draft.holes.map(({ loss }) => loss));
+  const isThinned = (loss: Hole["loss"]): boolean => (loss.missingBytes ?? 0) > 0 && !open.has(loss);
+  if ([...covered].some(isThinned)) draft.cautions.push({ code: "replica-compacted", replica: replica.path });
+  return [...cleaned].filter(({ loss }) => (loss.missingBytes ?? 0) > 0);
 }

@@ -2,7 +2,7 @@ import { INTERNAL_TOPICS } from "../format/names.js";
 import { shellPath, shellWord } from "./escape.js";
 import type { Finding } from "./finding.js";
 import type { PartitionReport } from "./report.js";
-import { isDamage } from "./summary.js";
+import { isDamage, isLoneFile } from "./summary.js";
 import { counted } from "./units.js";
 
 export interface Command {
@@ -44,6 +44,7 @@ export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
   if (damaged.length === 0) return [];
   const first = damaged.slice(0, MAX_COMMANDS);
   const paths = first.map(({ path }) => path).filter((path) => path !== "-");
+  const directories = first.filter((partition) => !isLoneFile(partition)).map(({ path }) => path);
   const topics = [...new Set(first.map(({ topic }) => topicFlag(topic)))];
   const skips = damaged
     .flatMap((partition) =>
@@ -69,6 +70,11 @@ export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
       title: "If this is the only copy, do not wipe it or restart it uncleanly.",
       text: "Do not delete its indexes either. Kafka's recovery cuts the log at the first bad batch, and can delete all that follows.",
       commands: [],
+    },
+    {
+      title: "Plan a repair.",
+      text: "It keeps the records on both sides of the damage. This command only prints what would come back and what is lost.",
+      commands: directories.length === 0 ? [] : [{ line: `segscan repair ${directories.map(shellPath).join(" ")}` }],
     },
   ];
   if (skips.length === 0) return steps;

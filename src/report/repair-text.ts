@@ -11,6 +11,10 @@ type PlanStep = DirectoryPlan["steps"][number];
 
 const MAX_STEPS = 50;
 
+export function stepSubject(step: PlanStep): string {
+  return [step.finding, step.file, spanText(step)].filter(Boolean).join("  ");
+}
+
 /** What a step brings back and what it loses, as labelled rows. */
 export function stepRows({ restoredOffsets, lostOffsets }: PlanStep): [label: string, text: string][] {
   const row = (label: string, offsets: OffsetRange | null): [string, string][] =>
@@ -28,7 +32,7 @@ export function dividedSteps({ steps }: DirectoryPlan): {
     main: steps.filter((step) => !isRoutine(step)),
     routine: Array.from(
       groupBy(steps.filter(isRoutine), ({ action }) => action),
-      ([action, alike]) => [action, alike.map(({ file }) => file).join(", ")],
+      ([action, alike]) => [action === "rebuild" ? "Rebuild" : "Remove", alike.map(({ file }) => file).join(", ")],
     ),
   };
 }
@@ -44,14 +48,13 @@ function writeDirectory(page: Page, directory: DirectoryPlan): void {
   const { main, routine } = dividedSteps(directory);
   for (const step of main.slice(0, MAX_STEPS)) {
     const style: Style = step.lostOffsets !== null ? "red" : step.action.startsWith("leave") ? "yellow" : "green";
-    const about = [step.finding, step.file, spanText(step)].filter(Boolean).join("  ");
-    page.line("  ", [style, step.action], `  ${about}`);
+    page.line("  ", [style, step.action], `  ${stepSubject(step)}`);
     page.paragraph("    ", step.message);
     for (const [label, text] of stepRows(step)) page.paragraph(`    ${label.padEnd(6)}`, text, "bold");
     for (const command of stepCommands(directory, step)) writeCommand(page, "    ", command);
   }
   if (main.length > MAX_STEPS) page.line(`  and ${grouped(main.length - MAX_STEPS)} more; --json lists them all`);
-  for (const [action, files] of routine) page.paragraph(`  ${action}  `, files, "green");
+  for (const [action, files] of routine) page.paragraph(`  ${action.padEnd(9)}`, files, "green");
   for (const { message } of directory.cautions) page.paragraph("  Caution  ", message, "yellow");
   for (const { message } of directory.obstacles) page.paragraph("  Blocked  ", message, "red");
 }

@@ -3,10 +3,12 @@
 import { type Observation, verdictFor } from "../check/observation.js";
 import type { BatchAnatomy } from "../format/fields.js";
 import type { Finding } from "../report/finding.js";
+import { type RepairPlan, repairPlanOf } from "../report/repair-plan.js";
 import { anatomyAt, bytesAt, headerBefore } from "../run/anatomy.js";
 import { dumpTree } from "../run/dump.js";
 import { type Focus, locate, type Spot } from "../run/locate.js";
 import { MemoryTree } from "../run/memory-tree.js";
+import { planRepair } from "../run/plan-repair.js";
 import { type Row, type RowKind, SegmentBrowser } from "../run/segment-browser.js";
 import type { SegmentStatistics } from "../run/segment-statistics.js";
 import { EVERYTHING } from "../run/select.js";
@@ -61,6 +63,10 @@ export class Reader {
     } finally {
       await source.close();
     }
+  }
+
+  async repairPlan(files: Files, paths: readonly string[]): Promise<RepairPlan> {
+    return repairPlanOf(await planRepair(new MemoryTree(files), paths, {}));
   }
 
   async startExport(files: Files, paths: readonly string[]): Promise<void> {

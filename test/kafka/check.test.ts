@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
@@ -117,5 +117,24 @@ describe.each([
       expect(fromSeek).toEqual({ offsets: later.slice(skippedRecords), error: null });
       expect(fromJustBefore.offsets).not.toContain(seekOffset);
     }
+  });
+
+  it("is then repaired, and a real consumer reads all that is left after a full recovery", async () => {
+    await broker.stop();
+    const flags = ["--accept-loss", "--in-place", "--backup", `${broker.logDir}.backup`];
+    expect(segscan(["repair", broker.logDir, ...flags]).status).toBe(1);
+    const readings = await readWithKafka(
+      topics.map((topic) => join(broker.logDir, `${topic}-0`)),
+      { version },
+    );
+    for (const name of [".kafka_cleanshutdown", "recovery-point-offset-checkpoint"]) rmSync(join(broker.logDir, name));
+    await broker.restart();
+    expect(
+      await consume(
+        broker,
+        topics.map((topic) => ({ topic, partition: 0, from: 0 })),
+      ),
+    ).toEqual(readings.map((batches) => ({ offsets: offsetsOf(batches), error: null })));
+    expectHealthy(broker.logDir);
   });
 });

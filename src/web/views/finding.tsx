@@ -4,7 +4,7 @@ import { printable } from "../../report/escape.js";
 import type { Finding } from "../../report/finding.js";
 import type { PartitionReport } from "../../report/report.js";
 import { findingRows, isDamage, spanText } from "../../report/summary.js";
-import { Badge, CommandLine } from "./parts.js";
+import { Badge, CommandLine, Rows } from "./parts.js";
 
 interface Props {
   finding: Finding;
@@ -30,13 +30,7 @@ export function FindingCard({ finding, level: Heading, partition, showsFile, onI
         )}
       </div>
       <p>{printable(finding.message)}</p>
-      <dl>
-        {findingRows(finding).map(([label, text]) => (
-          <div key={label}>
-            <dt>{label}</dt>
-            <dd>{printable(text)}</dd>
-          </div>
-        ))}
+      <Rows rows={findingRows(finding)}>
         {skip !== null && (
           <div>
             <dt>Next</dt>
@@ -47,7 +41,7 @@ export function FindingCard({ finding, level: Heading, partition, showsFile, onI
             </dd>
           </div>
         )}
-      </dl>
+      </Rows>
     </article>
   );
 }

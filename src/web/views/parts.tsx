@@ -1,8 +1,10 @@
 // Small pieces that several views use.
+
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Severity, Verdict } from "../../check/observation.js";
 import type { Command } from "../../report/advice.js";
+import { printable } from "../../report/escape.js";
 import { grouped } from "../../report/units.js";
 
 const SIGNS: Readonly<Record<Verdict | Severity, string>> = {
@@ -86,5 +88,26 @@ export function Scrollable({ label, children }: { label: string; children: Compo
     <section class="scrollable" tabIndex={0} aria-label={label}>
       {children}
     </section>
+  );
+}
+
+/** Labelled lines of text, and any further rows as children. */
+export function Rows({
+  rows,
+  children,
+}: {
+  rows: readonly (readonly [label: string, text: string])[];
+  children?: ComponentChildren;
+}): JSX.Element {
+  return (
+    <dl>
+      {rows.map(([label, text]) => (
+        <div key={label + text}>
+          <dt>{label}</dt>
+          <dd>{printable(text)}</dd>
+        </div>
+      ))}
+      {children}
+    </dl>
   );
 }

@@ -13,6 +13,7 @@ import { ReaderClient } from "../workers.js";
 import { FindingCard } from "./finding.js";
 import { Partition } from "./partition.js";
 import { Badge, CommandLine, Paged, Scrollable } from "./parts.js";
+import { Repair } from "./repair.js";
 
 const HEADLINES = { healthy: "Healthy.", damaged: "Damaged.", incomplete: "Incomplete." };
 
@@ -163,6 +164,7 @@ export function Result({
         </section>
       )}
       {selected !== undefined && <Partition key={selected.path} partition={selected} files={choice.files} />}
+      {report.verdict === "damaged" && <Repair choice={choice} report={report} />}
       {advice.length > 0 && (
         <section>
           <h2 id="advice">What to do, in this order</h2>

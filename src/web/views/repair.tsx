@@ -1,0 +1,88 @@
+// The plan of a repair. The page offers no repaired segment: beside its old indexes, one would be new damage.
+import type { JSX } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { messageOf } from "../../errors.js";
+import { printable } from "../../report/escape.js";
+import {
+  type DirectoryPlan,
+  planSentence,
+  type RepairPlan,
+  repairCommand,
+  stepCommands,
+} from "../../report/repair-plan.js";
+import { dividedSteps, stepRows, stepSubject } from "../../report/repair-text.js";
+import { type Report, sum } from "../../report/report.js";
+import type { Choice } from "../intake.js";
+import { ReaderClient } from "../workers.js";
+import { CommandLine, Paged, Rows } from "./parts.js";
+
+/** A plan opens every record again, so for more than this the user starts it. */
+const UNASKED_BYTES = 64 * 1024 * 1024;
+
+function Directory({ directory }: { directory: DirectoryPlan }): JSX.Element {
+  const { main, routine } = dividedSteps(directory);
+  const card = (step: DirectoryPlan["steps"][number], at: number): JSX.Element => (
+    <li key={at}>
+      <code>{step.action}</code> <span class="muted">{printable(stepSubject(step))}</span>
+      <p>{printable(step.message)}</p>
+      <Rows rows={stepRows(step)} />
+      {stepCommands(directory, step).map((command) => (
+        <CommandLine key={command.line} command={command} />
+      ))}
+    </li>
+  );
+  return (
+    <div class="plan">
+      <h3>{printable(directory.path)}</h3>
+      <Paged items={main} step={10} what="steps">
+        {(shown) => shown.length > 0 && <ul>{shown.map(card)}</ul>}
+      </Paged>
+      <Rows
+        rows={[
+          ...routine,
+          ...directory.cautions.map(({ message }) => ["Caution", message] as const),
+          ...directory.obstacles.map(({ message }) => ["Needs", message] as const),
+        ]}
+      />
+    </div>
+  );
+}
+
+export function Repair({ choice, report }: { choice: Choice; report: Report }): JSX.Element {
+  const reader = useMemo(() => new ReaderClient(), []);
+  const [isWanted, setWanted] = useState(sum(report.partitions, ({ sizeBytes }) => sizeBytes) <= UNASKED_BYTES);
+  const [plan, setPlan] = useState<RepairPlan | string>("Opening every record to plan the repair…");
+  useEffect(() => {
+    if (isWanted)
+      reader
+        .call("repairPlan", choice.files, choice.paths)
+        .then(setPlan, (error: unknown) => setPlan(`No repair could be planned. ${messageOf(error)}`));
+    return () => reader.close();
+  }, [reader, choice, isWanted]);
+
+  const command = typeof plan === "string" ? null : repairCommand(plan, choice.paths);
+  return (
+    <section>
+      <h2>Repair</h2>
+      <div class="card">
+        <p class="muted">
+          This page only plans. The command line writes a repair, since the indexes must change with the log.
+        </p>
+        {!isWanted && (
+          <button type="button" onClick={() => setWanted(true)}>
+            Plan a repair
+          </button>
+        )}
+        {isWanted && (
+          <p aria-live="polite">{typeof plan === "string" ? plan : <strong>{planSentence(plan)}</strong>}</p>
+        )}
+        {typeof plan !== "string" && (
+          <Paged items={plan.directories} step={5} what="directories">
+            {(shown) => shown.map((directory) => <Directory key={directory.path} directory={directory} />)}
+          </Paged>
+        )}
+        {command !== null && <CommandLine command={command} />}
+      </div>
+    </section>
+  );
+}
