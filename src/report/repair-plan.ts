@@ -89,12 +89,14 @@ export function planSentence(plan: RepairPlan): string {
   }
   const restored = lossOf(steps.map(({ restoredOffsets }) => ({ lostOffsets: restoredOffsets }))).offsets;
   const { offsets, isOpen } = lossOf(steps);
-  const back = restored === 0n ? "" : `${counted(restored, "offset comes", "offsets come")} back. `;
-  const lost = isOpen
-    ? `${offsets === 0n ? "An unknown number of offsets are" : `More than ${counted(offsets, "offset is", "offsets are")}`} lost for good.`
-    : offsets === 0n
-      ? "No record is lost."
-      : `${counted(offsets, "offset is", "offsets are")} lost for good.`;
+  const isDone = plan.status === "written";
+  const back = restored === 0n ? "" : `${counted(restored, "offset")} ${isDone ? "came" : "would come"} back. `;
+  const count =
+    isOpen && offsets === 0n
+      ? "An unknown number of offsets"
+      : `${isOpen ? "More than " : ""}${counted(offsets, "offset")}`;
+  const verb = !isDone ? "would be" : offsets <= 1n && !(isOpen && offsets === 0n) ? "is" : "are";
+  const lost = isOpen || offsets > 0n ? `${count} ${verb} lost for good.` : `No record ${verb} lost.`;
   return back + lost + rest;
 }
 
@@ -128,8 +130,14 @@ export function repairCommand(
     ...(codes.delete("needs-accept-loss") ? ["--accept-loss"] : []),
   ];
   if (codes.size > 0 || plan.status === "nothing-to-repair") return null;
+  const helps = new Set(
+    stepsOf(plan).flatMap((step) => (step.action === "drop" && step.wouldHelp ? `--${step.wouldHelp}` : [])),
+  );
+  const first = flags.includes("--accept-loss")
+    ? `First see what ${["--replica", ...helps].join(" or ")} would save. `
+    : "";
   return {
-    note: `With the broker stopped, this writes repaired copies and leaves the input alone${flags.includes("--accept-loss") ? ". Try --replica first, if another broker has the partition" : ""}:`,
+    note: `${first}With the broker stopped, this writes repaired copies and leaves the input alone:`,
     line: ["segscan repair", ...paths.map(shellPath), ...words.map(shellWord), ...flags, "--out REPAIRED_DIR"].join(
       " ",
     ),

@@ -36,7 +36,9 @@ it("only plans without a destination, and prints a command that keeps a path tex
   const { partition, before } = damagedLogDirectory("a $(b)\x1b[2J");
   const { status, stdout } = segscan(["repair", partition]);
   expect([status, filesIn(partition)]).toEqual([1, before]);
-  expect(stdout).toMatch(/^PLAN: 9 offsets are lost for good[\s\S]+Lost {2}offsets 34 to 42[\s\S]+Nothing was written/);
+  expect(stdout).toMatch(
+    /^PLAN: 9 offsets would be lost for good[\s\S]+Lost {2}offsets 34 to 42[\s\S]+Nothing was written/,
+  );
   expect(stdout).toMatch(/segscan repair \$'.+a \$\(b\)\\033\[2J\/orders-0' --accept-loss --out REPAIRED_DIR/);
   expect(stdout).not.toContain("\x1b");
   expect(segscan(["repair", SOUND])).toMatchObject({ status: 0, stdout: expect.stringContaining("Nothing to repair") });

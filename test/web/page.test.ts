@@ -127,7 +127,7 @@ describe.skipIf(isSkipped)("the page", () => {
     await audit("start");
     await click("Try a damaged sample");
     await sees("offsets 34 to 42 (9)");
-    await sees("11 offsets are lost for good");
+    await sees("11 offsets would be lost for good");
     await sees("segscan repair sample --accept-loss --out REPAIRED_DIR");
     await audit("result");
     await page.getByRole("button", { name: /^crc-mismatch: bytes 8538/ }).press("Enter");

@@ -164,7 +164,6 @@ export function Result({
         </section>
       )}
       {selected !== undefined && <Partition key={selected.path} partition={selected} files={choice.files} />}
-      {report.verdict === "damaged" && <Repair choice={choice} report={report} />}
       {advice.length > 0 && (
         <section>
           <h2 id="advice">What to do, in this order</h2>
@@ -180,6 +179,7 @@ export function Result({
           </ol>
         </section>
       )}
+      {report.verdict === "damaged" && <Repair choice={choice} report={report} />}
     </>
   );
 }
