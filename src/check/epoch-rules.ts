@@ -1,7 +1,9 @@
+import { epochAt, parseEpochCheckpoint } from "../format/checkpoint.js";
 import { heaviestChain } from "../scan/heaviest-chain.js";
 import type { Stretch } from "../scan/summary.js";
 import { type Observation, observe } from "./observation.js";
-import type { ScannedSegment } from "./partition-facts.js";
+import type { ScannedSegment, SideFiles } from "./partition-facts.js";
+import { EPOCH_FILE } from "./side-file-rules.js";
 
 const NO_EPOCH = -1;
 
@@ -14,7 +16,7 @@ interface EpochLink {
 }
 
 /** Leader epochs never fall, and no CRC covers them. Blames the fewest batches that restore their order. */
-export function observeEpochs(segments: readonly ScannedSegment[]): Observation[] {
+export function observeEpochs(segments: readonly ScannedSegment[], side: SideFiles | undefined): Observation[] {
   const links = segments.flatMap(({ file, scan }) =>
     scan.stretches
       .filter(({ magic }) => magic === 2)
@@ -30,8 +32,11 @@ export function observeEpochs(segments: readonly ScannedSegment[]): Observation[
   );
   if (links.every((link, at) => link.first >= (links[at - 1]?.first ?? NO_EPOCH))) return [];
 
-  // An epoch that comes back after an interruption is the likelier to be real.
+  // An epoch that comes back after an interruption, or that the checkpoint has, is the likelier to be real.
   for (const [at, link] of links.entries()) if (links[at - 2]?.first === link.first) link.weight += 0.5;
+  const recorded = parseEpochCheckpoint(side?.contents.get(EPOCH_FILE) ?? new Uint8Array(0));
+  for (const link of links)
+    if (Array.isArray(recorded) && epochAt(recorded, link.stretch.lastOffset) === link.first) link.weight += 1;
   const sound = heaviestChain(
     links.filter((link) => link.first > NO_EPOCH),
     true,

@@ -48,6 +48,7 @@ export type Fact =
   | { code: "open-transaction"; producerId: bigint; producerEpoch: number; firstOffset: bigint; ageMs: number | null }
   | { code: "transaction-outcome-unknown"; producerId: bigint; firstOffset: bigint }
   | { code: "legacy-format"; ranges: readonly { magic: number; first: bigint; last: bigint }[] }
+  | { code: "undecodable-record"; offset: bigint; reason: string }
   | { code: "stray-log-file" }
   | { code: "unreadable-file"; errorCode: string | null; reason: string }
   | { code: "file-vanished" }

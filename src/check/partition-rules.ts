@@ -46,7 +46,10 @@ export function observePartition(partition: PartitionFacts): Observation[] {
           : { offset: opening.seekOffset, skippedRecords: opening.skippedRecords ?? 0 };
   }
 
-  for (const observation of observeEpochs(segments.filter((segment) => "scan" in segment)))
+  for (const observation of observeEpochs(
+    segments.filter((segment) => "scan" in segment),
+    partition.side,
+  ))
     bySegment.get(observation.file)?.push(observation);
   return [...bySegment.values()]
     .reverse()

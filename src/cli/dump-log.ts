@@ -1,8 +1,17 @@
 import { basename, isAbsolute, sep } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { MAX_INT32 } from "../arguments.js";
 import { observeFailure } from "../check/partition-rules.js";
+import {
+  METADATA_TOPIC,
+  OFFSETS_TOPIC,
+  REMOTE_LOG_TOPIC,
+  SHARE_STATE_TOPIC,
+  TRANSACTIONS_TOPIC,
+} from "../format/names.js";
 import { DiskTree } from "../node/disk-tree.js";
+import { decodedContentsFor } from "../report/dump-log-decoders.js";
+import { recordContents } from "../report/dump-log-lines.js";
 import { printable } from "../report/escape.js";
 import { findingOf } from "../report/finding.js";
 import { type DumpedFile, dumpLogFile } from "../run/dump-log.js";
@@ -14,6 +23,15 @@ import { EXIT } from "./status.js";
 import { wholeNumber } from "./values.js";
 
 type Flags = Partial<Omit<DumpLogOptions, "maxBytes">> & { files: string[]; maxBytes?: number };
+
+/** In the order in which the real tool prefers them. */
+const DECODERS = [
+  ["--offsets-decoder", OFFSETS_TOPIC],
+  ["--transaction-log-decoder", TRANSACTIONS_TOPIC],
+  ["--cluster-metadata-decoder", METADATA_TOPIC],
+  ["--remote-log-metadata-decoder", REMOTE_LOG_TOPIC],
+  ["--share-group-state-decoder", SHARE_STATE_TOPIC],
+] as const;
 
 const FLUSH_LENGTH = 64 * 1024;
 const MAX_SUMMARY_LINES = 100_000;
@@ -68,9 +86,10 @@ function fileOf(argument: string): DumpedFile {
   return { path, name, fullPath: isAbsolute(path) ? path : process.cwd() + sep + path, baseOffset };
 }
 
-async function dumpLog(flags: Flags): Promise<void> {
+async function dumpLog(flags: Flags, command: Command): Promise<void> {
+  const [, topic] = DECODERS.find(([flag]) => command.getOptionValue(new Option(flag).attributeName())) ?? [];
   const {
-    printDataLog = false,
+    printDataLog = topic !== undefined,
     skipRecordMetadata = false,
     verifyIndexOnly = false,
     indexSanityCheck = false,
@@ -79,6 +98,7 @@ async function dumpLog(flags: Flags): Promise<void> {
   const deepIteration = printDataLog || flags.deepIteration === true;
   const options = {
     deepIteration,
+    contentsOf: topic === undefined ? recordContents : decodedContentsFor(topic),
     printDataLog,
     skipRecordMetadata,
     verifyIndexOnly,
@@ -108,7 +128,7 @@ function stringDecoder(name: string): string {
 }
 
 export function addDumpLog(program: Command): void {
-  program
+  const command = program
     .command("dump-log")
     .description("kafka-dump-log's flags and output, going on past damage")
     .requiredOption(
@@ -127,4 +147,5 @@ export function addDumpLog(program: Command): void {
     .option("--value-decoder-class <class>", "only the StringDecoder", stringDecoder)
     .addHelpText("after", "\nExample:\n  segscan dump-log --files 00000000000000000000.log --print-data-log")
     .action(dumpLog);
+  for (const [flag, topic] of DECODERS) command.option(flag, `print the records decoded, as those of ${topic}`);
 }

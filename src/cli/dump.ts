@@ -21,6 +21,7 @@ export interface RecordFlags {
   batches?: boolean;
   control?: boolean;
   committed?: boolean;
+  showSecrets?: boolean;
   maxBatchBytes?: number;
 }
 
@@ -40,6 +41,7 @@ export function withRecordFlags(command: Command): Command {
     .option("--batches", "print batch headers in place of records")
     .option("--control", "print transaction markers and other control records too")
     .option("--committed", "only what a read_committed consumer sees")
+    .option("--show-secrets", "print the credentials and secret configs in __cluster_metadata")
     .addOption(maxBatchBytesOption());
 }
 
@@ -52,12 +54,22 @@ export function dumpOptionsOf(flags: RecordFlags): DumpOptions {
     key = null,
     limit = Number.POSITIVE_INFINITY,
   } = flags;
-  const { json = false, encoding, batches = false, control = false, committed = false } = flags;
+  const { json = false, encoding, batches = false, control = false, committed = false, showSecrets = false } = flags;
   if (fromOffset !== null && toOffset !== null && fromOffset > toOffset)
     throw new UsageError("--from-offset is above --to-offset, so no record could match.");
   if (since !== null && until !== null && since > until)
     throw new UsageError("--since is after --until, so no record could match.");
-  return { json, encoding, range: { fromOffset, toOffset, since, until }, key, limit, batches, control, committed };
+  return {
+    json,
+    encoding,
+    range: { fromOffset, toOffset, since, until },
+    key,
+    limit,
+    batches,
+    control,
+    committed,
+    showSecrets,
+  };
 }
 
 const HELP = `

@@ -110,7 +110,12 @@ const LIVE_WARNING =
   "A broker may be running on the input, so this output MUST NOT BE INSTALLED: it would lack what the broker has written since. Stop the broker and repair again. If it was stopped, --broker-stopped says so.";
 
 function closingOf(result: RepairResult, paths: string[], flags: RepairFlags): (string | Advice)[] {
-  const { written } = result;
+  const { written, undone } = result;
+  if (undone.length > 0)
+    return [
+      `An earlier run was cut off, so ${counted(undone.length, "file was", "files were")} first put back from the backup.`,
+      ...closingOf({ ...result, undone: [] }, paths, flags),
+    ];
   if (written === null) {
     const command = (flags.out ?? flags.backup) === undefined ? repairCommand(result, paths, wordsOf(flags)) : null;
     return ["Nothing was written.", ...(command === null ? [] : [command])];

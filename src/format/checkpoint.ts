@@ -94,3 +94,14 @@ export function salvageOffsetEntries(bytes: Uint8Array): string[] {
     .filter((fields) => /^[\w.-]+$/.test(fields[0] ?? "") && parseOffsetEntry(fields) !== null)
     .map((fields) => fields.join(" "));
 }
+
+/** The leader epoch that a checkpoint's entries give an offset. */
+export function epochAt(entries: readonly EpochEntry[], offset: bigint): number | null {
+  let [low, high] = [0, entries.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((entries[middle] as EpochEntry).startOffset > offset) high = middle;
+    else low = middle + 1;
+  }
+  return entries[low - 1]?.epoch ?? null;
+}

@@ -29,19 +29,26 @@ export function uuidText(bytes: Uint8Array): string {
   return encodeBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 
-function defaultOf({ type, default: stated }: Field): Value {
+const EMPTY: Readonly<Record<Primitive, Value>> = {
+  bool: false,
+  int8: 0,
+  int16: 0,
+  uint16: 0,
+  int32: 0,
+  uint32: 0,
+  int64: 0n,
+  float64: 0,
+  string: "",
+  bytes: /* @__PURE__ */ new Uint8Array(0),
+  records: null,
+  uuid: ZERO_UUID,
+};
+
+/** What an absent field reads as. */
+export function defaultOf({ type, default: stated }: Field): Value {
   if (stated !== undefined) return stated;
-  if (typeof type !== "string")
-    return "array" in type ? [] : Object.fromEntries(type.struct.map((inner) => [inner.name, defaultOf(inner)]));
-  const empty: Partial<Record<Primitive, Value>> = {
-    bool: false,
-    int64: 0n,
-    string: "",
-    bytes: new Uint8Array(0),
-    records: null,
-    uuid: ZERO_UUID,
-  };
-  return type in empty ? (empty[type] as Value) : 0;
+  if (typeof type === "string") return EMPTY[type];
+  return "array" in type ? [] : Object.fromEntries(type.struct.map((inner) => [inner.name, defaultOf(inner)]));
 }
 
 interface Encoding {

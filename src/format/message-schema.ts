@@ -48,6 +48,10 @@ export function field(name: string, type: FieldType, versions: Versions = "0+", 
   return { name, type, versions, ...rest };
 }
 
+export function nullable(name: string, type: FieldType): Field {
+  return field(name, type, "0+", { nullable: "0+" });
+}
+
 export function struct(...fields: readonly Field[]): FieldType {
   return { struct: fields };
 }
@@ -63,7 +67,8 @@ export function versionBounds(versions: Versions): { lowest: number; highest: nu
 }
 
 export function inVersions(versions: Versions | undefined, version: number): boolean {
-  if (versions === undefined) return false;
+  if (versions === undefined || versions === "none") return false;
+  if (versions === "0+") return version >= 0;
   const { lowest, highest } = versionBounds(versions);
   return version >= lowest && version <= highest;
 }

@@ -8,6 +8,7 @@ export const REMOTE_LOG_TOPIC = "__remote_log_metadata";
 export const INTERNAL_TOPICS = [METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC, SHARE_STATE_TOPIC, REMOTE_LOG_TOPIC];
 
 export const META_PROPERTIES = "meta.properties";
+export const BOOTSTRAP_SNAPSHOT = "bootstrap.checkpoint";
 export const CLEAN_SHUTDOWN = ".kafka_cleanshutdown";
 
 /** Whether only a log directory has a file of this name. */
@@ -71,4 +72,9 @@ export function isDesktopLitter(name: string): boolean {
 export function parseKraftSnapshotName(name: string): { endOffset: bigint; epoch: number } | null {
   const [, offset, epoch] = /^(\d{20})-(\d{10})\.checkpoint$/.exec(name) ?? [];
   return offset === undefined ? null : { endOffset: BigInt(offset), epoch: Number(epoch) };
+}
+
+/** Whether a file of this name holds metadata records, in batches numbered from 0. */
+export function isKraftSnapshot(name: string): boolean {
+  return name === BOOTSTRAP_SNAPSHOT || parseKraftSnapshotName(name) !== null;
 }

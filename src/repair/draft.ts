@@ -3,8 +3,8 @@ import { isCompacted } from "../check/extent-rules.js";
 import type { Observation, OffsetRange } from "../check/observation.js";
 import type { PartitionFacts, ScannedSegment, SideFiles } from "../check/partition-facts.js";
 import { EPOCH_FILE } from "../check/side-file-rules.js";
-import { type EpochEntry, parseEpochCheckpoint } from "../format/checkpoint.js";
-import { baseOffsetInName } from "../format/names.js";
+import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../format/checkpoint.js";
+import { baseOffsetInName, METADATA_TOPIC } from "../format/names.js";
 import type { Span } from "../scan/summary.js";
 import { byOffset, indexFrom, type Part } from "./parts.js";
 import type { Piece, PieceReader } from "./pieces.js";
@@ -32,6 +32,11 @@ export interface Loss {
   wouldHelp: "fix-bits" | "keep-undecided" | null;
 }
 
+/** A loss that has left no damaged bytes. */
+export function lossOf(subject: Subject, isDamage: boolean): Loss {
+  return { subject, missingBytes: null, isDamage, mayHoldMarker: true, wouldHelp: null };
+}
+
 /** Offsets from `from` up to `to` that no part holds. */
 export interface Hole {
   from: bigint;
@@ -39,6 +44,8 @@ export interface Hole {
   to: bigint | null;
   home: bigint;
   loss: Loss;
+  /** A compacted replica that holds the same log has nothing here either. */
+  cleanedOn?: string;
 }
 
 export function rangeOf({ firstOffset, lastOffset }: Pick<Part, "firstOffset" | "lastOffset">): OffsetRange {
@@ -59,6 +66,8 @@ export class Draft {
   readonly answered = new Set<Observation>();
   /** From this offset on, the side files may describe batches that were not kept. */
   sideFilesStaleFrom: bigint | null = null;
+  /** The highest log end offset that any file records. */
+  logEnd = 0n;
   readonly isCompacted: boolean;
   /** Empty unless the checkpoint is sound. */
   epochs: readonly EpochEntry[];
@@ -75,6 +84,14 @@ export class Draft {
     this.isCompacted = isCompacted(segments, side);
   }
 
+  get endOfParts(): bigint {
+    return (this.parts.at(-1)?.lastOffset ?? -1n) + 1n;
+  }
+
+  get lastBaseOffset(): bigint {
+    return this.partition.segments.at(-1)?.baseOffset ?? 0n;
+  }
+
   homeOf(file: string | null): bigint {
     return baseOffsetInName(file ?? "") ?? 0n;
   }
@@ -89,7 +106,7 @@ export class Draft {
 
   /** The leader epoch that the checkpoint gives an offset. */
   epochAt(offset: bigint): number | null {
-    return this.epochs.findLast(({ startOffset }) => startOffset <= offset)?.epoch ?? null;
+    return epochAt(this.epochs, offset);
   }
 
   /** The parts on either side of an offset that none holds. */
@@ -115,7 +132,20 @@ export class Draft {
       }
       return hole.to === null || from < hole.to ? [...left, { ...hole, from }] : left;
     });
-    // With every damaged byte accounted for, the offsets that are left were never there.
-    this.holes = rest.filter(({ loss }) => loss.missingBytes !== 0);
+    this.holes = rest.flatMap((hole) => this.remainderOf(hole));
+  }
+
+  /** Once every damaged byte is accounted for, the offsets that are left were not in those bytes. */
+  private remainderOf(hole: Hole): Hole[] {
+    const { from, to, loss } = hole;
+    const isSpent = loss.missingBytes === 0 || (to === null && (loss.missingBytes ?? 0) < 0);
+    if (!isSpent) return [hole];
+    const end = to ?? this.logEnd;
+    const endsLog = from >= this.endOfParts && end > this.lastBaseOffset;
+    const isDamage = endsLog || this.partition.facts.name?.topic === METADATA_TOPIC;
+    if (from >= end || (this.isCompacted && !isDamage)) return [];
+    const isMissingSegment = !endsLog && this.partition.segments.some(({ baseOffset }) => baseOffset === end);
+    const subject = { ...loss.subject, position: null, sizeBytes: null };
+    return [{ from, to: end, home: isMissingSegment ? from : hole.home, loss: lossOf(subject, isDamage) }];
   }
 }

@@ -72,10 +72,15 @@ class FileChanges {
     return false;
   }
 
-  private hasBadIndex(baseOffset: bigint): boolean {
+  private hasBadIndex(baseOffset: bigint, isLast: boolean): boolean {
     const original = this.originals.get(baseOffset);
     const isUnreadable = original?.hasIndex === true && original.indexFiles?.offsets === null;
-    return isUnreadable || this.indexKinds.some((suffix) => this.blamed.has(offsetFileName(baseOffset, suffix)));
+    const outrunsLog = !isLast && (original?.scan.indexes.indexedBeyond ?? null) !== null;
+    return (
+      isUnreadable ||
+      outrunsLog ||
+      this.indexKinds.some((suffix) => this.blamed.has(offsetFileName(baseOffset, suffix)))
+    );
   }
 
   async addSegment(segment: NewSegment, isLast: boolean, producers: ProducerFiles | null): Promise<void> {
@@ -83,7 +88,7 @@ class FileChanges {
     const pieces = joinPieces(parts.flatMap((part) => part.pieces));
     const isChanged = !this.isUnchanged(segment, pieces, isLast);
     if (isChanged) this.changes.set(offsetFileName(baseOffset, ".log"), pieces);
-    const needsIndexes = this.indexKinds.length > 0 && (isChanged || this.hasBadIndex(baseOffset));
+    const needsIndexes = this.indexKinds.length > 0 && (isChanged || this.hasBadIndex(baseOffset, isLast));
     const indexes = needsIndexes ? new IndexBuilder(baseOffset) : null;
     if (indexes === null && producers === null) return;
     for await (const run of runsOf(this.draft.reader, pieces)) {
@@ -120,7 +125,7 @@ export async function changesOf(
     if (baseOffset === null || bases.has(baseOffset)) continue;
     for (const suffix of SEGMENT_SUFFIXES) files.remove(offsetFileName(baseOffset, suffix));
   }
-  const logEnd = greatestOf([(draft.parts.at(-1)?.lastOffset ?? -1n) + 1n], segments.at(-1)?.baseOffset ?? 0n);
+  const logEnd = greatestOf([draft.endOfParts], segments.at(-1)?.baseOffset ?? 0n);
   producers?.passSnapshots(logEnd);
   for (const [offset, states] of producers?.snapshots ?? [])
     files.write(offsetFileName(offset, ".snapshot"), encodeProducerSnapshot(states));

@@ -5,7 +5,7 @@ import type { Marker } from "../format/control-records.js";
 import { markerBatch, type Slot } from "../format/encode-batch.js";
 import { offsetFileName } from "../format/names.js";
 import type { AbortedTransaction, ProducerState } from "../format/side-indexes.js";
-import { type Draft, type Hole, rangeOf } from "./draft.js";
+import { type Draft, type Hole, lossOf, rangeOf } from "./draft.js";
 import { type Part, partOfBatch, runsOf } from "./parts.js";
 import { type OpenTransaction, ProducerLedger } from "./producer-ledger.js";
 import { hasTransactions, recordedAborts, recordedSnapshots } from "./recorded-transactions.js";
@@ -20,8 +20,14 @@ export function slotAt(draft: Draft, offset: bigint, timestamp: bigint): Slot {
   return { offset, timestamp, leaderEpoch: leaderEpoch < 0 ? (after?.leaderEpoch ?? -1) : leaderEpoch };
 }
 
+interface Markers {
+  restored: Part[];
+  /** These stand at offsets whose records are still lost. */
+  decided: Part[];
+}
+
 class MarkerFinder {
-  readonly written: Part[] = [];
+  readonly written: Markers = { restored: [], decided: [] };
   /** The transactions that go on with no marker, by producer. */
   private readonly left = new Map<bigint, Left>();
   private readonly ledger = new ProducerLedger();
@@ -76,7 +82,7 @@ class MarkerFinder {
     const part = partOfBatch(bytes, offset, hole.home);
     const action = { action: "write-marker", producerId, firstOffset, outcome, offset, isDecision } as const;
     draft.steps.push(stepOf(action, hole.loss.subject, { restoredOffsets: isDecision ? null : rangeOf(part) }));
-    this.written.push(part);
+    this.written[isDecision ? "decided" : "restored"].push(part);
     await this.follow(part);
   }
 
@@ -88,17 +94,17 @@ class MarkerFinder {
     );
   }
 
-  /** Restores the aborts that an index records in the hole. Returns the offsets that markers had there. */
+  /** Restores the aborts that an index records in the hole. Returns their offsets. */
   private async restoreAborts(hole: Hole): Promise<Set<bigint>> {
     const taken = new Set<bigint>();
     for (; this.nextAbort < this.aborts.length; this.nextAbort++) {
       const { producerId, firstOffset, lastOffset } = this.aborts[this.nextAbort] as AbortedTransaction;
       if (hole.to !== null && lastOffset >= hole.to) break;
       if (lastOffset < hole.from || taken.has(lastOffset)) continue;
-      taken.add(lastOffset);
       // An abort of records that all lay in the hole must not end the producer's transaction before.
-      if ((this.ledger.open.get(producerId)?.latestOffset ?? -1n) >= firstOffset)
-        await this.write(hole, producerId, lastOffset, "abort", false);
+      if ((this.ledger.open.get(producerId)?.latestOffset ?? -1n) < firstOffset) continue;
+      taken.add(lastOffset);
+      await this.write(hole, producerId, lastOffset, "abort", false);
     }
     return taken;
   }
@@ -132,15 +138,14 @@ function unnoticedHoles(draft: Draft): Hole[] {
     const { before, after } = draft.neighboursOf(from);
     if (before === undefined || after === undefined || after.firstOffset <= from) return [];
     const subject = aboutFile(offsetFileName(before.home, ".log"));
-    const loss = { subject, missingBytes: null, isDamage: false, mayHoldMarker: false, wouldHelp: null };
+    const loss = { ...lossOf(subject, false), mayHoldMarker: false };
     return { from, to: from + 1n, home: before.home, loss };
   });
 }
 
-/** @param holes The ranges in which any marker may have been lost. */
-export async function restoreMarkers(draft: Draft, holes: readonly Hole[]): Promise<Part[]> {
-  const waiting = [...holes, ...unnoticedHoles(draft)].sort((a, b) => Number(a.from - b.from)).reverse();
-  if (waiting.length === 0 || !hasTransactions(draft.partition)) return [];
+export async function restoreMarkers(draft: Draft): Promise<Markers> {
+  const waiting = [...draft.holes, ...unnoticedHoles(draft)].sort((a, b) => Number(a.from - b.from)).reverse();
+  if (waiting.length === 0 || !hasTransactions(draft.partition)) return { restored: [], decided: [] };
   const finder = new MarkerFinder(draft);
   for (const part of draft.parts) {
     while ((waiting.at(-1)?.from ?? part.firstOffset) < part.firstOffset) await finder.cross(waiting.pop() as Hole);

@@ -1,14 +1,14 @@
 // Brings batches back from the damaged bytes themselves: where a CRC vouches for a body, or would with one bit changed.
 import { HEADER_BYTES, LEADER_EPOCH_AT, LENGTH_AT, MAGIC_AT, MIN_LENGTH, PREFIX_BYTES } from "../../assembly/layout.js";
-import { int64At, sameBytes, viewOf } from "../codec/bytes.js";
+import { concatBytes, int64At, sameBytes, viewOf } from "../codec/bytes.js";
 import { HIGHEST_MAX_BATCH_BYTES, openBatch } from "../format/open-batch.js";
 import { computedCrc, crcHolds, RawHeader } from "../format/raw-header.js";
-import { flippedBitOf } from "../scan/body-check.js";
+import { flippedBitOdds, flippedBitOf } from "../scan/body-check.js";
 import { MAX_EXPLAINED_BYTES } from "../scan/limits.js";
 import type { FlippedBit } from "../scan/summary.js";
 import type { Draft, Hole } from "./draft.js";
 import { provenEpoch } from "./epochs.js";
-import { edgeOf, type Part, partOfBatch } from "./parts.js";
+import { type Part, partOfBatch } from "./parts.js";
 import { overwritePieces } from "./pieces.js";
 import type { Action, HeaderField } from "./steps.js";
 import type { DamagedSpan } from "./survey.js";
@@ -32,6 +32,8 @@ interface Body {
 
 export interface Mended {
   part: Part;
+  /** Its header with the offset that it had, if that has been changed. */
+  formerHeader: RawHeader | null;
   action: Extract<Action, { action: "restore-header" | "fix-bit" | "keep-undecided" }>;
 }
 
@@ -134,10 +136,12 @@ function placed(draft: Draft, damage: DamagedSpan, span: Uint8Array, body: Body,
     fields.length > 0 ? { action: "restore-header", fields } : { action: "keep-undecided" };
   if (flippedBit !== null) {
     pieces = overwritePieces(pieces, flippedBit.position, bytes.slice(flippedBit.position, flippedBit.position + 1));
-    const oneIn = Math.floor(2 ** 31 / (8 * bytes.length));
+    const oneIn = flippedBitOdds(bytes.length);
     action = { action: "fix-bit", bitPosition: start + flippedBit.position, bit: flippedBit.bit, oneIn };
   }
-  return { part: partOfBatch(bytes, firstOffset, draft.homeOf(damage.file), pieces), action };
+  const former = concatBytes([span.subarray(position, position + LENGTH_AT), bytes.subarray(LENGTH_AT, HEADER_BYTES)]);
+  const formerHeader = fields.includes("offset") ? new RawHeader(0, former) : null;
+  return { part: partOfBatch(bytes, firstOffset, draft.homeOf(damage.file), pieces), formerHeader, action };
 }
 
 function firstOffsetOf({ bytes, offsets }: Body, storedOffset: bigint): bigint {
@@ -166,23 +170,12 @@ function byNeighbours(bodies: readonly Body[], damage: DamagedSpan, { from, to }
   return sizeBytes === damage.sizeBytes && next === to ? places : null;
 }
 
-/** A second copy of a batch, in the place of another of its size, must not be given that one's offsets. */
-async function repeatsNeighbour(draft: Draft, span: Uint8Array, { from }: Hole): Promise<boolean> {
-  const { before, after } = draft.neighboursOf(from);
-  const edges = [
-    before && (await edgeOf(draft.reader, before, "last")),
-    after && (await edgeOf(draft.reader, after, "first")),
-  ];
-  return edges.some((edge) => edge !== undefined && sameBytes(edge.bytes, span.subarray(0, edge.bytes.length)));
-}
-
 /** What could be brought back from a span. The caller decides which kinds to use. */
 export async function mendSpan(draft: Draft, damage: DamagedSpan, hole: Hole): Promise<Mended[]> {
   const { fact, doubts, sizeBytes } = damage;
   const limitBytes = doubts?.batches === 1 ? HIGHEST_MAX_BATCH_BYTES : MAX_EXPLAINED_BYTES;
   if (sizeBytes > limitBytes || fact.code === "unreadable-sector") return [];
   const span = await draft.reader.bytesOf(draft.piecesOf(damage.file, damage));
-  if (await repeatsNeighbour(draft, span, hole)) return [];
   const place = (places: readonly [Body, bigint][]): Mended[] =>
     places.flatMap(([body, first]) => placed(draft, damage, span, body, first) ?? []);
 
@@ -197,8 +190,8 @@ export async function mendSpan(draft: Draft, damage: DamagedSpan, hole: Hole): P
     ({ action }) => action.action === "fix-bit" || (action.action === "restore-header" && action.fields.length === 1),
   );
   if (mended.length > 0 || !doubts?.undecided) return mended;
-  return place(byStoredOffsets(undecidedBodiesIn(span, hole), hole)).map(({ part }) => ({
-    part,
+  return place(byStoredOffsets(undecidedBodiesIn(span, hole), hole)).map((found) => ({
+    ...found,
     action: { action: "keep-undecided" },
   }));
 }

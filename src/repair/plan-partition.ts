@@ -1,20 +1,19 @@
 // The stages of one partition's repair, in the order of preference.
+
 import { type FindingCode, type Observation, verdictFor } from "../check/observation.js";
 import { METADATA_FILE } from "../check/side-file-rules.js";
 import { INTERNAL_TOPICS, METADATA_TOPIC } from "../format/names.js";
 import { encodePartitionMetadata } from "../format/text-files.js";
-import { endOf } from "../scan/summary.js";
-import { type CheckedPartition, Draft, type Hole, rangeOf } from "./draft.js";
+import { findCandidates, isBeyondDoubt, useCandidates } from "./candidates.js";
+import { type CheckedPartition, Draft } from "./draft.js";
 import { dropRecords } from "./drop-records.js";
 import { restoreEpochs } from "./epochs.js";
 import { type Changes, changesOf } from "./files.js";
 import { layOut } from "./layout.js";
 import { addEndHole, keepLogEnd, recordedLogEnd } from "./log-end.js";
 import { restoreMarkers } from "./lost-markers.js";
-import { type Mended, mendSpan } from "./mend.js";
-import { indexFrom } from "./parts.js";
 import type { Piece, PieceReader } from "./pieces.js";
-import { fillFromReplica, type Replica } from "./replicas.js";
+import { fillFromReplicas, type Replica } from "./replicas.js";
 import { gatherParts } from "./rivals.js";
 import { aboutFile, type Caution, type Choices, type Obstacle, type Step, stepOf, subjectOf } from "./steps.js";
 import { type DamagedSpan, findHoles, isDamagedSpan } from "./survey.js";
@@ -45,40 +44,12 @@ export function callsForRepair({ fact, severity }: Observation): boolean {
   return verdictFor(fact.code, severity) === "damaged" || MENDED_WARNINGS.includes(fact.code);
 }
 
-type Candidate = Mended & { hole: Hole };
-
-async function findCandidates(draft: Draft, holes: Map<Observation, Hole>): Promise<Candidate[]> {
-  const rivals = new Map(draft.partition.segments.map(({ file, scan }) => [file, scan.rivals]));
-  const candidates: Candidate[] = [];
-  for (const [damage, hole] of holes) {
-    if (!isDamagedSpan(damage)) continue;
-    // Valid batches with offsets of their own are never renumbered.
-    if (rivals.get(damage.file)?.some((span) => span.position < endOf(damage) && endOf(span) > damage.position))
-      continue;
-    for (const mended of await mendSpan(draft, damage, hole)) candidates.push({ ...mended, hole });
-  }
-  return candidates;
-}
-
-/** Uses the candidates of one kind whose offsets are still free. */
-function useCandidates(draft: Draft, candidates: readonly Candidate[], kind: Mended["action"]["action"]): void {
-  const usable = candidates.filter(({ action, part }) => {
-    const next = draft.parts[indexFrom(draft.parts, part.firstOffset)];
-    return action.action === kind && (next === undefined || next.firstOffset > part.lastOffset);
-  });
-  const isAllowed = kind === "restore-header" || draft.choices[kind === "fix-bit" ? "fixBits" : "keepUndecided"];
-  for (const { part, action, hole } of usable) {
-    if (isAllowed) draft.steps.push(stepOf(action, hole.loss.subject, { restoredOffsets: rangeOf(part) }));
-    else hole.loss.wouldHelp = kind === "fix-bit" ? "fix-bits" : "keep-undecided";
-  }
-  if (isAllowed) draft.fill(usable.map(({ part }) => part));
-}
-
 /** Sets every damaged span aside, and says what is lost where nothing took its place. */
 function dropTheRest(draft: Draft, damage: readonly DamagedSpan[]): void {
-  for (const { from, to, loss } of draft.holes.filter((hole) => hole.loss.isDamage)) {
+  for (const { from, to, loss } of draft.holes) {
     const lostOffsets = { first: from, last: to === null ? null : to - 1n };
-    draft.steps.push(stepOf({ action: "drop", wouldHelp: loss.wouldHelp }, loss.subject, { lostOffsets }));
+    if (!loss.isDamage) draft.cautions.push({ code: "gap-left", offsets: lostOffsets });
+    else draft.steps.push(stepOf({ action: "drop", wouldHelp: loss.wouldHelp }, loss.subject, { lostOffsets }));
   }
   const treated = new Set(draft.steps.map(({ file, position }) => `${file} ${position}`));
   for (const span of damage) {
@@ -135,31 +106,29 @@ export async function planPartition(
   const holes = findHoles(draft);
   await gatherParts(draft);
   const isEpochFileWrong = restoreEpochs(draft);
-  const logEnd = recordedLogEnd(draft);
+  draft.logEnd = recordedLogEnd(draft);
   const candidates = await findCandidates(draft, holes);
-  useCandidates(draft, candidates, "restore-header");
-  addEndHole(draft, logEnd);
-  const thinned: Hole[] = [];
-  for (const replica of replicas) thinned.push(...(await fillFromReplica(draft, replica)));
-  useCandidates(draft, candidates, "fix-bit");
-  useCandidates(draft, candidates, "keep-undecided");
+  useCandidates(draft, candidates.filter(isBeyondDoubt), "restore-header");
+  addEndHole(draft);
+  await fillFromReplicas(draft, replicas);
+  for (const kind of ["restore-header", "fix-bit", "keep-undecided"] as const) useCandidates(draft, candidates, kind);
+  const markers = await restoreMarkers(draft);
 
-  const damage = partition.observations.filter(isDamagedSpan);
-  const isTouched = draft.steps.length > 0 || partition.observations.some(callsForRepair);
-  // A gap that is legal as it stands is no reason to rewrite a log.
-  const markers = isTouched ? await restoreMarkers(draft, [...draft.holes, ...thinned]) : [];
-  const decided = new Set(
-    draft.steps.flatMap((step) => (step.action === "write-marker" && step.isDecision ? step.offset : [])),
-  );
-  draft.fill(markers.filter(({ firstOffset }) => !decided.has(firstOffset)));
-  dropTheRest(draft, damage);
-  draft.fill(markers.filter(({ firstOffset }) => decided.has(firstOffset)));
-  await dropRecords(draft);
-
+  // A gap that is legal as it stands is no reason to rewrite a log, unless something can be put back into it.
+  const isWanted =
+    partition.observations.some(callsForRepair) ||
+    draft.steps.some(({ restoredOffsets }) => restoredOffsets !== null) ||
+    (choices.dropOffsets ?? []).length > 0;
   let changes: Changes = new Map();
-  if (isTouched || draft.steps.length > 0) {
-    const segments = await layOut(draft, await keepLogEnd(draft, logEnd));
-    changes = await changesOf(draft, segments, isEpochFileWrong);
+  if (isWanted) {
+    draft.fill(markers.restored);
+    dropTheRest(draft, partition.observations.filter(isDamagedSpan));
+    draft.fill(markers.decided);
+    await dropRecords(draft);
+    changes = await changesOf(draft, await layOut(draft, await keepLogEnd(draft)), isEpochFileWrong);
+  } else {
+    draft.steps.length = 0;
+    draft.obstacles.clear();
   }
   weighLoss(draft);
   answerTheRest(draft, changes);

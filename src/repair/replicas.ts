@@ -4,10 +4,9 @@ import { sameBytes } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import { isCompactedFormOf, type RawHeader } from "../format/raw-header.js";
 import type { Stretch } from "../scan/summary.js";
-import { type Draft, type Hole, rangeOf } from "./draft.js";
+import type { Draft, Hole, Loss } from "./draft.js";
 import { liesBetween } from "./epochs.js";
 import { addBatch, edgeOf, type Part, partOfStretch } from "./parts.js";
-import { hasTransactions } from "./recorded-transactions.js";
 import { type ReplicaRefusal, stepOf } from "./steps.js";
 
 /** Offsets from `from` up to `to`; null for no end. */
@@ -18,7 +17,8 @@ export interface Replica {
   /** Whether both directories give the same topic id. */
   hasSameTopicId: boolean;
   highWatermark: bigint | null;
-  isCompacted: boolean;
+  /** Its cleaner has been through the offsets below this. Null where no log directory says. */
+  cleanedUpTo: bigint | null;
   /** Reads at least the windows, which are in order, and verifies every record. It also says what it cannot read. */
   read(windows: readonly Window[]): AsyncIterable<{ path: string; batches: readonly Batch[] } | { unreadable: Window }>;
 }
@@ -37,14 +37,16 @@ interface Request {
   /** By the replica's file. */
   found: Map<string, Stretch[]>;
   foundBytes: number;
-  /** Whether a gap between the replica's batches is normal, and cannot have held a marker. */
-  ignoresGaps: boolean;
   refusal: { reason: ReplicaRefusal; offset: bigint } | null;
 }
 
 const overlap = (a: Window, b: Window): boolean => (a.to === null || b.from < a.to) && (b.to === null || a.from < b.to);
 
-async function requestsOf(draft: Draft, ignoresGaps: boolean): Promise<{ requests: Request[]; witnesses: Witness[] }> {
+/** With no checkpoint to say, the replica is taken to be compacted if this log looks so. */
+const mayBeCleaned = (draft: Draft, { cleanedUpTo }: Replica, offset: bigint): boolean =>
+  cleanedUpTo === null ? draft.isCompacted : offset < cleanedUpTo;
+
+async function requestsOf(draft: Draft): Promise<{ requests: Request[]; witnesses: Witness[] }> {
   const witnesses = new Map<bigint, Witness>();
   const witnessOf = async (part: Part | undefined, edge: "first" | "last"): Promise<Witness | undefined> => {
     if (part === undefined) return undefined;
@@ -57,7 +59,7 @@ async function requestsOf(draft: Draft, ignoresGaps: boolean): Promise<{ request
   for (const hole of draft.holes) {
     const around = draft.neighboursOf(hole.from);
     const [before, after] = [await witnessOf(around.before, "last"), await witnessOf(around.after, "first")];
-    requests.push({ hole, before, after, found: new Map(), foundBytes: 0, ignoresGaps, refusal: null });
+    requests.push({ hole, before, after, found: new Map(), foundBytes: 0, refusal: null });
   }
   return { requests, witnesses: [...witnesses.values()] };
 }
@@ -72,8 +74,13 @@ function offer(draft: Draft, replica: Replica, request: Request, path: string, b
   const { hole } = request;
   const { baseOffset: firstOffset, lastOffset, position, sizeBytes, magic, leaderEpoch } = batch;
   // With no end in offsets, the size of the damage bounds what was there.
-  const isFull = hole.to === null && request.foundBytes >= (hole.loss.missingBytes ?? Number.POSITIVE_INFINITY);
-  if (isFull || request.refusal !== null) return;
+  const isFull =
+    hole.to === null &&
+    firstOffset >= draft.logEnd &&
+    request.foundBytes >= (hole.loss.missingBytes ?? Number.POSITIVE_INFINITY);
+  // A repair of the replica may have put an empty batch in the place of lost records.
+  const isFiller = batch.count === 0 && batch.producerId < 0n && !mayBeCleaned(draft, replica, lastOffset);
+  if (isFull || isFiller || request.refusal !== null) return;
   const recorded = [firstOffset, lastOffset].map((offset) => draft.epochAt(offset) ?? leaderEpoch);
   const fitsEpochs =
     leaderEpoch < 0 || (recorded.includes(leaderEpoch) && liesBetween(leaderEpoch, draft.neighboursOf(hole.from)));
@@ -85,7 +92,7 @@ function offer(draft: Draft, replica: Replica, request: Request, path: string, b
   else {
     const stretches = request.found.get(path) ?? [];
     request.found.set(path, stretches);
-    const mayJoin = request.ignoresGaps || stretches.at(-1)?.lastOffset === firstOffset - 1n;
+    const mayJoin = stretches.at(-1)?.lastOffset === firstOffset - 1n;
     addBatch(stretches, { position, sizeBytes, firstOffset, lastOffset, magic, leaderEpoch }, mayJoin);
     request.foundBytes += sizeBytes;
   }
@@ -106,7 +113,8 @@ async function search(draft: Draft, replica: Replica, requests: Request[], witne
       end = batch.lastOffset + 1n;
       for (; (witnesses[nextWitness]?.lastOffset ?? end) < end; nextWitness++) {
         const witness = witnesses[nextWitness] as Witness;
-        if (witness.lastOffset >= batch.baseOffset) judge(witness, batch, draft.isCompacted || replica.isCompacted);
+        if (witness.lastOffset >= batch.baseOffset)
+          judge(witness, batch, draft.isCompacted || mayBeCleaned(draft, replica, batch.baseOffset));
       }
       while ((requests[nextRequest]?.hole.to ?? end) <= batch.baseOffset) nextRequest++;
       const request = requests[nextRequest];
@@ -137,14 +145,11 @@ function refusalOf(draft: Draft, request: Request, isSameLog: boolean): Request[
   return refusal;
 }
 
-/** Returns the holes that the replica's cleaner has emptied. Nothing is lost there that compaction would not take. */
-export async function fillFromReplica(draft: Draft, replica: Replica): Promise<Hole[]> {
-  if (draft.holes.length === 0) return [];
-  const isCompacted = draft.isCompacted || replica.isCompacted;
-  const { requests, witnesses } = await requestsOf(draft, isCompacted && !hasTransactions(draft.partition));
+async function fillFromReplica(draft: Draft, replica: Replica): Promise<void> {
+  const { requests, witnesses } = await requestsOf(draft);
   const unreadable = await search(draft, replica, requests, witnesses);
   const isSameLog = replica.hasSameTopicId || witnesses.some(({ verdict }) => verdict === "same");
-  const [parts, covered, reasons] = [[] as Part[], new Set<Hole["loss"]>(), new Set<ReplicaRefusal>()];
+  const [taken, covered, reasons] = [[] as [Loss, Part[]][], new Set<Loss>(), new Set<ReplicaRefusal>()];
   for (const request of requests) {
     const { hole, found } = request;
     const refusal = refusalOf(draft, request, isSameLog);
@@ -154,25 +159,48 @@ export async function fillFromReplica(draft: Draft, replica: Replica): Promise<H
     }
     if (refusal !== null && refusal.reason !== "above-high-watermark") continue;
     if (isVouchedFor(draft, request, isSameLog)) covered.add(hole.loss);
-    for (const [path, stretches] of found) {
-      for (const stretch of stretches) {
-        const part = partOfStretch(stretch, [{ path, position: 0, sizeBytes: Number.MAX_SAFE_INTEGER }], hole.home);
-        const action = { action: "copy-from-replica", replica: replica.path } as const;
-        draft.steps.push(stepOf(action, hole.loss.subject, { restoredOffsets: rangeOf(part) }));
-        parts.push(part);
-      }
-    }
+    const parts = [...found].flatMap(([path, stretches]) =>
+      stretches.map((stretch) =>
+        partOfStretch(stretch, [{ path, position: 0, sizeBytes: Number.MAX_SAFE_INTEGER }], hole.home),
+      ),
+    );
+    taken.push([hole.loss, parts]);
   }
-  draft.fill(parts);
+  draft.fill(taken.flatMap(([, parts]) => parts));
 
-  const isSpent = ({ to, loss }: Hole): boolean => to === null && (loss.missingBytes ?? 1) < 0;
-  const isCleaned = (hole: Hole): boolean =>
-    isCompacted && covered.has(hole.loss) && !unreadable.some((window) => overlap(window, hole));
-  const cleaned = new Set(draft.holes.filter(isCleaned));
-  draft.holes = draft.holes.filter((hole) => !cleaned.has(hole) && !isSpent(hole));
-  // More of our own bytes are gone than came back, so the replica's cleaner is ahead of ours.
-  const open = new Set(draft.holes.map(({ loss }) => loss));
-  const isThinned = (loss: Hole["loss"]): boolean => (loss.missingBytes ?? 0) > 0 && !open.has(loss);
-  if ([...covered].some(isThinned)) draft.cautions.push({ code: "replica-compacted", replica: replica.path });
-  return [...cleaned].filter(({ loss }) => (loss.missingBytes ?? 0) > 0);
+  for (const hole of draft.holes) {
+    // Damaged bytes that nothing has replaced held records, whatever a cleaner did with them elsewhere.
+    const isEmpty =
+      (hole.loss.missingBytes ?? 0) <= 0 &&
+      covered.has(hole.loss) &&
+      !unreadable.some((window) => overlap(window, hole));
+    if (isEmpty && hole.to !== null && mayBeCleaned(draft, replica, hole.to - 1n)) hole.cleanedOn = replica.path;
+  }
+  const holeStarts = new Set(draft.holes.flatMap(({ from, cleanedOn }) => (cleanedOn === undefined ? from : [])));
+  for (const [{ subject, missingBytes }, parts] of taken) {
+    let range: { first: bigint; last: bigint } | undefined;
+    for (const { firstOffset, lastOffset } of parts) {
+      if (range === undefined || holeStarts.has(range.last + 1n)) {
+        range = { first: firstOffset, last: lastOffset };
+        draft.steps.push(
+          stepOf({ action: "copy-from-replica", replica: replica.path }, subject, { restoredOffsets: range }),
+        );
+      }
+      range.last = lastOffset;
+    }
+    if (range !== undefined && (missingBytes ?? 0) > 0 && mayBeCleaned(draft, replica, range.first))
+      warnOfCompaction(draft, replica.path);
+  }
+}
+
+function warnOfCompaction(draft: Draft, replica: string): void {
+  if (!draft.cautions.some((caution) => caution.code === "replica-compacted" && caution.replica === replica))
+    draft.cautions.push({ code: "replica-compacted", replica });
+}
+
+/** Each replica fills what those before it could not. What is then left, and compaction explains, is no loss. */
+export async function fillFromReplicas(draft: Draft, replicas: readonly Replica[]): Promise<void> {
+  for (const replica of replicas) if (draft.holes.length > 0) await fillFromReplica(draft, replica);
+  for (const { cleanedOn } of draft.holes) if (cleanedOn !== undefined) warnOfCompaction(draft, cleanedOn);
+  draft.holes = draft.holes.filter(({ cleanedOn }) => cleanedOn === undefined);
 }

@@ -1,14 +1,16 @@
 // Divides a checked partition into the parts that stand and the holes between them.
+
 import { type FindingCode, type Observation, verdictFor } from "../check/observation.js";
 import type { ScannedSegment } from "../check/partition-facts.js";
+import { gapsOf } from "../check/segment-rules.js";
+import { greatestOf } from "../format/longs.js";
 import { endOf, type Span } from "../scan/summary.js";
-import type { Draft, Hole, Loss } from "./draft.js";
+import { type Draft, type Hole, type Loss, lossOf } from "./draft.js";
 import { type Part, partOfStretch, readParts } from "./parts.js";
-import { subjectOf } from "./steps.js";
+import { type Subject, subjectOf } from "./steps.js";
 
 /** A transaction marker has 78 bytes, and up to 9 more under a delete horizon. */
 const MAX_MARKER_BYTES = 87;
-/** These have lost bytes, so their size is not that of the batches that they held. */
 const CUT: readonly FindingCode[] = ["torn-tail", "torn-write"];
 
 export type DamagedSpan = Observation & Span;
@@ -28,25 +30,48 @@ export async function intactPartsOf(draft: Draft, { file, scan }: ScannedSegment
   return [...parts.slice(0, -1), ...(await readParts(draft.reader, { pieces: rest, home }))];
 }
 
-function lossOf(observation: Observation): Loss {
-  const { fact, severity, sizeBytes, doubts } = observation;
-  const isOneLargeBatch = doubts?.batches === 1 && (sizeBytes ?? 0) > MAX_MARKER_BYTES;
+function lossIn({ fact, sizeBytes, doubts, lostOffsets }: DamagedSpan, subject: Subject): Loss {
+  // A cut has lost bytes too, so its size says nothing. A log's torn end is one batch, which any batch makes good.
+  const cutBytes = fact.code === "torn-tail" && lostOffsets?.last === null ? 1 : null;
   return {
-    subject: subjectOf(observation),
-    missingBytes: doubts === undefined || CUT.includes(fact.code) ? null : sizeBytes,
-    isDamage: severity === "error",
-    mayHoldMarker: !isOneLargeBatch,
+    ...lossOf(subject, true),
+    missingBytes: CUT.includes(fact.code) ? cutBytes : sizeBytes,
+    mayHoldMarker: doubts?.batches !== 1 || sizeBytes <= MAX_MARKER_BYTES,
     wouldHelp: doubts?.undecided ? "keep-undecided" : null,
   };
 }
 
+/** A segment that holds an earlier one's batches may have lost its own to them. */
+function overwrittenHoleOf(draft: Draft, observation: Observation): Hole | null {
+  const segment = draft.partition.segments.find(({ file }) => file === observation.file) as ScannedSegment;
+  const gap = gapsOf(segment).find(({ position }) => position === segment.scan.sizeBytes);
+  if (gap === undefined) return null;
+  const home = draft.homeOf(segment.file);
+  return {
+    from: greatestOf([home], gap.fromOffset),
+    to: gap.toOffset,
+    home,
+    loss: lossOf(subjectOf(observation), true),
+  };
+}
+
 function holeOf(draft: Draft, observation: Observation, previous: Hole | undefined): Hole | null {
-  const { fact, file, lostOffsets } = observation;
-  const loss = lossOf(observation);
+  const { fact, file, lostOffsets, severity } = observation;
+  const subject = subjectOf(observation);
+  if (fact.code === "offset-below-base") return overwrittenHoleOf(draft, observation);
   // A gap at the end of a segment is most likely a missing one, which gets its own name back.
-  if (fact.code === "offset-gap")
-    return { from: fact.firstOffset, to: fact.lastOffset + 1n, home: fact.firstOffset, loss };
+  if (
+    fact.code === "offset-gap" &&
+    !draft.partition.segments.some((segment) => segment.file === file && segment.scan.belowBase)
+  )
+    return {
+      from: fact.firstOffset,
+      to: fact.lastOffset + 1n,
+      home: fact.firstOffset,
+      loss: lossOf(subject, severity === "error"),
+    };
   if (!isDamagedSpan(observation) || lostOffsets === null) return null;
+  const loss = lossIn(observation, subject);
   if (previous?.to === null && endOf(previous.loss.subject as Span) === observation.position) {
     Object.assign(previous.loss, { missingBytes: null, mayHoldMarker: true });
     return null;

@@ -1,10 +1,12 @@
 // One line for a record or a batch, as JSON or for a person.
+
 import { encodeBase64, encodeHex } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import { controlTypeOf } from "../format/control-records.js";
 import type { LogRecord, RecordHeader } from "../format/records.js";
 import { decodeStrictly } from "../format/utf8.js";
 import { printable, printableJson } from "./escape.js";
+import { HIDDEN, type ShownRecord } from "./internal-json.js";
 import { toJson } from "./report.js";
 import { counted, formatOffsets, formatTime } from "./units.js";
 
@@ -19,7 +21,8 @@ export interface Origin {
 }
 
 export interface LineFormat {
-  record(record: LogRecord, batch: Batch): string;
+  /** @param shown What a record of an internal topic decodes to. */
+  record(record: LogRecord, batch: Batch, shown?: ShownRecord): string;
   batch(batch: Batch): string;
 }
 
@@ -40,13 +43,15 @@ export function jsonLines(origin: Origin, encoding: Encoding): LineFormat {
   const header = ({ key, value, keyBytes }: RecordHeader): string =>
     `{"key":${toJson(key)},${keyBytes === undefined ? "" : `"keyBase64":"${encodeBase64(keyBytes)}",`}"value":${jsonField(value, encoding)}}`;
   return {
-    record: (record, batch) => {
+    record: (record, batch, shown) => {
       const { offset, timestamp, key, value, headers } = record;
       const control = batch.control
         ? `,"control":"${controlTypeOf(record) ?? "unknown"}","producerId":"${batch.producerId}"`
         : "";
+      const decoded = shown === undefined ? "" : `,"decoded":${toJson(shown.decoded)}`;
+      const valueJson = shown?.hasSecret ? '{"hidden":true}' : jsonField(value, encoding);
       const headerList = headers.length === 0 ? "" : headers.map(header).join(",");
-      return `${start},"offset":"${offset}","timestamp":"${timestamp}","key":${jsonField(key, encoding)},"value":${jsonField(value, encoding)},"headers":[${headerList}]${control}}\n`;
+      return `${start},"offset":"${offset}","timestamp":"${timestamp}","key":${jsonField(key, encoding)},"value":${valueJson},"headers":[${headerList}]${control}${decoded}}\n`;
     },
     batch: (batch) => `${toJson({ ...origin, ...batch })}\n`,
   };
@@ -59,6 +64,21 @@ export function fieldText(bytes: Uint8Array | null, encoding: Encoding): string 
   if (encoding !== "auto") return encodeBytes(bytes, encoding);
   const text = decodeStrictly(bytes);
   return text === null ? `(base64) ${encodeBase64(bytes)}` : printable(text);
+}
+
+/** A record's key and value for a person: decoded where its topic is an internal one, unless bytes are wanted. */
+export function contentsText(
+  record: LogRecord,
+  shown: ShownRecord | undefined,
+  textOf: (bytes: Uint8Array | null) => string,
+  wantsBytes = false,
+): [key: string, value: string] {
+  const rawValue = (): string => (shown?.hasSecret ? HIDDEN : textOf(record.value));
+  if (shown === undefined || wantsBytes) return [textOf(record.key), rawValue()];
+  const { type, key, version, value, problem } = shown.decoded;
+  const keyText = type === null ? textOf(record.key) : key === undefined ? type : `${type} ${toJson(key)}`;
+  if (problem !== undefined) return [keyText, `${rawValue()}  (${problem})`];
+  return [keyText, value === null ? "(null)" : `v${version} ${toJson(value)}`];
 }
 
 export function originText({ topic, topicId, partition }: Origin): string {
@@ -97,14 +117,15 @@ export function batchText(batch: Batch): string {
 export function textLines(origin: Origin, encoding: Encoding): LineFormat {
   const start = origin.partition === null ? "" : `${originText(origin)}  `;
   return {
-    record: (record, batch) => {
+    record: (record, batch, shown) => {
       const place = `${start}${record.offset}  ${timeText(record.timestamp)}`;
       if (batch.control)
         return `${place}  control: ${controlTypeOf(record) ?? "unknown"}${batch.producerId < 0n ? "" : `  producer: ${batch.producerId}`}\n`;
       const headers = record.headers
         .map(({ key, value }) => `  header ${printable(key)}: ${fieldText(value, encoding)}`)
         .join("");
-      return `${place}  key: ${fieldText(record.key, encoding)}${headers}  value: ${fieldText(record.value, encoding)}\n`;
+      const [key, value] = contentsText(record, shown, (bytes) => fieldText(bytes, encoding), encoding !== "auto");
+      return `${place}  key: ${key}${headers}  value: ${value}\n`;
     },
     batch: (batch) => `${start}${batchText(batch)}\n`,
   };

@@ -2,7 +2,7 @@
 import { METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from "../format/names.js";
 import { MAX_CONFLICTS } from "../repair/rivals.js";
 import type { Caution, Obstacle, Place, ReplicaRefusal, Step } from "../repair/steps.js";
-import { counted, grouped } from "./units.js";
+import { counted, formatOffsets, grouped } from "./units.js";
 
 const placeText = ({ file, position }: Place): string => `${file} at position ${position}`;
 
@@ -102,7 +102,9 @@ export function cautionMessage(caution: Caution): string {
     case "replica-refused":
       return `The replica ${caution.replica} is refused: ${REFUSALS[caution.reason](caution.offset)}.`;
     case "replica-compacted":
-      return `${caution.replica} is compacted further than this log. If its cleaner has removed a tombstone there, an older value of that key comes back here.`;
+      return `${caution.replica} is compacted, and may have fewer records in the hole than this log had. If its cleaner has removed a tombstone there, an older value of that key comes back here.`;
+    case "gap-left":
+      return `The log has no bytes of ${formatOffsets(caution.offsets.first, caution.offsets.last)}, as when a segment is missing. Only a --replica can bring those back.`;
     case "no-replica":
       return "No --replica holds this partition.";
     case "followers-differ":

@@ -6,8 +6,8 @@ import { observe } from "../check/observation.js";
 import { LONE_INPUT } from "../check/partition-facts.js";
 import { DEFAULT_MAX_BATCH_BYTES, openBatch } from "../format/open-batch.js";
 import { crcHolds, RawHeader } from "../format/raw-header.js";
-import { messageCrcsOf, recordsOf } from "../format/records.js";
-import { DumpedBatch, recordContents } from "../report/dump-log-lines.js";
+import { type LogRecord, messageCrcsOf, recordsOf } from "../format/records.js";
+import { DumpedBatch } from "../report/dump-log-lines.js";
 import { type Finding, findingOf } from "../report/finding.js";
 import { scanEvents } from "../scan/drive.js";
 import { type Damage, endOf } from "../scan/summary.js";
@@ -18,6 +18,8 @@ export interface DumpLogOptions {
   deepIteration: boolean;
   printDataLog: boolean;
   skipRecordMetadata: boolean;
+  /** A record's key and payload, each after a space. */
+  contentsOf(record: LogRecord): string;
   /** Null reads all of each file. */
   maxBytes: number | null;
   verifyIndexOnly: boolean;
@@ -105,7 +107,7 @@ export class SegmentDumper {
       const legacyCheck = batch.isLegacy
         ? { crc: crcs[index] ?? 0, isValid: isValid || opened.plainStart === null }
         : undefined;
-      const contents = showsContents ? recordContents(record) : "";
+      const contents = showsContents ? options.contentsOf(record) : "";
       const start = options.skipRecordMetadata
         ? contents === ""
           ? ""

@@ -1,7 +1,9 @@
-import type { Observation } from "../check/observation.js";
+import { type Observation, observe } from "../check/observation.js";
 import { observeFailure } from "../check/partition-rules.js";
 import { hasAt } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
+import { isKraftSnapshot, METADATA_TOPIC } from "../format/names.js";
+import { internalRecordsOf } from "../report/internal-json.js";
 import { type Encoding, encodeBytes, jsonLines, type Origin, textLines } from "../report/record-lines.js";
 import { requireTargets } from "./check-tree.js";
 import { discover, type Target } from "./discover.js";
@@ -22,6 +24,7 @@ export interface DumpOptions {
   batches: boolean;
   control: boolean;
   committed: boolean;
+  showSecrets: boolean;
 }
 
 /** Turns batches into lines, and counts them against the limit. */
@@ -48,9 +51,10 @@ export class Printer {
   }
 
   /** A function from a batch of that origin to its lines. */
-  from(origin: Origin): (batch: Batch) => string {
+  from(origin: Origin, report?: (observation: Observation) => void): (batch: Batch) => string {
     const { json, encoding, range, batches, control } = this.options;
     const format = (json ? jsonLines : textLines)(origin, encoding);
+    const show = internalRecordsOf(origin.topic, this.options.showSecrets);
     return (batch) => {
       if (this.isFull || !mayHoldRecords(range, batch) || (batch.control && !batches && !control)) return "";
       if (batches && this.keyBytes === null && range.until === null) {
@@ -62,7 +66,10 @@ export class Printer {
         if (this.isFull || !this.hasWantedKey(record.key)) continue;
         this.lines++;
         if (batches) return format.batch(batch);
-        text += format.record(record, batch);
+        const shown = batch.control ? undefined : show?.(record);
+        if (shown?.fault)
+          report?.(observe({ code: "undecodable-record", offset: record.offset, reason: shown.fault }, "warning"));
+        text += format.record(record, batch, shown);
       }
       return text;
     };
@@ -87,8 +94,9 @@ async function* dumpTarget(
   options: DumpTreeOptions,
 ): AsyncGenerator<string> {
   const { range, committed, maxBatchBytes, signal } = options;
-  const linesOf = printer.from({ topic: target.name?.topic ?? null, partition: target.name?.partition ?? null });
   const skipped: Observation[] = [];
+  const topic = isKraftSnapshot(target.file ?? "") ? METADATA_TOPIC : (target.name?.topic ?? null);
+  const linesOf = printer.from({ topic, partition: target.name?.partition ?? null }, (found) => skipped.push(found));
   const tell = (): void => {
     for (const observation of skipped.splice(0)) options.report(observation, target.path);
   };

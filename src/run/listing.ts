@@ -1,5 +1,5 @@
 import type { SegmentPlace } from "../check/partition-facts.js";
-import { baseOffsetInName, isDesktopLitter, isSegmentName, siblingName } from "../format/names.js";
+import { baseOffsetInName, isDesktopLitter, isKraftSnapshot, isSegmentName, siblingName } from "../format/names.js";
 import { STANDARD_INPUT, type Target } from "./discover.js";
 import { attempt, type FileStatus, type FileTree } from "./file-tree.js";
 
@@ -23,7 +23,7 @@ export function listTarget(tree: FileTree, target: Target): Listing {
   if (directory === null) {
     const place = {
       file: path === STANDARD_INPUT ? null : file,
-      baseOffset: baseOffsetInName(file ?? ""),
+      baseOffset: isKraftSnapshot(file ?? "") ? 0n : baseOffsetInName(file ?? ""),
       endOffset: null,
       hasIndex: false,
     };

@@ -3,13 +3,12 @@ import type { LogDirectoryEvidence } from "../check/partition-facts.js";
 import { observeFailure } from "../check/partition-rules.js";
 import { kraftSnapshotFault } from "../check/side-file-rules.js";
 import { parseOffsetCheckpoint, type Unusable } from "../format/checkpoint.js";
-import { CLEAN_SHUTDOWN, META_PROPERTIES, parsePartitionName } from "../format/names.js";
+import { BOOTSTRAP_SNAPSHOT, CLEAN_SHUTDOWN, META_PROPERTIES, parsePartitionName } from "../format/names.js";
 import { type MetaProperties, parseMetaProperties } from "../format/text-files.js";
 import type { Target } from "./discover.js";
 import { attempt, type FileTree, failureOf, readSideFile } from "./file-tree.js";
 import { scanFile } from "./scan-file.js";
 
-const BOOTSTRAP = "bootstrap.checkpoint";
 const CHECKPOINTS = [
   "recovery-point-offset-checkpoint",
   "replication-offset-checkpoint",
@@ -104,7 +103,7 @@ export class LogDirectories {
     for (const file of CHECKPOINTS)
       note(await this.read(directory, file, parseOffsetCheckpoint), file, "bad-checkpoint");
 
-    const path = tree.join(directory, BOOTSTRAP);
+    const path = tree.join(directory, BOOTSTRAP_SNAPSHOT);
     if (attempt(() => tree.status(path))?.kind === "file") {
       const outcome = await scanFile(
         tree,

@@ -73,7 +73,7 @@ export async function planRepair(
       dropOffsets.length > 0 ||
       topicId !== undefined ||
       judgement.observations.some(
-        (found) => callsForRepair(found) || (replicas.length > 0 && found.fact.code === "offset-gap"),
+        (found) => callsForRepair(found) || ["offset-gap", "log-too-short"].includes(found.fact.code),
       );
     if (isWanted) wanted.set(target.path, [target, judgement]);
   };
@@ -94,7 +94,7 @@ export async function planRepair(
         const planned = await planPartition(partition, found.replicas, options, reader);
         return { ...planned, cautions: [...found.cautions, ...planned.cautions] };
       });
-      if (repair.steps.length + repair.obstacles.length > 0)
+      if (repair.steps.length + repair.obstacles.length + repair.cautions.length > 0)
         directories.push({ path, name, partitionName: target.name, isPartition: true, ...repair });
     }
   } finally {

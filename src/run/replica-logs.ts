@@ -67,9 +67,10 @@ export class ReplicaLogs {
   }
 
   private async open(target: Target, hasSameTopicId: boolean): Promise<Replica> {
-    const { highWatermark, cleanerOffset } = await this.logDirectories.evidenceFor(target);
+    const { highWatermark, cleanerOffset, isWholeCopy } = await this.logDirectories.evidenceFor(target);
+    const cleanedUpTo = cleanerOffset ?? (isWholeCopy || highWatermark !== null ? 0n : null);
     const read = (windows: readonly Window[]): ReturnType<Replica["read"]> => this.read(target, windows);
-    return { path: target.path, hasSameTopicId, highWatermark, isCompacted: cleanerOffset !== null, read };
+    return { path: target.path, hasSameTopicId, highWatermark, cleanedUpTo, read };
   }
 
   private async *read(target: Target, windows: readonly Window[]): ReturnType<Replica["read"]> {

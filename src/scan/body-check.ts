@@ -58,6 +58,11 @@ export function* explainMismatch(window: Window, header: RawHeader): Reading<Crc
   return { storedCrc: header.storedCrc(), computedCrc, flippedBit: flippedBitOf(header, computedCrc) };
 }
 
+/** Other damage to a batch of this size imitates a flipped bit about once in so many cases. */
+export function flippedBitOdds(sizeBytes: number): number {
+  return Math.round(2 ** 31 / (8 * sizeBytes));
+}
+
 /** The one bit of the batch that `header` declares whose flip would explain its CRC, if there is one. */
 export function flippedBitOf(header: RawHeader, computedCrc: number): FlippedBit | null {
   const { position, end } = header;

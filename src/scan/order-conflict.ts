@@ -33,7 +33,7 @@ export function highestOffsetOf({ baseOffset, endOffset }: SegmentRange): bigint
   return baseOffset === null ? null : baseOffset + MAX_RELATIVE_OFFSET;
 }
 
-function differByOneBit(a: bigint, b: bigint): boolean {
+export function differByOneBit(a: bigint, b: bigint): boolean {
   const difference = BigInt.asUintN(64, a ^ b);
   return difference !== 0n && (difference & (difference - 1n)) === 0n;
 }

@@ -80,6 +80,7 @@ export class Reader {
       batches: false,
       control: false,
       committed: false,
+      showSecrets: false,
     } as const;
     this.skipped = 0;
     const report = ({ fact, severity }: Observation): void => {

@@ -105,6 +105,14 @@ it("refuses to undo from a damaged backup, or from a later format", async () => 
   await expect(undoRepair(backup, false)).rejects.toThrow("a later segscan");
 });
 
+it("takes an unfinished repair back only for the same paths, and says so", async () => {
+  const { logs, backup } = damagedLogDirectory();
+  await repairPaths([logs], { acceptLoss: true, backup });
+  editFile(join(backup, "manifest.json"), (bytes) => String(bytes).replace('"state":"done"', '"state":"replacing"'));
+  await expect(repairPaths([SOUND], { backup })).rejects.toThrow("holds an unfinished repair of");
+  expect(await repairPaths([logs], { backup })).toMatchObject({ status: "blocked", undone: { length: 3 } });
+});
+
 it("refuses places that would stop a broker or overwrite something", async () => {
   const { logs, out, backup, partition, segment, before } = damagedLogDirectory();
   const refused = (options, paths = [logs]) => expect(repairPaths(paths, { acceptLoss: true, ...options })).rejects;

@@ -47,9 +47,28 @@ describe("a header", () => {
     expect((await repaired({ [FIRST]: flipBit(202)(gapped) })).steps).toEqual(["drop lost 4..39"]);
   });
 
-  it("does not renumber a copy of the batch before", async () => {
-    const { steps, files } = await repaired(partition(overwrite(200, smallBatch(2))(sound)));
+  it.each([0, 2, 6, 10])("does not renumber a stray copy of the batch at %i", async (offset) => {
+    const { steps, files } = await repaired(partition(overwrite(200, smallBatch(offset))(sound)));
     expect([steps, files[FIRST]]).toEqual([["drop lost 4..5"], without(2)]);
+  });
+
+  it("yields to a replica where a valid batch from elsewhere may lie", async () => {
+    const options = { replicas: ["b"], others: under("b/t-0", partition(sound)) };
+    expect((await repaired(partition(overwrite(200, smallBatch(9000))(sound)), options)).files).toEqual(
+      partition(sound),
+    );
+  });
+
+  it("hides no missing segment after it", async () => {
+    const own = { [FIRST]: flipBit(116)(smallSegment(2)), [logName(12)]: smallSegment(2, 12) };
+    expect((await repaired(own)).cautions).toEqual(["gap-left"]);
+    const { files } = await repaired(own, { replicas: ["b"], others: under("b/t-0", partition(sound)) });
+    expect(batchesIn(files)).toEqual(batchesIn(partition(sound)));
+  });
+
+  it("is blamed for a high epoch by the checkpoint, where the batches alone are tied", async () => {
+    const own = { [FIRST]: all(flipBit(114), flipBit(414))(sound), "leader-epoch-checkpoint": checkpoint("0 0") };
+    expect((await repaired(own)).files[FIRST]).toEqual(sound);
   });
 });
 
@@ -95,7 +114,7 @@ describe("a flipped bit", () => {
     expect((await repaired(damaged)).all).toMatchObject([{ action: "drop", wouldHelp: "fix-bits" }]);
     const fixed = await repaired(damaged, { fixBits: true });
     expect(fixed.files).toEqual(partition(sound));
-    expect(fixed.all).toMatchObject([{ bitPosition: 280, bit: 3, oneIn: 2_684_354 }, { bitPosition: 318 }]);
+    expect(fixed.all).toMatchObject([{ bitPosition: 280, bit: 3, oneIn: 2_684_355 }, { bitPosition: 318 }]);
   });
 
   it("is not corrected into records that do not parse", async () => {
@@ -134,9 +153,7 @@ describe("a replica", () => {
     const b = { [FIRST]: smallSegment(2), [logName(4)]: zero(100, 100)(smallSegment(6, 4)) };
     const { files, steps } = await from({ b: inLogDirectory(b), "c/t-0": partition(flipBit(180)(sound)) });
     expect(files).toEqual(partition(sound));
-    expect(steps.toSorted()).toEqual(
-      ["2..3", "4..5", "6..7", "8..9"].map((offsets) => `copy-from-replica back ${offsets}`),
-    );
+    expect(steps.toSorted()).toEqual(["2..5", "6..7", "8..9"].map((offsets) => `copy-from-replica back ${offsets}`));
   });
 
   it("leaves lost what no replica has", async () => {
@@ -178,12 +195,36 @@ describe("a replica", () => {
     expect([cautions[0], steps]).toEqual(["above-high-watermark", ["copy-from-replica back 2..5", "drop lost 6..9"]]);
   });
 
-  it("may be compacted further, with a caution", async () => {
-    const { cautions, steps } = await from({
-      b: inLogDirectory(partition(without(2)), { "cleaner-offset-checkpoint": checkpoint("t 0 12") }),
-    });
-    expect([cautions, steps]).toEqual([["replica-compacted"], ["copy-from-replica back 2..9"]]);
+  it("that is compacted further gives what it has, and the rest is lost", async () => {
+    const b = inLogDirectory(partition(without(2)), { "cleaner-offset-checkpoint": checkpoint("t 0 12") });
+    const { cautions, steps } = await from({ b });
+    expect([cautions[0], steps.at(-1)]).toEqual(["replica-compacted", "drop lost 4..5"]);
+    expect((await from({ b, "c/t-0": partition(sound) })).files).toEqual(partition(sound));
   });
+
+  it.each([
+    [12, ["copy-from-replica back 6..7"]],
+    [6, ["copy-from-replica back 6..7", "drop lost 8..11"]],
+  ])("cleaned up to %i explains offsets after a cut only below that", async (cleaned, steps) => {
+    const b = inLogDirectory(partition(without(4, 5)), { "cleaner-offset-checkpoint": checkpoint(`t 0 ${cleaned}`) });
+    expect((await from({ b }, partition(cutAt(350)(sound)))).steps).toEqual(steps);
+  });
+
+  it("does not pass off its own repair's empty batch as a record", async () => {
+    const own = {
+      [FIRST]: flipBit(199)(join(smallBatch(0), batch({ offset: 2, records: [{ value: "x".repeat(40) }] }))),
+    };
+    expect((await from({ "b/t-0": (await repaired(own)).files }, own)).steps).toContain("drop lost 2..2");
+  });
+
+  it.each([cutAt(450), cutAt(400), zero(450, 150)])(
+    "makes a log whole up to its recorded end, after a crash",
+    async (damage) => {
+      const beside = { "recovery-point-offset-checkpoint": checkpoint("t 0 12") };
+      const { files, plan } = await from({ "b/t-0": { [FIRST]: smallSegment(9) } }, { [FIRST]: damage(sound) }, beside);
+      expect([files, plan.losesRecords]).toEqual([{ [FIRST]: sound }, false]);
+    },
+  );
 });
 
 describe("valid batches with the same offsets", () => {
@@ -213,6 +254,11 @@ describe("segments", () => {
     expect([files[FIRST], files[logName(far)]]).toEqual([sound, smallSegment(3, far)]);
   });
 
+  it("have lost their own offsets when they hold a copy of the one before", async () => {
+    const own = { [FIRST]: sound, [logName(12)]: sound, [logName(30)]: smallSegment(1, 30) };
+    expect((await repaired(own)).steps).toEqual(["drop-repeat", "drop lost 12..29"]);
+  });
+
   it("are renamed where their name is above their offsets", async () => {
     expect((await repaired({ [logName(4)]: sound })).files).toEqual({ [FIRST]: sound });
   });
@@ -229,6 +275,7 @@ describe("the log's end", () => {
     ["the recovery point", zero(400, 200), {}, stopped(12)],
     ["the recovery point, after a clean cut", cutAt(400), {}, stopped(12)],
     ["the high watermark", garble(400, 200), {}, { "replication-offset-checkpoint": checkpoint("t 0 12") }],
+    ["a snapshot, past a torn tail", all(flipBit(80), cutAt(450)), { [logName(12, ".snapshot")]: "" }, {}],
     ["the damaged batch's own header", flipBit(580), {}, {}],
     ["the epoch checkpoint", garble(400, 200), { "leader-epoch-checkpoint": checkpoint("0 0", "1 12") }, {}],
   ])("is held where %s shows it", async (_, damage, side, beside) => {

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { parseProducerSnapshot } from "../../src/format/side-indexes.js";
 import { readRecords } from "../../src/index.js";
 import { int, join, marker, smallBatch } from "../support/batches.js";
-import { cutAt, zero } from "../support/damage.js";
+import { cutAt, flipBit, zero } from "../support/damage.js";
 import { fixture, logName } from "../support/files.js";
 import { batchesIn, filesIn, repaired } from "../support/repair.js";
 
@@ -98,4 +98,17 @@ it("restores an abort that was cut off exactly at its start, in a log where gaps
     [logName(7)]: zero(100, 100)(join(smallBatch(7), smallBatch(9), smallBatch(11))),
   };
   expect(await committedIn((await repaired(files)).files)).toEqual(["0", "1", "7", "8", "11", "12"]);
+});
+
+it("restores a recorded abort though nothing else calls for a repair", async () => {
+  const { file, position } = markers.find(({ baseOffset }) => baseOffset === "53");
+  const { steps, cautions } = await repaired({ ...original, [file]: cutAt(position)(original[file]) });
+  expect([steps.slice(0, 2), cautions[0]]).toEqual([["write-marker back 53..53", "leave-transaction"], "gap-left"]);
+});
+
+it("stops for a decision when the index entry of a lost abort is damaged too", async () => {
+  const damaged = losing(markers.find(isAbort));
+  const file = logName(33, ".txnindex");
+  damaged[file] = flipBit(9, 3)(damaged[file]);
+  expect((await repaired(damaged, { needsOutcomes: true })).obstacles).toEqual(["needs-outcome"]);
 });

@@ -1,4 +1,5 @@
 // A whole repair on this machine's files: plan it, and write it if a destination is given and nothing blocks it.
+import { join, resolve, sep } from "node:path";
 import type { Choices } from "../../repair/steps.js";
 import { type RepairPlan, repairPlanOf } from "../../report/repair-plan.js";
 import { discover } from "../../run/discover.js";
@@ -20,6 +21,20 @@ export interface RepairPathsOptions extends Omit<CheckPathsOptions, "deep" | "di
 export interface RepairResult extends RepairPlan {
   /** Null unless `status` is `written`. In place, `outputs` are the inputs. */
   written: Written | null;
+  /** The files that were first put back, because an earlier run with this backup was cut off. */
+  undone: string[];
+}
+
+async function undoUnfinished(backup: string, paths: readonly string[], brokerStopped: boolean): Promise<string[]> {
+  const manifest = unfinishedRepairIn(backup);
+  const isGiven = (path: string): boolean =>
+    paths.some((given) => `${path}${sep}`.startsWith(join(resolve(given), sep)));
+  const other = manifest?.directories.find(({ path }) => !isGiven(path));
+  if (other !== undefined)
+    throw refusal(
+      `${backup} holds an unfinished repair of ${other.path}. Run that repair again, or undo it, and give this one a new directory.`,
+    );
+  return manifest === null ? [] : undoRepair(backup, brokerStopped);
 }
 
 export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
@@ -29,11 +44,11 @@ export async function repairPaths(paths: readonly string[], options: RepairPaths
     throw refusal("repair reads its input more than once, so it cannot take a pipe.");
   if ((dropOffsets.length > 0 || topicId !== undefined) && discover(tree, paths, options.topics).targets.length > 1)
     throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");
-  if (backup !== undefined && unfinishedRepairIn(backup) !== null) await undoRepair(backup, brokerStopped);
+  const undone = backup === undefined ? [] : await undoUnfinished(backup, paths, brokerStopped);
 
   const checkedAtMs = Date.now();
   const planned = await planRepair(tree, paths, { ...options, ...treeOptions, needsOutcomes: backup !== undefined });
-  const plan = repairPlanOf(planned);
+  const plan = { ...repairPlanOf(planned), undone };
   const changed = planned.directories.filter(({ changes }) => changes.size > 0);
   if (plan.status !== "ready") return { ...plan, written: null };
   if (out !== undefined)

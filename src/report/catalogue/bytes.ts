@@ -1,5 +1,7 @@
 // Findings about the bytes of a segment.
+
 import type { Closure, Observation } from "../../check/observation.js";
+import { flippedBitOdds } from "../../scan/body-check.js";
 import type { Span } from "../../scan/summary.js";
 import { counted, formatCrc, formatSize, grouped } from "../units.js";
 import type { Entries } from "./entry.js";
@@ -89,7 +91,7 @@ export const BYTE_FINDINGS: Entries<
       if (storedCrc === null || computedCrc === null) return "A batch does not match its CRC.";
       const what = `A batch does not match its CRC (stored ${formatCrc(storedCrc)}, computed ${formatCrc(computedCrc)}).`;
       if (flippedBit === null) return what;
-      const odds = grouped(Math.round(2 ** 31 / ((observation.sizeBytes ?? 1) * 8)));
+      const odds = grouped(flippedBitOdds(observation.sizeBytes ?? 1));
       return `${what} One flipped bit explains it: bit ${flippedBit.bit} of byte ${flippedBit.position}. Other damage would imitate that once in ${odds} cases.`;
     },
     cause: ({ flippedBit }) =>

@@ -5,7 +5,7 @@ import type { Entries } from "./entry.js";
 const MAX_RANGES = 5;
 
 export const STREAM_FINDINGS: Entries<
-  "legacy-format" | "bad-frame" | "open-transaction" | "transaction-outcome-unknown"
+  "legacy-format" | "undecodable-record" | "bad-frame" | "open-transaction" | "transaction-outcome-unknown"
 > = {
   "legacy-format": {
     meaning: "Some offsets are still stored in magic 0 or 1, which some clients mishandle.",
@@ -16,6 +16,10 @@ export const STREAM_FINDINGS: Entries<
       const more = ranges.length > MAX_RANGES ? `, and ${ranges.length - MAX_RANGES} more ranges` : "";
       return `Still in an old format: ${listed.join(", ")}${more}. librdkafka 2.5 to 2.14, and clients built on it, silently lose such records when they use Fetch v12 or later.`;
     },
+  },
+  "undecodable-record": {
+    meaning: "A record of an internal topic does not fit the schema of its type. It is shown raw.",
+    describe: ({ offset, reason }) => `The record at offset ${offset} does not decode: ${reason}.`,
   },
   "bad-frame": {
     meaning: "A captured frame does not parse at the stated version.",
