@@ -56,7 +56,9 @@ export function withLastOffsetJudged(
 
 /** Whether the cleaner has been through the log, here or on the leader that it was copied from. */
 export function isCompacted(segments: readonly ScannedSegment[], side: SideFiles): boolean {
-  return side.cleanerOffset !== null || segments.some(({ scan }) => scan.gaps.length > 0 || scan.hasThinnedBatch);
+  const bearsMarks = side.cleanerOffset !== null || segments.some(({ scan }) => scan.hasThinnedBatch);
+  if (bearsMarks || side.topic?.wasCompacted === false) return bearsMarks;
+  return segments.some(({ scan }) => scan.gaps.length > 0);
 }
 
 export function observeMissing(
@@ -79,15 +81,13 @@ export function observeMissing(
   if (partition.name?.topic === METADATA_TOPIC) return found;
   const compacted = isCompacted(segments, side);
   for (const segment of segments) {
-    const gap = gapsOf(segment).find(({ position }) => position === segment.scan.sizeBytes);
-    if (gap === undefined || (compacted && segment.scan.indexes.indexedBeyond === null)) continue;
-    found.push(
-      observe({ code: "offset-gap", firstOffset: gap.fromOffset, lastOffset: gap.toOffset - 1n }, "warning", {
-        file: segment.file,
-        position: gap.position,
-        sizeBytes: 0,
-      }),
-    );
+    const isNeverCompacted = !compacted && side.topic?.wasCompacted === false;
+    for (const { position, fromOffset: firstOffset, toOffset } of gapsOf(segment)) {
+      const endsSegment = position === segment.scan.sizeBytes;
+      const isSuspect = endsSegment ? !compacted || segment.scan.indexes.indexedBeyond !== null : isNeverCompacted;
+      const fact = { code: "offset-gap", firstOffset, lastOffset: toOffset - 1n, isNeverCompacted } as const;
+      if (isSuspect) found.push(observe(fact, "warning", { file: segment.file, position, sizeBytes: 0 }));
+    }
   }
   return found;
 }

@@ -1,5 +1,7 @@
 // What the rules conclude, as data. All wording is in report/.
+
 import type { FileKind } from "../format/sniff.js";
+import type { ReplayFailure } from "../replay/shard-replay.js";
 import type { ScanLimit, Shape } from "../scan/summary.js";
 import type { SideFact, StartDeletions } from "./side-facts.js";
 
@@ -36,7 +38,7 @@ export type Fact =
   | { code: "preallocated-tail"; isOffsetsTopic: boolean }
   | ({ code: "offset-overflow" | "offset-below-base"; baseOffset: bigint } & Offsets)
   | ({ code: "segment-overlap"; nextBaseOffset: bigint } & Offsets)
-  | ({ code: "offset-gap" } & Offsets)
+  | ({ code: "offset-gap"; isNeverCompacted?: boolean } & Offsets)
   | ({
       code: "leader-epoch-falls";
       leaderEpoch: number;
@@ -49,6 +51,13 @@ export type Fact =
   | { code: "transaction-outcome-unknown"; producerId: bigint; firstOffset: bigint }
   | { code: "legacy-format"; ranges: readonly { magic: number; first: bigint; last: bigint }[] }
   | { code: "undecodable-record"; offset: bigint; reason: string }
+  | ({
+      code: "replay-failure";
+      isDowngraded: boolean;
+      failingOffsets: ReplayFailure["failing"];
+      groupCount: number;
+      groups: readonly string[];
+    } & Pick<ReplayFailure, "offset" | "record" | "group" | "kafkaMessage">)
   | { code: "stray-log-file" }
   | { code: "unreadable-file"; errorCode: string | null; reason: string }
   | { code: "file-vanished" }

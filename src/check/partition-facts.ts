@@ -1,4 +1,5 @@
 import type { PartitionName } from "../format/names.js";
+import type { TopicFacts } from "../replay/metadata-replay.js";
 import type { SegmentRange } from "../scan/order-conflict.js";
 import type { SegmentScan } from "../scan/summary.js";
 
@@ -42,6 +43,8 @@ export interface LogDirectoryEvidence extends ShutdownEvidence {
 
 export interface SideFiles extends LogDirectoryEvidence {
   names: ReadonlySet<string>;
+  /** What a whole metadata log at hand says of a topic of this name. */
+  topic: TopicFacts | null;
   /** The bytes of the small files that could be read. */
   contents: ReadonlyMap<string, Uint8Array>;
   kraftSnapshots: ReadonlyMap<string, SegmentScan>;

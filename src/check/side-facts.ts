@@ -16,8 +16,9 @@ export type SideFact =
   | ({ code: "bad-producer-snapshot" } & Reason)
   | ({ code: "bad-epoch-checkpoint" } & Reason)
   | { code: "epoch-mismatch"; leaderEpoch: number; checkpointEpoch: number; lastOffset: bigint }
-  | ({ code: "bad-partition-metadata" } & Reason)
-  | { code: "missing-partition-metadata" }
+  | ({ code: "bad-partition-metadata"; topicId: string | null } & Reason)
+  | { code: "missing-partition-metadata"; topicId: string | null }
+  | { code: "wrong-topic-id"; storedId: string; topicId: string }
   | ({ code: "bad-checkpoint" } & Reason)
   | ({ code: "bad-meta-properties" } & Reason)
   | ({ code: "bad-quorum-state" } & Reason)

@@ -59,34 +59,40 @@ export function observeEpochCheckpoint(
   return [];
 }
 
+function observeTopicId(segments: readonly ScannedSegment[], { name }: PartitionFacts, side: SideFiles): Observation[] {
+  const [bytes, place] = [side.contents.get(METADATA_FILE), { file: METADATA_FILE }];
+  const isServed = name !== null && name.state === null && name.topic !== METADATA_TOPIC;
+  const topicId = (isServed && side.topic?.id) || null;
+  if (bytes === undefined) {
+    const isMissed =
+      side.isKraft && isServed && !side.names.has(METADATA_FILE) && segments.some(({ scan }) => scan.batches > 0);
+    return isMissed ? [observe({ code: "missing-partition-metadata", topicId }, "error", place)] : [];
+  }
+  const stored = parsePartitionMetadata(bytes);
+  if ("reason" in stored) return [observe({ code: "bad-partition-metadata", ...stored, topicId }, "error", place)];
+  if (topicId === null || stored.topicId.startsWith(topicId)) return [];
+  // Beside a running broker, the topic may have been made again since its metadata was read.
+  return [
+    observe(
+      { code: "wrong-topic-id", storedId: stored.topicId, topicId },
+      side.cleanShutdown ? "error" : "warning",
+      place,
+    ),
+  ];
+}
+
 export function observeSmallFiles(
   segments: readonly ScannedSegment[],
   partition: PartitionFacts,
   side: SideFiles,
 ): Observation[] {
-  const found: Observation[] = [];
+  const found = observeTopicId(segments, partition, side);
   for (const [file, bytes] of side.contents) {
-    const parsed = file.endsWith(".snapshot")
-      ? parseProducerSnapshot(bytes)
-      : file === METADATA_FILE
-        ? parsePartitionMetadata(bytes)
-        : file === QUORUM_FILE
-          ? quorumStateFault(bytes)
-          : null;
+    const isSnapshot = file.endsWith(".snapshot");
+    const parsed = isSnapshot ? parseProducerSnapshot(bytes) : file === QUORUM_FILE ? quorumStateFault(bytes) : null;
     if (parsed === null || !("reason" in parsed)) continue;
-    const code =
-      file === METADATA_FILE
-        ? "bad-partition-metadata"
-        : file === QUORUM_FILE
-          ? "bad-quorum-state"
-          : "bad-producer-snapshot";
-    found.push(
-      observe({ code, reason: parsed.reason }, code === "bad-producer-snapshot" ? "warning" : "error", { file }),
-    );
-  }
-  const isServed = partition.name !== null && partition.name.state === null && partition.name.topic !== METADATA_TOPIC;
-  if (side.isKraft && isServed && !side.names.has(METADATA_FILE) && segments.some(({ scan }) => scan.batches > 0)) {
-    found.push(observe({ code: "missing-partition-metadata" }, "error", { file: METADATA_FILE }));
+    const code = isSnapshot ? "bad-producer-snapshot" : "bad-quorum-state";
+    found.push(observe({ code, reason: parsed.reason }, isSnapshot ? "warning" : "error", { file }));
   }
   const files = [...side.names].filter((name) => /\.(deleted|cleaned|swap|part)$/.test(name)).sort();
   if (files.length > 0) found.push(observe({ code: "leftover-files", files }, "info"));

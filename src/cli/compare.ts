@@ -4,11 +4,10 @@ import { DiskTree } from "../node/disk-tree.js";
 import { formatComparison } from "../report/comparison.js";
 import { toJson } from "../report/report.js";
 import { compareTree } from "../run/compare.js";
-import { attempt } from "../run/file-tree.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { EXIT, UsageError } from "./status.js";
-import { topicOption } from "./values.js";
+import { EXIT } from "./status.js";
+import { refusePipes, topicOption } from "./values.js";
 
 const STATUSES = { agree: EXIT.healthy, diverged: EXIT.damaged, damaged: EXIT.damaged, incomplete: EXIT.incomplete };
 
@@ -17,8 +16,7 @@ async function compare(
   { json, deep, topic: topics }: { json?: boolean; deep?: boolean; topic?: string[] },
 ): Promise<void> {
   const tree = new DiskTree();
-  if (paths.some((path) => attempt(() => tree.status(path))?.kind === "stream"))
-    throw new UsageError("compare reads each replica more than once, so it cannot take a pipe.");
+  refusePipes("compare", paths);
   const report = await withProgressBar((onProgress) => checkPaths(paths, { deep, topics, onProgress }));
   const comparison = await compareTree(tree, paths, report, topics);
   process.exitCode = STATUSES[comparison.verdict];

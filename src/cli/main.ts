@@ -8,9 +8,12 @@ import { addDemo } from "./demo.js";
 import { addDump } from "./dump.js";
 import { addDumpLog } from "./dump-log.js";
 import { addExplain } from "./explain.js";
+import { addGroups } from "./groups.js";
+import { addMetadata } from "./metadata.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
 import { addRepair } from "./repair.js";
 import { EXIT, UsageError } from "./status.js";
+import { addTransactions } from "./transactions.js";
 import { addUi } from "./ui.js";
 import { addWire } from "./wire.js";
 
@@ -42,6 +45,19 @@ const program = new Command("segscan")
     outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
   })
   .addHelpText("after", HELP);
-for (const add of [addCheck, addDump, addDumpLog, addWire, addExplain, addCompare, addRepair, addUi, addDemo])
+for (const add of [
+  addCheck,
+  addDump,
+  addDumpLog,
+  addWire,
+  addExplain,
+  addCompare,
+  addRepair,
+  addGroups,
+  addTransactions,
+  addMetadata,
+  addUi,
+  addDemo,
+])
   add(program);
 program.parseAsync().catch(fail);

@@ -10,12 +10,12 @@ import { printable, shellPath } from "../report/escape.js";
 import { repairCommand, stepsOf } from "../report/repair-plan.js";
 import { formatPlan } from "../report/repair-text.js";
 import { toJson } from "../report/report.js";
-import { counted } from "../report/units.js";
+import { counted, offsetList } from "../report/units.js";
 import { attempt } from "../run/file-tree.js";
 import { complain, terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { EXIT, UsageError } from "./status.js";
-import { jobsOption, maxBatchBytesOption, offset, topicOption } from "./values.js";
+import { jobsOption, maxBatchBytesOption, offset, refusePipes, topicOption } from "./values.js";
 
 interface RepairFlags
   extends Pick<Choices, "fixBits" | "acceptLoss" | "keep" | "keepUndecided" | "dropOffsets" | "topicId"> {
@@ -89,7 +89,7 @@ function wordsOf(flags: RepairFlags): string[] {
     "--topic": flags.topic,
     "--keep": flags.keep,
     "--outcome": Array.from(flags.outcome ?? [], ([key, decision]) => (key === "" ? decision : `${key}=${decision}`)),
-    "--drop-offsets": flags.dropOffsets?.map(({ first, last }) => (first === last ? first : `${first}-${last}`)).join(),
+    "--drop-offsets": flags.dropOffsets && offsetList(flags.dropOffsets),
     "--topic-id": flags.topicId,
     "--max-batch-bytes": flags.maxBatchBytes,
   };
@@ -157,6 +157,7 @@ async function repair(paths: string[], flags: RepairFlags): Promise<void> {
   if (paths.length === 0) throw new UsageError("Give a partition directory or a log directory to repair.");
   if ((flags.inPlace ?? false) !== (flags.backup !== undefined))
     throw new UsageError("--in-place and --backup DIR go together.");
+  refusePipes("repair", [...paths, ...(flags.replica ?? [])]);
   const options = { ...flags, replicas: flags.replica, topics: flags.topic, outcomes: flags.outcome };
   const result = await withProgressBar((onProgress) => repairPaths(paths, { ...options, onProgress })).catch(
     (error: unknown) => {

@@ -4,8 +4,10 @@ import { InvalidArgumentError, Option } from "commander";
 import { MAX_INT64 } from "../arguments.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/open-batch.js";
 import { MAX_JOBS } from "../node/check-paths.js";
+import { DiskTree } from "../node/disk-tree.js";
 import { formatSize } from "../report/units.js";
 import { STANDARD_INPUT } from "../run/discover.js";
+import { attempt } from "../run/file-tree.js";
 import { UsageError } from "./status.js";
 
 export function wholeNumber(min: number, max: number): (text: string) => number {
@@ -55,4 +57,9 @@ export function maxBatchBytesOption(): Option {
 export function refuseTerminalInput(paths: readonly string[]): void {
   if (paths.includes(STANDARD_INPUT) && process.stdin.isTTY)
     throw new UsageError("- reads standard input, which is a terminal. Pipe a file in, or give its path.");
+}
+
+export function refusePipes(command: string, paths: readonly string[]): void {
+  if (paths.some((path) => attempt(() => new DiskTree().status(path))?.kind === "stream"))
+    throw new UsageError(`${command} reads its input more than once, so it cannot take a pipe.`);
 }

@@ -1,5 +1,6 @@
 // Turns a draft's segments into the files that change, side files included.
 import type { ScannedSegment } from "../check/partition-facts.js";
+import { hasTransactions } from "../check/recorded-transactions.js";
 import { EPOCH_FILE } from "../check/side-file-rules.js";
 import { sameBytes } from "../codec/bytes.js";
 import { greatestOf } from "../format/longs.js";
@@ -13,7 +14,6 @@ import type { NewSegment } from "./layout.js";
 import { runsOf } from "./parts.js";
 import { joinPieces, type Piece } from "./pieces.js";
 import { ProducerFiles } from "./producer-files.js";
-import { hasTransactions } from "./recorded-transactions.js";
 import { aboutFile, stepOf, subjectOf } from "./steps.js";
 
 /** The new contents of files, by name; null removes one. */

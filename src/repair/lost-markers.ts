@@ -1,6 +1,7 @@
 // A hole can swallow the marker that ends a transaction. Its records would then share the fate of the producer's next.
 
 import { FLAG_HAS_PRODUCER } from "../../assembly/layout.js";
+import { hasTransactions, recordedAborts, recordedSnapshots } from "../check/recorded-transactions.js";
 import type { Marker } from "../format/control-records.js";
 import { markerBatch, type Slot } from "../format/encode-batch.js";
 import { offsetFileName } from "../format/names.js";
@@ -8,7 +9,6 @@ import type { AbortedTransaction, ProducerState } from "../format/side-indexes.j
 import { type Draft, type Hole, lossOf, rangeOf } from "./draft.js";
 import { type Part, partOfBatch, runsOf } from "./parts.js";
 import { type OpenTransaction, ProducerLedger } from "./producer-ledger.js";
-import { hasTransactions, recordedAborts, recordedSnapshots } from "./recorded-transactions.js";
 import { aboutFile, type Step, stepOf, transactionKey } from "./steps.js";
 
 type Left = Extract<Step, { action: "leave-transaction" }>;

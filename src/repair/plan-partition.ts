@@ -77,8 +77,10 @@ function weighLoss(draft: Draft): void {
 
 /** Writes a topic id if the user has given one, and names the errors that no step answers. */
 function answerTheRest(draft: Draft, changes: Changes): void {
-  const { topicId } = draft.choices;
+  const { topicId, dropOffsets = [] } = draft.choices;
   const { observations, side } = draft.partition;
+  const isDropped = (range: { first: bigint; last: bigint }): boolean =>
+    dropOffsets.some(({ first, last }) => first <= range.first && last >= range.last);
   const blame = observations.find(({ file }) => file === METADATA_FILE);
   if (topicId !== undefined && (blame !== undefined || !side.names.has(METADATA_FILE))) {
     changes.set(METADATA_FILE, [{ bytes: encodePartitionMetadata(topicId) }]);
@@ -90,6 +92,7 @@ function answerTheRest(draft: Draft, changes: Changes): void {
     const isMended =
       isDamagedSpan(observation) ||
       draft.answered.has(observation) ||
+      (fact.code === "replay-failure" && fact.failingOffsets.every(isDropped)) ||
       [...MENDED_BY_LAYOUT, "offset-gap"].includes(fact.code) ||
       (!file?.endsWith(".log") && changes.has(file ?? ""));
     if (severity === "error" && !isMended) draft.steps.push(stepOf({ action: "leave" }, subjectOf(observation)));

@@ -1,12 +1,12 @@
 // Brings transaction indexes and producer snapshots into line with the repaired log. What the old files know beyond
 // the log, such as the sequence of a lost batch, is kept.
 import { FLAG_HAS_PRODUCER } from "../../assembly/layout.js";
+import { type RecordedSnapshot, recordedAborts, recordedSnapshots } from "../check/recorded-transactions.js";
 import { leastOf } from "../format/longs.js";
 import type { AbortedTransaction, ProducerState } from "../format/side-indexes.js";
 import type { Run } from "../kernel/run.js";
 import type { Draft } from "./draft.js";
 import { ProducerLedger, type SeenMarker } from "./producer-ledger.js";
-import { type RecordedSnapshot, recordedAborts, recordedSnapshots } from "./recorded-transactions.js";
 
 export class ProducerFiles {
   /** By offset. */

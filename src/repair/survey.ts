@@ -7,6 +7,7 @@ import { greatestOf } from "../format/longs.js";
 import { endOf, type Span } from "../scan/summary.js";
 import { type Draft, type Hole, type Loss, lossOf } from "./draft.js";
 import { type Part, partOfStretch, readParts } from "./parts.js";
+import { slicePieces } from "./pieces.js";
 import { type Subject, subjectOf } from "./steps.js";
 
 /** A transaction marker has 78 bytes, and up to 9 more under a delete horizon. */
@@ -22,11 +23,23 @@ export function isDamagedSpan(observation: Observation): observation is DamagedS
 /** The intact batches of a segment, in the file's order. */
 export async function intactPartsOf(draft: Draft, { file, scan }: ScannedSegment): Promise<Part[]> {
   const [pieces, home] = [draft.piecesOf(file, { position: 0, sizeBytes: scan.sizeBytes }), draft.homeOf(file)];
-  const parts = scan.stretches.map((stretch) => partOfStretch(stretch, pieces, home));
+  const gapEnds = scan.gaps.map(({ toOffset }) => toOffset);
+  const parts: Part[] = [];
+  for (const part of scan.stretches.map((stretch) => partOfStretch(stretch, pieces, home))) {
+    // A gap that is a hole must lie between parts, where it can be filled.
+    const cuts = gapEnds.filter(
+      (end) => end > part.firstOffset && end <= part.lastOffset && draft.holes.some(({ to }) => to === end),
+    );
+    parts.push(
+      ...(cuts.length === 0
+        ? [part]
+        : await readParts(draft.reader, part, (first) => cuts.findLast((end) => end <= first))),
+    );
+  }
   // Side files can show that the last batch is damaged, after the scan has counted it.
-  const last = scan.stretches.at(-1);
-  if (last === undefined || !scan.damage.some(({ position }) => position === last.lastBatchPosition)) return parts;
-  const rest = draft.piecesOf(file, { position: last.position, sizeBytes: last.lastBatchPosition - last.position });
+  const last = parts.at(-1);
+  if (last === undefined || !scan.damage.some(({ position }) => position === scan.lastBatch?.position)) return parts;
+  const rest = slicePieces(last.pieces, 0, last.lastBatchPosition);
   return [...parts.slice(0, -1), ...(await readParts(draft.reader, { pieces: rest, home }))];
 }
 
@@ -59,17 +72,18 @@ function holeOf(draft: Draft, observation: Observation, previous: Hole | undefin
   const { fact, file, lostOffsets, severity } = observation;
   const subject = subjectOf(observation);
   if (fact.code === "offset-below-base") return overwrittenHoleOf(draft, observation);
-  // A gap at the end of a segment is most likely a missing one, which gets its own name back.
-  if (
-    fact.code === "offset-gap" &&
-    !draft.partition.segments.some((segment) => segment.file === file && segment.scan.belowBase)
-  )
-    return {
+  if (fact.code === "offset-gap") {
+    const { scan } = draft.partition.segments.find((segment) => segment.file === file) as ScannedSegment;
+    // A gap at the end of a segment is most likely a missing one, which gets its own name back.
+    const home = observation.position === scan.sizeBytes ? fact.firstOffset : draft.homeOf(file);
+    const hole = {
       from: fact.firstOffset,
       to: fact.lastOffset + 1n,
-      home: fact.firstOffset,
+      home,
       loss: lossOf(subject, severity === "error"),
     };
+    return scan.belowBase === null ? hole : null;
+  }
   if (!isDamagedSpan(observation) || lostOffsets === null) return null;
   const loss = lossIn(observation, subject);
   if (previous?.to === null && endOf(previous.loss.subject as Span) === observation.position) {

@@ -26,6 +26,10 @@ export function topicFlag(topic: string | null, suffix = ""): string {
   return `--topic${name.startsWith("-") ? "=" : " "}${shellWord(name + suffix)}`;
 }
 
+export function abortCommand(topic: string | null, partition: number | null, firstOffset: bigint): string {
+  return `kafka-transactions ${SERVER} abort ${topicFlag(topic)} --partition ${partition ?? "PARTITION"} --start-offset ${firstOffset}`;
+}
+
 /** The dry run that moves a consumer group past a finding, where that is possible and makes sense. */
 export function skipCommand({ topic, partition }: PartitionReport, finding: Finding): Command | null {
   const { seekOffset, skippedRecords, resumeOffset, lostOffsets } = finding;

@@ -7,10 +7,10 @@ import {
   internalDecoderFor,
   TRANSACTION_STATES,
 } from "../format/internal/decode.js";
+import { decodedOf } from "../format/internal/plain.js";
 import type { Struct } from "../format/message-schema.js";
 import { METADATA_TOPIC, REMOTE_LOG_TOPIC } from "../format/names.js";
 import type { LogRecord } from "../format/records.js";
-import { decodedOf } from "./internal-json.js";
 import { messageJson, type Replacer } from "./message-json.js";
 
 type Decoded = Extract<InternalRecord, { kind: "value" }>;

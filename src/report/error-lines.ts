@@ -22,6 +22,14 @@ const RECOVERED =
 
 const RULES: readonly Rule[] = [
   [
+    /is not a (consumer|share|streams) group|Replaying record|Deserializing record|Received a tombstone record to delete|still owned at/i,
+    ["replay-failure"],
+    [
+      "A partition of __consumer_offsets holds records that the coordinator cannot replay, as in KAFKA-20845. segscan groups names them, and the groups that they take down.",
+    ],
+    "deep",
+  ],
+  [
     /record size 0 (is less|smaller) than/i,
     ["preallocated-tail", "zero-hole"],
     [

@@ -3,10 +3,10 @@
 import { encodeBase64, encodeHex } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import { controlTypeOf } from "../format/control-records.js";
+import { HIDDEN, type ShownRecord } from "../format/internal/plain.js";
 import type { LogRecord, RecordHeader } from "../format/records.js";
 import { decodeStrictly } from "../format/utf8.js";
 import { printable, printableJson } from "./escape.js";
-import { HIDDEN, type ShownRecord } from "./internal-json.js";
 import { toJson } from "./report.js";
 import { counted, formatOffsets, formatTime } from "./units.js";
 

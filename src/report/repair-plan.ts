@@ -3,7 +3,7 @@ import type { Verdict } from "../check/observation.js";
 import type { PartitionName } from "../format/names.js";
 import type { DirectoryRepair } from "../repair/plan-partition.js";
 import type { Caution, Obstacle, Step } from "../repair/steps.js";
-import { type Command, SERVER, topicFlag } from "./advice.js";
+import { abortCommand, type Command } from "./advice.js";
 import { shellPath, shellWord } from "./escape.js";
 import { cautionMessage, OBSTACLE_MESSAGES, stepMessage } from "./repair-wording.js";
 import type { Report } from "./report.js";
@@ -97,7 +97,11 @@ export function planSentence(plan: RepairPlan): string {
       : `${isOpen ? "More than " : ""}${counted(offsets, "offset")}`;
   const verb = !isDone ? "would be" : offsets <= 1n && !(isOpen && offsets === 0n) ? "is" : "are";
   const lost = isOpen || offsets > 0n ? `${count} ${verb} lost for good.` : `No record ${verb} lost.`;
-  return back + lost + rest;
+  const gaps = plan.directories.flatMap(({ cautions }) =>
+    cautions.flatMap((caution) => (caution.code === "gap-left" ? { lostOffsets: caution.offsets } : [])),
+  );
+  const absent = gaps.length === 0 ? "" : ` The log already lacks ${counted(lossOf(gaps).offsets, "other offset")}.`;
+  return back + lost + absent + rest;
 }
 
 /** What the user can do about a step. */
@@ -107,10 +111,9 @@ export function stepCommands({ topic, partition }: DirectoryPlan, step: Step): C
     note: "If you know its outcome (commit or abort), add:",
     line: `--outcome=${shellWord(`${step.key}=abort`)}`,
   };
-  const target = `${topicFlag(topic)} --partition ${partition ?? "PARTITION"} --start-offset ${step.firstOffset}`;
   const abort = {
     note: "Or, once the broker runs, end it with:",
-    line: `kafka-transactions ${SERVER} abort ${target}`,
+    line: abortCommand(topic, partition, step.firstOffset),
   };
   return step.joins === null ? [decide, abort] : [decide];
 }

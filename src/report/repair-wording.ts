@@ -14,6 +14,8 @@ const HINTS = {
 const WHY_LEFT: Readonly<Partial<Record<string, string>>> = {
   "bad-partition-metadata": "Give the id that kafka-topics --describe shows with --topic-id.",
   "missing-partition-metadata": "Give the id that kafka-topics --describe shows with --topic-id.",
+  "wrong-topic-id": "If these records do belong to the present topic of this name, give its id with --topic-id.",
+  "replay-failure": "segscan groups names the records that --drop-offsets must remove.",
   "leader-epoch-falls": "Nothing proves what the epoch of these batches was.",
   "stray-directory": "Move it out of the log directory.",
   "stray-log-file": "Move it out of the log directory.",

@@ -37,6 +37,21 @@ export class Page {
     flush();
   }
 
+  /** Columns as wide as their longest cell. */
+  table(indent: string, header: readonly string[], rows: readonly (readonly string[])[]): void {
+    const widths = header.map((name, at) =>
+      rows.reduce((width, row) => Math.max(width, row[at]?.length ?? 0), name.length),
+    );
+    const text = (row: readonly string[]): string =>
+      indent +
+      row
+        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+        .join("  ")
+        .trimEnd();
+    this.line(["dim", text(header)]);
+    for (const row of rows) this.line(text(row));
+  }
+
   toString(): string {
     return `${this.lines.join("\n")}\n`;
   }

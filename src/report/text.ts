@@ -7,7 +7,11 @@ import { findingRows, scopeSentence, spanText, unitOf, verdictSentence, worstFir
 import { Page, type Style, type Terminal } from "./terminal.js";
 import { counted, formatSize, grouped } from "./units.js";
 
-const VERDICT_STYLES: Readonly<Record<Verdict, Style>> = { healthy: "green", damaged: "red", incomplete: "yellow" };
+export const VERDICT_STYLES: Readonly<Record<Verdict, Style>> = {
+  healthy: "green",
+  damaged: "red",
+  incomplete: "yellow",
+};
 const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = { error: "red", warning: "yellow", info: "cyan" };
 const MARKS: Readonly<Record<RegionKind | "intact", readonly [Style, string]>> = {
   intact: ["dim", "="],

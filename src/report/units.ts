@@ -37,3 +37,19 @@ export function formatOffsets(first: bigint | null, last: bigint | null): string
 export function formatCrc(crc: number): string {
   return `0x${crc.toString(16).padStart(8, "0")}`;
 }
+
+/** As `--drop-offsets` takes them. */
+export function offsetList(ranges: readonly { first: bigint; last: bigint }[]): string {
+  return ranges.map(({ first, last }) => (first === last ? first : `${first}-${last}`)).join();
+}
+
+/** Such as `0-3,7`. */
+export function numberList(numbers: readonly number[]): string {
+  const ranges: { first: bigint; last: bigint }[] = [];
+  for (const number of numbers.toSorted((a, b) => a - b).map(BigInt)) {
+    const range = ranges.at(-1);
+    if (range?.last === number - 1n) range.last = number;
+    else ranges.push({ first: number, last: number });
+  }
+  return offsetList(ranges);
+}

@@ -2,18 +2,19 @@ import { observeDirectory } from "../check/directory-rules.js";
 import { type FindingCode, type Observation, observe, verdictFor } from "../check/observation.js";
 import type { PartitionFacts, PartitionPlace } from "../check/partition-facts.js";
 import { observeFailure } from "../check/partition-rules.js";
-import { isSegmentName } from "../format/names.js";
+import { isSegmentName, OFFSETS_TOPIC } from "../format/names.js";
 import { kindByName } from "../format/sniff.js";
 import type { Target } from "./discover.js";
-import { type FileTree, failureOf } from "./file-tree.js";
+import { failureOf } from "./file-tree.js";
 import { type Listing, listTarget, type SegmentFile } from "./listing.js";
-import type { LogDirectories } from "./log-directory.js";
+import type { MetadataIndex } from "./metadata-index.js";
+import { type ReplayContext, replayShard } from "./replay-log.js";
 import type { ScanOutcome } from "./scan-file.js";
 import { readSideFiles } from "./side-files.js";
 
-export interface CheckContext {
-  tree: FileTree;
-  logDirectories: LogDirectories;
+export interface CheckContext extends ReplayContext {
+  deep: boolean;
+  metadata: MetadataIndex;
   scan(segment: SegmentFile, isRepeat: boolean): Promise<ScanOutcome>;
 }
 
@@ -78,6 +79,7 @@ async function readTarget(
   isRepeat: boolean,
 ): Promise<Reading> {
   const evidence = await context.logDirectories.evidenceFor(target, isRepeat);
+  const topic = (await context.metadata.topicsFor(target))?.get(target.name?.topic ?? "") ?? null;
   const place: PartitionPlace = { name: target.name, isLoneFile: target.file !== null, ...evidence };
   const unread = (observation: Observation): Reading => ({
     facts: { ...place, segments: [] },
@@ -110,11 +112,13 @@ async function readTarget(
   const { side, failures = [] } =
     target.directory === null || place.isLoneFile
       ? {}
-      : await readSideFiles(context.tree, target.directory, listing.names, evidence, (file) =>
+      : await readSideFiles(context.tree, target.directory, listing.names, { ...evidence, topic }, (file) =>
           context.scan(file, true),
         );
   const { facts, observations } = observeDirectory({ ...place, segments, side });
   observations.push(...failures, ...observeNames(listing, target, evidence.isWholeCopy));
+  if (context.deep && side !== undefined && target.name?.topic === OFFSETS_TOPIC && target.name.state === null)
+    observations.push(...(await replayShard(context, target)).failures);
   const readOnce = new Set(
     observations
       .filter(({ fact }) => READ_ONCE.includes(fact.code))

@@ -6,6 +6,7 @@ import { type Discovery, discover, type Target } from "./discover.js";
 import { attempt, type FileTree } from "./file-tree.js";
 import { listTarget, type SegmentFile } from "./listing.js";
 import { LogDirectories } from "./log-directory.js";
+import { MetadataIndex } from "./metadata-index.js";
 import type { CheckOptions } from "./options.js";
 import { type Lane, Pool } from "./pool.js";
 import { type ScanOutcome, scanFile } from "./scan-file.js";
@@ -78,7 +79,8 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
     return outcome;
   };
 
-  const context = { tree, logDirectories: new LogDirectories(tree), scan };
+  const reading = { tree, logDirectories: new LogDirectories(tree), signal: stop.signal, maxBatchBytes };
+  const context = { ...reading, deep, metadata: new MetadataIndex(reading, targets), scan };
   const partitions: PartitionReport[] = [];
   const waiting = targets.entries();
   const takeTargets = async (): Promise<void> => {

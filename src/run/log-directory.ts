@@ -51,6 +51,12 @@ export class LogDirectories {
     return (await known)(`${name.topic}-${name.partition}`);
   }
 
+  /** The same for all directories of one node, and null where nothing says. */
+  async nodeOf(directory: string): Promise<string | null> {
+    const meta = await this.read(directory, META_PROPERTIES, parseMetaProperties);
+    return meta !== null && "isKraft" in meta ? `${meta.clusterId} ${meta.nodeId}` : null;
+  }
+
   private async readEvidence(directory: string): Promise<(key: string) => LogDirectoryEvidence> {
     const cleanShutdown = attempt(() => this.tree.status(this.tree.join(directory, CLEAN_SHUTDOWN))) !== null;
     const meta = await this.read(directory, META_PROPERTIES, parseMetaProperties);

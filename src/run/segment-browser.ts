@@ -1,11 +1,13 @@
 // Random access to a segment's batches and records, by number, offset or position.
+
 import { LONE_INPUT } from "../check/partition-facts.js";
 import type { Batch } from "../format/batch.js";
 import { controlTypeOf } from "../format/control-records.js";
+import type { ShownRecord } from "../format/internal/plain.js";
 import type { LogRecord } from "../format/records.js";
 import { DamageError } from "../report/damage-error.js";
 import { printable } from "../report/escape.js";
-import { fieldText, timeText } from "../report/record-lines.js";
+import { contentsText, fieldText, timeText } from "../report/record-lines.js";
 import type { SegmentRange } from "../scan/order-conflict.js";
 import type { BoundedSource } from "../source/byte-source.js";
 import { bytesAt } from "./anatomy.js";
@@ -42,6 +44,10 @@ export interface Location extends Record<RowKind, number> {
 
 const PAGE_BYTES = 128 * 1024;
 const PREVIEW_BYTES = 400;
+const DECODED_LENGTH = 4000;
+
+/** Decodes the records of an internal topic. */
+type Show = ((record: LogRecord) => ShownRecord) | null;
 
 function preview(bytes: Uint8Array | null): string {
   if (bytes === null || bytes.length <= PREVIEW_BYTES) return fieldText(bytes, "auto");
@@ -51,14 +57,14 @@ function preview(bytes: Uint8Array | null): string {
   return `${fieldText(bytes.subarray(0, end), "auto")}…`;
 }
 
-function recordCells(record: LogRecord, batch: Batch): string[] {
+function recordCells(record: LogRecord, batch: Batch, show: Show): string[] {
   const headers = record.headers
     .slice(0, 20)
     .map(({ key, value }) => `${printable(key.slice(0, PREVIEW_BYTES))}: ${preview(value)}`)
     .join(", ");
   const contents = batch.control
     ? ["", `(control record: ${controlTypeOf(record) ?? "unknown"})`]
-    : [preview(record.key), preview(record.value)];
+    : contentsText(record, show?.(record), preview).map((text) => printable(text.slice(0, DECODED_LENGTH)));
   return [String(record.offset), timeText(record.timestamp), ...contents, headers];
 }
 
@@ -149,7 +155,7 @@ export class SegmentBrowser {
   }
 
   /** Rows `from` up to `to` of a table. */
-  async rows(kind: RowKind, from: number, to: number): Promise<Row[]> {
+  async rows(kind: RowKind, from: number, to: number, show: Show = null): Promise<Row[]> {
     const rows: Row[] = [];
     for await (const { batch, location } of this.batchesFrom(this.pages.findLastIndex((page) => page[kind] <= from))) {
       const { position, [kind]: first } = location;
@@ -163,7 +169,7 @@ export class SegmentBrowser {
             ? batchCells({ ...batch, position })
             : typeof records === "string"
               ? ["", "", "", `(${records})`, ""]
-              : recordCells(records[row - first] as LogRecord, batch);
+              : recordCells(records[row - first] as LogRecord, batch, show);
         rows.push({ position, cells });
       }
     }

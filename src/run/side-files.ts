@@ -19,7 +19,7 @@ export async function readSideFiles(
   tree: FileTree,
   directory: string,
   names: ReadonlySet<string>,
-  evidence: LogDirectoryEvidence,
+  evidence: LogDirectoryEvidence & Pick<SideFiles, "topic">,
   scan: (file: SegmentFile) => Promise<ScanOutcome>,
 ): Promise<{ side: SideFiles; failures: Observation[] }> {
   const [contents, kraftSnapshots, failures] = [

@@ -2,6 +2,7 @@
 
 import { type Observation, verdictFor } from "../check/observation.js";
 import type { BatchAnatomy } from "../format/fields.js";
+import { internalRecordsOf } from "../format/internal/plain.js";
 import type { Finding } from "../report/finding.js";
 import { type RepairPlan, repairPlanOf } from "../report/repair-plan.js";
 import { anatomyAt, bytesAt, headerBefore } from "../run/anatomy.js";
@@ -19,6 +20,8 @@ import type { Files } from "./intake.js";
 export interface SegmentHandle extends SegmentRange {
   path: string;
   file: Blob;
+  topic: string | null;
+  showsSecrets?: boolean;
 }
 
 export class Reader {
@@ -37,7 +40,12 @@ export class Reader {
   }
 
   async rows(segment: SegmentHandle, kind: RowKind, from: number, to: number): Promise<Row[]> {
-    return (await this.browserOf(segment)).rows(kind, from, to);
+    return (await this.browserOf(segment)).rows(
+      kind,
+      from,
+      to,
+      internalRecordsOf(segment.topic, segment.showsSecrets ?? false),
+    );
   }
 
   async locate(segment: SegmentHandle, findings: readonly Finding[], focus: Focus): Promise<Spot> {

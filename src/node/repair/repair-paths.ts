@@ -3,7 +3,6 @@ import { join, resolve, sep } from "node:path";
 import type { Choices } from "../../repair/steps.js";
 import { type RepairPlan, repairPlanOf } from "../../report/repair-plan.js";
 import { discover } from "../../run/discover.js";
-import { attempt } from "../../run/file-tree.js";
 import { planRepair } from "../../run/plan-repair.js";
 import { type CheckPathsOptions, diskJob } from "../check-paths.js";
 import { refusal } from "./guards.js";
@@ -38,10 +37,8 @@ async function undoUnfinished(backup: string, paths: readonly string[], brokerSt
 }
 
 export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
-  const { out, backup, brokerStopped = false, replicas = [], dropOffsets = [], topicId } = options;
+  const { out, backup, brokerStopped = false, dropOffsets = [], topicId } = options;
   const { tree, treeOptions } = diskJob({ ...options, deep: true });
-  if ([...paths, ...replicas].some((path) => attempt(() => tree.status(path))?.kind === "stream"))
-    throw refusal("repair reads its input more than once, so it cannot take a pipe.");
   if ((dropOffsets.length > 0 || topicId !== undefined) && discover(tree, paths, options.topics).targets.length > 1)
     throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");
   const undone = backup === undefined ? [] : await undoUnfinished(backup, paths, brokerStopped);

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { verdictFor } from "../../check/observation.js";
-import { isSegmentName } from "../../format/names.js";
+import { isSegmentName, OFFSETS_TOPIC } from "../../format/names.js";
 import { type Piece, sizeOfPieces } from "../../repair/pieces.js";
 import { findingOf } from "../../report/finding.js";
 import type { PlannedDirectory } from "../../report/repair-plan.js";
@@ -70,14 +70,16 @@ export async function verifyStaged(
 ): Promise<void> {
   const { path, isPartition, steps, batches } = directory;
   const tree = new OverlayTree(new DiskTree(), new Map(Array.from(staged, ([name, to]) => [join(path, name), to])));
-  const [partition] = isPartition ? (await checkTree(tree, [path])).partitions : [];
+  // A gap can leave a sequence that no coordinator replays, which only a deep check shows.
+  const deep = directory.partitionName?.topic === OFFSETS_TOPIC;
+  const [partition] = isPartition ? (await checkTree(tree, [path], { deep })).partitions : [];
   const findings = partition?.findings ?? (await new LogDirectories(tree).observe([path])).map(findingOf);
   const left = new Set(steps.flatMap(({ action, finding }) => (action === "leave" ? [finding] : [])));
   const fault = findings.find(({ code, severity }) => verdictFor(code, severity) !== "healthy" && !left.has(code));
   const hasLog = [...staged.keys()].some(isSegmentName);
   const problem =
     fault !== undefined
-      ? `${fault.code} in ${fault.file}: ${fault.message}`
+      ? `${fault.code} in ${fault.file}: ${fault.message} ${fault.code === "replay-failure" ? fault.outlook.broker : ""}`
       : hasLog && partition?.batches !== batches
         ? `it has ${partition?.batches} batches where ${batches} were planned.`
         : null;

@@ -7,6 +7,13 @@ const NO_START = "The broker does not start.";
 const DIRECTORY_FAILS = "The broker marks this log directory as failed, and stops if it has no other.";
 const TORN_FILE = "A crash or a full disk while the file was written, or an edit by hand.";
 
+const SET_ASIDE = "The broker takes the directory for a stray one, sets it aside, and starts the partition empty.";
+
+function idAdvice(topicId: string | null): string {
+  if (topicId === null) return "Take it from another replica; never make up a topic id.";
+  return `In the metadata log, the topic of this name has the id ${topicId}. If it was not deleted and made again since these records were written, segscan repair --topic-id=${topicId} writes that.`;
+}
+
 export const SIDE_FILE_FINDINGS: Entries<SideFact["code"]> = {
   "bad-index": {
     meaning: "An `.index` or `.timeindex` does not fit its segment, which is itself intact.",
@@ -78,15 +85,21 @@ export const SIDE_FILE_FINDINGS: Entries<SideFact["code"]> = {
   },
   "bad-partition-metadata": {
     meaning: "`partition.metadata` does not parse.",
-    describe: ({ reason }) =>
-      `This file cannot be used: ${reason}. Take it from another replica; never make up a topic id.`,
+    describe: ({ reason, topicId }) => `This file cannot be used: ${reason}. ${idAdvice(topicId)}`,
     cause: TORN_FILE,
     broker: `Loading the partition fails. ${DIRECTORY_FAILS}`,
   },
   "missing-partition-metadata": {
     meaning: "A partition with data has no `partition.metadata`, on a KRaft broker.",
-    describe: () => "This file is missing. Take it from another replica; never make up a topic id.",
-    broker: "The broker takes the directory for a stray one, sets it aside, and starts the partition empty.",
+    describe: ({ topicId }) => `This file is missing. ${idAdvice(topicId)}`,
+    broker: SET_ASIDE,
+  },
+  "wrong-topic-id": {
+    meaning:
+      "`partition.metadata` has another id than the metadata log gives a topic of this name. A warning unless the broker stopped cleanly.",
+    describe: ({ storedId, topicId }) => `This partition has the topic id ${storedId}. ${idAdvice(topicId)}`,
+    cause: "The topic was deleted and made again, or the directory comes from another cluster or an old backup.",
+    broker: SET_ASIDE,
   },
   "bad-checkpoint": {
     meaning: "One of a log directory's four offset checkpoints does not parse.",

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { METADATA_TOPIC } from "../../format/names.js";
 import { printable } from "../../report/escape.js";
 import type { Finding } from "../../report/finding.js";
 import { spanText } from "../../report/summary.js";
@@ -31,7 +32,9 @@ function captionOf(focus: Focus, spot: Spot): string {
 }
 
 export function Inspector(props: Props): JSX.Element {
-  const { reader, segment, findings, onClose } = props;
+  const { reader, findings, onClose } = props;
+  const [showsSecrets, setShowsSecrets] = useState(false);
+  const segment = { ...props.segment, showsSecrets };
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
   const [focus, setFocus] = useState(props.focus);
@@ -59,37 +62,26 @@ export function Inspector(props: Props): JSX.Element {
     const beforeRow = next?.records ?? statistics.records;
     const position = isIntact ? start : spot.position;
     const source = { reader, segment, onShow: show };
-    if (tab === "Records")
+    if (tab !== "Bytes") {
+      const kind = tab === "Records" ? "records" : "batches";
+      const marked = kind === "records" ? (spot.record?.row ?? beforeRow) : (next?.batches ?? statistics.batches);
       return (
         <>
           {caption}
-          <RowList
-            key="records"
-            {...source}
-            kind="records"
-            total={statistics.records}
-            marked={spot.record?.row ?? beforeRow}
-          />
+          <RowList key={`${kind} ${showsSecrets}`} {...source} kind={kind} total={statistics[kind]} marked={marked} />
         </>
       );
-    if (tab === "Batches")
-      return (
-        <>
-          {caption}
-          <RowList
-            key="batches"
-            {...source}
-            kind="batches"
-            total={statistics.batches}
-            marked={next?.batches ?? statistics.batches}
-          />
-        </>
-      );
+    }
     return (
       <>
         {caption}
         <HexView key={position} reader={reader} segment={segment} start={start} position={position} finding={finding} />
-        <Neighbours {...source} beforeRow={beforeRow} afterRow={beforeRow + (isIntact ? (next?.count ?? 0) : 0)} />
+        <Neighbours
+          key={String(showsSecrets)}
+          {...source}
+          beforeRow={beforeRow}
+          afterRow={beforeRow + (isIntact ? (next?.count ?? 0) : 0)}
+        />
       </>
     );
   };
@@ -110,6 +102,12 @@ export function Inspector(props: Props): JSX.Element {
           </button>
         ))}
       </div>
+      {segment.topic === METADATA_TOPIC && (
+        <label>
+          <input type="checkbox" checked={showsSecrets} onChange={() => setShowsSecrets(!showsSecrets)} /> Show
+          credentials and secret configs in the records
+        </label>
+      )}
       {body()}
     </dialog>
   );

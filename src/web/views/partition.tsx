@@ -21,6 +21,7 @@ function handleOf(partition: PartitionReport, segment: SegmentReport, files: Fil
   return {
     path,
     file: files.get(path) as Blob,
+    topic: partition.topic,
     baseOffset: baseOffsetInName(segment.file ?? ""),
     endOffset: baseOffsetInName(next?.file ?? ""),
   };

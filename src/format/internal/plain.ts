@@ -1,31 +1,29 @@
-// Internal topics' records as `dump` and the page show them.
-import { encodeBase64 } from "../codec/bytes.js";
-import {
-  decodeConsumerField,
-  type InternalRecord,
-  internalDecoderFor,
-  TRANSACTION_STATES,
-} from "../format/internal/decode.js";
-import { secretFieldsOf } from "../format/internal/secrets.js";
-import { UNKNOWN_TAGS } from "../format/message-decoder.js";
-import { type Field, type FieldType, inVersions, type Struct, type Value } from "../format/message-schema.js";
-import { METADATA_TOPIC } from "../format/names.js";
-import type { LogRecord } from "../format/records.js";
+// Internal topics' records as plain data, which shares no memory with the log and is ready for JSON.
+import { encodeBase64 } from "../../codec/bytes.js";
+import { UNKNOWN_TAGS } from "../message-decoder.js";
+import { type Field, type FieldType, inVersions, type Struct, type Value } from "../message-schema.js";
+import { METADATA_TOPIC } from "../names.js";
+import type { LogRecord } from "../records.js";
+import { decodeConsumerField, type InternalRecord, internalDecoderFor, TRANSACTION_STATES } from "./decode.js";
+import { secretFieldsOf } from "./secrets.js";
 
 type Plain = Record<string, unknown>;
 
 export const HIDDEN = "(hidden)";
 
-/** Its bigints become decimal strings in JSON. */
+export interface PlainRecord {
+  type: string | null;
+  typeId: number | null;
+  version?: number;
+  key?: Plain;
+  /** Null is a tombstone. */
+  value?: Plain | null;
+  /** Why there is no value. */
+  problem?: string;
+}
+
 export interface ShownRecord {
-  decoded: {
-    type: string | null;
-    typeId: number | null;
-    version?: number;
-    key?: Plain;
-    value?: Plain | null;
-    problem?: string;
-  };
+  decoded: PlainRecord;
   /** Why it does not decode. An unknown type or version is no fault. */
   fault: string | null;
   /** Whether the raw value must not be shown. */
@@ -64,7 +62,7 @@ function plainValueOf({ type, value, version }: Extract<InternalRecord, { kind: 
   return plain;
 }
 
-export function decodedOf(record: InternalRecord): ShownRecord["decoded"] {
+export function decodedOf(record: InternalRecord): PlainRecord {
   const { typeId } = record;
   if (record.kind === "malformed") return { type: null, typeId, problem: `It does not decode: ${record.reason}.` };
   if (record.kind === "unknown-type") return { type: null, typeId, problem: `Type ${typeId} is unknown.` };

@@ -1,5 +1,5 @@
 // What a partition's side files remember of its transactions.
-import type { SideFiles } from "../check/partition-facts.js";
+
 import { baseOffsetInName, isOffsetFile } from "../format/names.js";
 import {
   type AbortedTransaction,
@@ -7,9 +7,9 @@ import {
   parseProducerSnapshot,
   parseTransactionIndex,
 } from "../format/side-indexes.js";
-import type { CheckedPartition } from "./draft.js";
+import type { ScannedSegment, SideFiles } from "./partition-facts.js";
 
-export function hasTransactions({ segments, side }: CheckedPartition): boolean {
+export function hasTransactions({ segments, side }: { segments: readonly ScannedSegment[]; side: SideFiles }): boolean {
   return (
     [...side.names].some((name) => isOffsetFile(name, ".txnindex")) ||
     segments.some(

@@ -1,0 +1,77 @@
+import { type Command, Option } from "commander";
+import { diskJob } from "../node/check-paths.js";
+import { printable } from "../report/escape.js";
+import { formatGroups } from "../report/groups-text.js";
+import { toJson } from "../report/report.js";
+import { resetFileOf } from "../report/reset-file.js";
+import { replayGroups } from "../run/groups.js";
+import { terminalOf, writeError, writeOutput } from "./output.js";
+import { EXIT } from "./status.js";
+import { parseTime } from "./time.js";
+import { jobsOption, refusePipes } from "./values.js";
+
+interface GroupsFlags {
+  json?: boolean;
+  group?: string[];
+  export?: boolean;
+  asOf?: bigint;
+  includeExpired?: boolean;
+  skipDamage?: boolean;
+  jobs?: number;
+}
+
+const HELP = `
+Examples:
+  segscan groups /var/lib/kafka
+  segscan groups /var/lib/kafka --group billing --include-expired > offsets.csv
+  segscan groups /var/lib/kafka --skip-damage > skip.csv
+
+The last four options print CSV for kafka-consumer-groups --reset-offsets --from-file.
+Exit status: 0 every shard here loads; 1 one fails or is damaged; 2 bad usage, or
+records or a named group are missing.`;
+
+async function groups(paths: string[], flags: GroupsFlags): Promise<void> {
+  refusePipes("groups", paths);
+  const { asOf, includeExpired, skipDamage, jobs } = flags;
+  const { tree, treeOptions } = diskJob({ jobs });
+  const report = await replayGroups(tree, paths, {
+    ...treeOptions,
+    groups: flags.group,
+    asOf,
+    includeExpired,
+    skipDamage,
+  });
+  process.exitCode = EXIT[report.verdict];
+  const isHistory = asOf !== undefined || includeExpired === true;
+  if (flags.json) return writeOutput(`${toJson(report)}\n`);
+  if (!(flags.export || isHistory || skipDamage)) return writeOutput(formatGroups(report, terminalOf(process.stdout)));
+  const { lines, notes } = resetFileOf(report, isHistory);
+  writeOutput(lines.map((line) => `${process.stdout.isTTY ? printable(line) : line}\n`).join(""));
+  writeError(notes.map((note) => `${printable(note)}\n`).join(""));
+}
+
+export function addGroups(program: Command): void {
+  program
+    .command("groups")
+    .summary("consumer groups and their offsets, replayed from disk")
+    .description(
+      "Replay __consumer_offsets as a coordinator does, and list the groups, their members and their offsets.",
+    )
+    .argument("<path...>", "log directories or partitions; other topics' logs among them give the lag")
+    .option("--json", "print the result as JSON")
+    .option("--group <id>", "only this group; repeatable", (id, earlier: string[] = []) => [...earlier, id])
+    .addOption(jobsOption())
+    .option("--export", "the current offsets")
+    .option("--as-of <time>", "the offsets as they were then: an ISO date, or epoch milliseconds", (text) =>
+      parseTime(text, true),
+    )
+    .option("--include-expired", "also offsets that were deleted, while the log still has them")
+    .addOption(
+      new Option("--skip-damage", "move each group that is stuck at damaged offsets past them").conflicts([
+        "asOf",
+        "includeExpired",
+      ]),
+    )
+    .addHelpText("after", HELP)
+    .action(groups);
+}

@@ -1,0 +1,35 @@
+import type { Command } from "commander";
+import { diskJob } from "../node/check-paths.js";
+import { toJson } from "../report/report.js";
+import { formatTransactions } from "../report/transactions.js";
+import { findTransactions } from "../run/transactions.js";
+import { terminalOf, writeOutput } from "./output.js";
+import { withProgressBar } from "./progress-bar.js";
+import { EXIT } from "./status.js";
+import { jobsOption, refusePipes, topicOption } from "./values.js";
+
+async function transactions(
+  paths: string[],
+  { json, topic, jobs }: { json?: boolean; topic?: string[]; jobs?: number },
+): Promise<void> {
+  refusePipes("transactions", paths);
+  const { tree, treeOptions } = diskJob({ jobs, topics: topic });
+  const report = await withProgressBar((onProgress) => findTransactions(tree, paths, { ...treeOptions, onProgress }));
+  process.exitCode = EXIT[report.verdict];
+  writeOutput(json ? `${toJson(report)}\n` : formatTransactions(report, terminalOf(process.stdout)));
+}
+
+export function addTransactions(program: Command): void {
+  program
+    .command("transactions")
+    .description("list open transactions, and tell hanging from in flight")
+    .argument("<path...>", "log directories or partitions, with __transaction_state if it is at hand")
+    .option("--json", "print the result as JSON")
+    .addOption(topicOption())
+    .addOption(jobsOption())
+    .addHelpText(
+      "after",
+      "\nExit status: 0 none is hanging; 1 one may be, or damage was found; 2 bad usage, or\nsomething could not be read.",
+    )
+    .action(transactions);
+}

@@ -1,0 +1,46 @@
+import { greatestOf } from "../format/longs.js";
+import { groupBy } from "../report/segment-map.js";
+import type { Target } from "./discover.js";
+import { attempt } from "./file-tree.js";
+import { listTarget } from "./listing.js";
+import { type ReplayContext, replayLog } from "./replay-log.js";
+
+type Named = { topic: string; partition: number };
+
+/** Above any offset, so that a reading starts at the last index entry. */
+const THE_END = 2n ** 63n - 1n;
+
+const keyOf = (name: Named | null): string => `${name?.topic}-${name?.partition}`;
+
+/** The partition directories under a command's paths, by name. */
+export class PartitionsAtHand {
+  private readonly targets: Map<string, Target[]>;
+  private readonly ends = new Map<string, bigint | null>();
+
+  constructor(
+    readonly context: ReplayContext,
+    targets: readonly Target[],
+  ) {
+    const served = targets.filter(({ name, file }) => name?.state === null && file === null);
+    this.targets = groupBy(served, ({ name }) => keyOf(name));
+  }
+
+  replicasOf(name: Named): Target[] {
+    return this.targets.get(keyOf(name)) ?? [];
+  }
+
+  /** The highest of any replica. Only the end of each is read. */
+  async logEndOf(name: Named): Promise<bigint | null> {
+    if (this.ends.has(keyOf(name))) return this.ends.get(keyOf(name)) ?? null;
+    const ends: bigint[] = [];
+    for (const target of this.replicasOf(name)) {
+      let end = attempt(() => listTarget(this.context.tree, target))?.segments.at(-1)?.baseOffset ?? null;
+      if (end === null) continue;
+      await replayLog(this.context, target, ({ lastOffset }) => (end = lastOffset + 1n), THE_END);
+      ends.push(end);
+    }
+    const end = ends.length === 0 ? null : greatestOf(ends, 0n);
+    this.ends.set(keyOf(name), end);
+    return end;
+  }
+}

@@ -1,0 +1,60 @@
+// Feeds a partition's batches to a replay.
+import { type Observation, verdictFor } from "../check/observation.js";
+import { observeReplay } from "../check/replay-rules.js";
+import type { Batch } from "../format/batch.js";
+import { type ReplayOptions, ShardReplay } from "../replay/shard-replay.js";
+import type { Target } from "./discover.js";
+import type { FileTree } from "./file-tree.js";
+import type { LogDirectories } from "./log-directory.js";
+import { PartitionLog } from "./open-log.js";
+import type { ScanControls } from "./options.js";
+import { readLog } from "./read-log.js";
+import { EVERYTHING } from "./select.js";
+
+export interface ReplayContext extends Pick<ScanControls, "signal" | "maxBatchBytes"> {
+  tree: FileTree;
+  logDirectories: LogDirectories;
+}
+
+/** Returns what could not be read. */
+export async function replayLog(
+  { tree, logDirectories, signal, maxBatchBytes }: ReplayContext,
+  target: Target,
+  add: (batch: Batch, file: string | null) => void,
+  fromOffset: bigint | null = null,
+): Promise<Observation[]> {
+  const log = await (await PartitionLog.open(tree, target, logDirectories)).logFor(
+    { ...EVERYTHING, fromOffset },
+    false,
+  );
+  const skipped: Observation[] = [];
+  const onBadRecords = (observation: Observation): void => void skipped.push(observation);
+  for await (const item of readLog(log, { copy: false, signal, maxBatchBytes, onBadRecords })) {
+    if ("observation" in item) skipped.push(item.observation);
+    else for (const batch of item.batches) add(batch, log.segments[item.segment]?.file ?? null);
+  }
+  return skipped.filter(({ fact, severity }) => verdictFor(fact.code, severity) !== "healthy");
+}
+
+export interface ReplayedShard {
+  replay: ShardReplay;
+  skipped: Observation[];
+  /** The failure of the load, unless it may come only from records that could not be read. */
+  failures: Observation[];
+}
+
+export async function replayShard(
+  context: ReplayContext,
+  target: Target,
+  options: ReplayOptions = {},
+): Promise<ReplayedShard> {
+  const { logStartOffset } = await context.logDirectories.evidenceFor(target);
+  const replay = new ShardReplay({ ...options, logStartOffset });
+  let failedIn: string | null = null;
+  const skipped = await replayLog(context, target, (batch, file) => {
+    if (replay.failure === null) failedIn = file;
+    replay.add(batch);
+  });
+  const followsLoss = skipped.some(({ lostOffsets }) => (lostOffsets?.first ?? 0n) < (replay.failure?.offset ?? 0n));
+  return { replay, skipped, failures: followsLoss ? [] : observeReplay(replay, failedIn) };
+}
