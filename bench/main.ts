@@ -5,6 +5,7 @@ import { browserRows } from "./browser.js";
 import { checkRows, damageRows, memoryRows, partitionRows } from "./check.js";
 import { crcRows } from "./crc.js";
 import { dumpRows, pipeRows } from "./dump.js";
+import { groupRows } from "./groups.js";
 import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
 import { repairRows } from "./repair.js";
@@ -16,6 +17,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   memory: memoryRows,
   damage: damageRows,
   repair: repairRows,
+  groups: groupRows,
   browser: browserRows,
   dump: dumpRows,
   pipe: pipeRows,

@@ -110,3 +110,31 @@ export function recordPlacesOf({
     };
   });
 }
+
+/** Where a record's key and value lie in `bytes`. A size below 0 is null. Returns false to stop. */
+export type FieldVisitor = (
+  bytes: Uint8Array,
+  keyAt: number,
+  keyBytes: number,
+  valueAt: number,
+  valueBytes: number,
+) => boolean;
+
+/** Shows each record of an opened batch to `visit`, and makes no object for any. Returns how many it accepted. */
+export function visitRecords(opened: OpenBatch, batch: Uint8Array, visit: FieldVisitor): number {
+  const { words, count, firstWord } = opened.walk;
+  const [bytes, origin] = [
+    opened.plainStart === null ? opened.workspace.stablePayload() : batch,
+    opened.plainStart ?? 0,
+  ];
+  for (let index = 0, row = firstWord; index < count; index++) {
+    const [keyAt, valueAt] = [
+      origin + (words[row + RECORD_KEY] as number),
+      origin + (words[row + RECORD_VALUE] as number),
+    ];
+    if (!visit(bytes, keyAt, words[row + RECORD_KEY + 1] as number, valueAt, words[row + RECORD_VALUE + 1] as number))
+      return index;
+    row += RECORD_WORDS + (words[row + RECORD_HEADER_COUNT] as number) * HEADER_WORDS;
+  }
+  return count;
+}

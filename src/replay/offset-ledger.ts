@@ -1,86 +1,104 @@
 // The committed offsets of one coordinator shard. Nearly every record of the topic is one, so an entry is found by the
-// bytes of its key, which are decoded only once.
+// bytes of its key and keeps the bytes of its value: neither is decoded more than once.
 import { hasAt } from "../codec/bytes.js";
 import type { Struct } from "../format/message-schema.js";
 
 export interface Commit {
-  /** Where the record is in the shard's log. */
-  recordOffset: bigint;
-  value: Struct;
+  /** The last offset of its batch, which orders it against those of other producers. */
+  batchOffset: bigint;
+  typeId: number;
+  valueBytes: Uint8Array;
 }
 
 export interface OffsetEntry {
   group: string;
   topic: string;
   partition: number;
+  /** Without the record type, since two types name the same entry. */
+  keyBytes: Uint8Array;
   /** The latest that took effect. */
   commit: Commit | null;
   /** Whether a tombstone has followed that commit. */
   isDeleted: boolean;
+  /** The next entry with the same hash. */
+  next: OffsetEntry | undefined;
 }
 
-interface Slot extends OffsetEntry {
-  /** Without the record type, since two types name the same entry. */
-  keyBytes: Uint8Array;
-  hash: number;
-}
+export const TYPE_BYTES = 2;
 
-const TYPE_BYTES = 2;
+function* chainOf(first: OffsetEntry | undefined): Generator<OffsetEntry> {
+  for (let entry = first; entry !== undefined; entry = entry.next) yield entry;
+}
 
 export class OffsetLedger {
-  private readonly slots = new Map<number, Slot[]>();
+  /** By hash, the first of a chain. */
+  private readonly chains = new Map<number, OffsetEntry>();
   /** The commits of open transactions, by producer. */
-  private readonly pending = new Map<bigint, Map<Slot, Commit>>();
+  private readonly pending = new Map<bigint, Map<OffsetEntry, Commit>>();
   /** Group names are chosen by clients, so a fixed hash could be made to collide. */
   private readonly seed = (Math.random() * 2 ** 32) | 0;
 
   /** @param keepsDeleted Whether an entry outlives its tombstone. */
   constructor(private readonly keepsDeleted: boolean) {}
 
-  private hashOf(key: Uint8Array): number {
+  private hashOf(bytes: Uint8Array, from = 0, to = bytes.length): number {
     let hash = this.seed;
-    for (let at = TYPE_BYTES; at < key.length; at++) hash = Math.imul(hash ^ (key[at] as number), 0x0100_0193);
+    for (let at = from; at < to; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x0100_0193);
     return hash >> 2;
   }
 
-  find(key: Uint8Array): Slot | undefined {
-    for (const slot of this.slots.get(this.hashOf(key)) ?? [])
-      if (slot.keyBytes.length === key.length - TYPE_BYTES && hasAt(key, TYPE_BYTES, slot.keyBytes)) return slot;
-    return undefined;
+  /** By the key that lies in `bytes` from `from` up to `to`. */
+  find(bytes: Uint8Array, from = 0, to = bytes.length): OffsetEntry | undefined {
+    const start = from + TYPE_BYTES;
+    let entry = this.chains.get(this.hashOf(bytes, start, to));
+    while (entry !== undefined && !(entry.keyBytes.length === to - start && hasAt(bytes, start, entry.keyBytes)))
+      entry = entry.next;
+    return entry;
+  }
+  add(key: Uint8Array, { group, topic, partition }: Struct): OffsetEntry {
+    const keyBytes = key.slice(TYPE_BYTES);
+    const hash = this.hashOf(keyBytes);
+    const entry = {
+      group,
+      topic,
+      partition,
+      keyBytes,
+      commit: null,
+      isDeleted: false,
+      next: this.chains.get(hash),
+    } as OffsetEntry;
+    this.chains.set(hash, entry);
+    return entry;
   }
 
-  add(key: Uint8Array, { group, topic, partition }: Struct): Slot {
-    const [keyBytes, hash] = [key.slice(TYPE_BYTES), this.hashOf(key)];
-    const slot = { group, topic, partition, commit: null, isDeleted: false, keyBytes, hash } as Slot;
-    this.slots.set(hash, [...(this.slots.get(hash) ?? []), slot]);
-    return slot;
-  }
-
-  commit(slot: Slot, commit: Commit, producerId: bigint): void {
+  commit(entry: OffsetEntry, commit: Commit, producerId: bigint): void {
     if (producerId === -1n) {
-      slot.commit = commit;
-      slot.isDeleted = false;
-    } else this.pending.set(producerId, (this.pending.get(producerId) ?? new Map<Slot, Commit>()).set(slot, commit));
+      entry.commit = commit;
+      entry.isDeleted = false;
+    } else
+      this.pending.set(producerId, (this.pending.get(producerId) ?? new Map<OffsetEntry, Commit>()).set(entry, commit));
   }
 
   /** A tombstone takes the pending commits of its key with it. */
-  delete(slot: Slot): void {
-    slot.isDeleted = true;
-    for (const commits of this.pending.values()) commits.delete(slot);
+  delete(entry: OffsetEntry): void {
+    entry.isDeleted = true;
+    for (const commits of this.pending.values()) commits.delete(entry);
     if (this.keepsDeleted) return;
-    const others = this.slots.get(slot.hash)?.filter((other) => other !== slot) ?? [];
-    if (others.length > 0) this.slots.set(slot.hash, others);
-    else this.slots.delete(slot.hash);
+    const hash = this.hashOf(entry.keyBytes);
+    const before = [...chainOf(this.chains.get(hash))].find(({ next }) => next === entry);
+    if (before !== undefined) before.next = entry.next;
+    else if (entry.next !== undefined) this.chains.set(hash, entry.next);
+    else this.chains.delete(hash);
   }
 
   /** A transaction's commit yields to any that was written after it. */
   endTransaction(producerId: bigint, isCommitted: boolean): void {
-    for (const [slot, commit] of (isCommitted && this.pending.get(producerId)) || [])
-      if (commit.recordOffset > (slot.commit?.recordOffset ?? -1n)) this.commit(slot, commit, -1n);
+    for (const [entry, commit] of (isCommitted && this.pending.get(producerId)) || [])
+      if (commit.batchOffset > (entry.commit?.batchOffset ?? -1n)) this.commit(entry, commit, -1n);
     this.pending.delete(producerId);
   }
 
   entries(): OffsetEntry[] {
-    return [...this.slots.values()].flat().filter(({ commit }) => commit !== null);
+    return [...this.chains.values()].flatMap((first) => [...chainOf(first)]);
   }
 }

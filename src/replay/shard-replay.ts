@@ -1,22 +1,20 @@
 // Replays one partition of `__consumer_offsets` as a group coordinator loads it: to the log's end, and with no regard
 // to the high watermark or the transaction index.
 
-import { int16At } from "../codec/bytes.js";
+import { concatBytes, int16At } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import { markerOf } from "../format/control-records.js";
-import {
-  type InternalDecoder,
-  type InternalRecord,
-  internalDecoderFor,
-  recordTypesOf,
-} from "../format/internal/decode.js";
+import { flatMessageTest } from "../format/flat-message.js";
+import { type InternalDecoder, type InternalRecord, internalDecoderFor } from "../format/internal/decode.js";
+import { groupRecordTypes } from "../format/internal/group-schemas.js";
 import { decodedOf, type PlainRecord } from "../format/internal/plain.js";
-import { MalformedMessage, MessageReader } from "../format/message-decoder.js";
-import { inVersions, type Struct } from "../format/message-schema.js";
+import type { RecordType } from "../format/internal/record-type.js";
+import { type Struct, versionBounds } from "../format/message-schema.js";
 import { OFFSETS_TOPIC } from "../format/names.js";
-import type { LogRecord } from "../format/records.js";
+import { DEFAULT_MAX_BATCH_BYTES, openBatch } from "../format/open-batch.js";
+import { type LogRecord, visitRecords } from "../format/records.js";
 import { type GroupKind, GroupLedger } from "./group-ledger.js";
-import { OffsetLedger } from "./offset-ledger.js";
+import { type OffsetEntry, OffsetLedger, TYPE_BYTES } from "./offset-ledger.js";
 
 export interface ReplayOptions {
   /** Records below it are not loaded. */
@@ -42,14 +40,22 @@ export interface ReplayFailure {
 }
 
 const LAST_COMMIT_TYPE = 1;
-export const MAX_FAILING_RANGES = 10_000;
+const VERSION_BYTES = 2;
+const OPEN_OPTIONS = { maxBatchBytes: DEFAULT_MAX_BATCH_BYTES, checkOffsets: true };
+const MAX_FAILING_RANGES = 10_000;
 
 export class ShardReplay {
   readonly groups = new GroupLedger();
-  readonly offsets: OffsetLedger;
+  private readonly offsets: OffsetLedger;
   failure: ReplayFailure | null = null;
   private readonly decode = internalDecoderFor(OFFSETS_TOPIC) as InternalDecoder;
-  private readonly types = recordTypesOf(OFFSETS_TOPIC) ?? {};
+  /** By type and version. */
+  private readonly commitTests = [0, LAST_COMMIT_TYPE].map((typeId) => {
+    const schema = (groupRecordTypes()[typeId] as RecordType).value;
+    return Array.from({ length: versionBounds(schema.versions).highest + 1 }, (_, version) =>
+      flatMessageTest(schema, version),
+    );
+  });
 
   constructor(private readonly options: ReplayOptions = {}) {
     this.offsets = new OffsetLedger(options.includeExpired ?? false);
@@ -58,35 +64,53 @@ export class ShardReplay {
   add(batch: Batch): void {
     const { logStartOffset, asOf } = this.options;
     if (batch.lastOffset < (logStartOffset ?? 0n)) return;
-    for (const record of batch.records()) {
+    const done = batch.control || batch.maxTimestamp > (asOf ?? batch.maxTimestamp) ? 0 : this.addKnownCommits(batch);
+    if (done === batch.count) return;
+    for (const record of batch.records().slice(done)) {
       const isLate = asOf !== undefined && record.timestamp > asOf;
-      if (!batch.control) {
-        if (isLate || !this.addKnownCommit(record, batch)) this.addRecord(record, batch, isLate);
-        continue;
-      }
-      const marker = markerOf(record);
-      if (marker !== null && !isLate) this.offsets.endTransaction(batch.producerId, marker === "commit");
+      const marker = batch.control ? markerOf(record) : null;
+      if (!batch.control) this.addRecord(record, batch, isLate);
+      else if (marker !== null && !isLate) this.offsets.endTransaction(batch.producerId, marker === "commit");
     }
   }
 
-  /** The quick way for a sound commit to a key that has been seen. Anything else takes the full one. */
-  private addKnownCommit({ key, value, offset }: LogRecord, batch: Batch): boolean {
-    if (key === null || value === null || key[0] !== 0 || (key[1] ?? 0xff) > LAST_COMMIT_TYPE || value.length < 2)
-      return false;
-    const [slot, schema, version] = [this.offsets.find(key), this.types[key[1] as number]?.value, int16At(value, 0)];
-    if (slot === undefined || schema === undefined || !inVersions(schema.versions, version)) return false;
-    try {
-      this.offsets.commit(
-        slot,
-        { recordOffset: offset, value: new MessageReader(value, 2).read(schema, version) },
-        batch.producerId,
+  /** The quick way, for a batch's leading records that are sound commits to known keys. Returns their count. */
+  private addKnownCommits({ bytes: batch, producerId, lastOffset: batchOffset }: Batch): number {
+    const opened = openBatch(batch, OPEN_OPTIONS, true);
+    if ("code" in opened) return 0;
+    let group: string | undefined;
+    return visitRecords(opened, batch, (bytes, keyAt, keyBytes, valueAt, valueBytes) => {
+      if (keyBytes < TYPE_BYTES || valueBytes < VERSION_BYTES) return false;
+      const typeId = int16At(bytes, keyAt);
+      const isSound = this.commitTests[typeId]?.[int16At(bytes, valueAt)]?.(
+        bytes,
+        valueAt + VERSION_BYTES,
+        valueAt + valueBytes,
       );
-    } catch (error) {
-      if (error instanceof MalformedMessage) return false;
-      throw error;
-    }
-    this.groups.noteCommit(slot.group);
-    return true;
+      const entry = isSound ? this.offsets.find(bytes, keyAt, keyAt + keyBytes) : undefined;
+      if (entry === undefined) return false;
+      if (entry.group !== group) this.groups.noteCommit(entry.group);
+      group = entry.group;
+      const isReusable = producerId === -1n && entry.commit?.valueBytes.length === valueBytes;
+      const commit = (isReusable && entry.commit) || { batchOffset, typeId, valueBytes: new Uint8Array(valueBytes) };
+      commit.batchOffset = batchOffset;
+      commit.typeId = typeId;
+      for (let at = 0; at < valueBytes; at++) commit.valueBytes[at] = bytes[valueAt + at] as number;
+      this.offsets.commit(entry, commit, producerId);
+      return true;
+    });
+  }
+
+  /** The offsets that have taken effect. */
+  committed(): (OffsetEntry & { value: Struct })[] {
+    return this.offsets.entries().flatMap((entry) => {
+      if (entry.commit === null) return [];
+      const record = this.decode({
+        key: concatBytes([Uint8Array.of(0, entry.commit.typeId), entry.keyBytes]),
+        value: entry.commit.valueBytes,
+      });
+      return record.kind === "value" ? { ...entry, value: record.value } : [];
+    });
   }
 
   private addRecord(stored: LogRecord, batch: Batch, isLate: boolean): void {
@@ -102,9 +126,10 @@ export class ShardReplay {
     if (record.kind === "value") this.groups.noteCommit(record.key?.group as string);
     if (isLate) return;
     const key = stored.key as Uint8Array;
-    const slot = this.offsets.find(key) ?? this.offsets.add(key, record.key as Struct);
-    if (record.kind === "tombstone") this.offsets.delete(slot);
-    else this.offsets.commit(slot, { recordOffset: stored.offset, value: record.value }, batch.producerId);
+    const entry = this.offsets.find(key) ?? this.offsets.add(key, record.key as Struct);
+    if (stored.value === null) return void this.offsets.delete(entry);
+    const commit = { batchOffset: batch.lastOffset, typeId: record.typeId, valueBytes: stored.value.slice() };
+    this.offsets.commit(entry, commit, batch.producerId);
   }
 
   private fail({ offset }: LogRecord, { position }: Batch, record: InternalRecord, kafkaMessage: string | null): void {

@@ -37,12 +37,12 @@ function stateOf(findings: readonly Finding[], skipped: readonly Observation[], 
 }
 
 function groupsOf(replay: ShardReplay, { partition: shard, state: shardState }: Shard): GroupReport[] {
-  const entries = groupBy(replay.offsets.entries(), ({ group }) => group);
+  const entries = groupBy(replay.committed(), ({ group }) => group);
   const ids = new Set([...replay.groups.groups.keys(), ...entries.keys()]);
   return Array.from(ids, (id) => {
     const { kind = null, protocolType = "", members = [] } = replay.groups.groups.get(id) ?? {};
-    const offsets = (entries.get(id) ?? []).map(({ topic, partition, commit, isDeleted }) => {
-      const { offset, leaderEpoch = -1, metadata, commitTimestamp } = commit?.value ?? {};
+    const offsets = (entries.get(id) ?? []).map(({ topic, partition, value, isDeleted }) => {
+      const { offset, leaderEpoch = -1, metadata, commitTimestamp } = value;
       return {
         topic,
         partition,

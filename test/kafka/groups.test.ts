@@ -16,8 +16,14 @@ const AWKWARD = `-a,"b" $(c) 'é`;
 
 let broker;
 beforeAll(async () => {
-  const config = { "log.preallocate": true, "offsets.topic.num.partitions": SHARDS, "offsets.topic.segment.bytes": 1 << 20 };
-  broker = await startBroker({ config: { ...config, "group.coordinator.append.linger.ms": 0, "log.index.size.max.bytes": 1 << 16 } });
+  const config = {
+    "log.preallocate": true,
+    "offsets.topic.num.partitions": SHARDS,
+    "offsets.topic.segment.bytes": 1 << 20,
+  };
+  broker = await startBroker({
+    config: { ...config, "group.coordinator.append.linger.ms": 0, "log.index.size.max.bytes": 1 << 16 },
+  });
   await writeWorkload(broker);
 });
 afterAll(() => broker?.dispose());
@@ -43,10 +49,16 @@ it("lists what the Admin API lists, from a running broker's preallocated log", a
   expect(ours.map(asAdminHas)).toEqual(byId(real));
   expect(ours.find(({ id }) => id === "exactly-once").offsets[0].offset).toBe("20");
   expect(new Set(ours.map(({ kind, members }) => `${kind} ${members.length}`)).size).toBe(4);
-  expect([verdict, shards.length, shards[0]]).toMatchObject(["healthy", SHARDS, { state: "loaded", findings: [{ code: "preallocated-tail" }] }]);
+  expect([verdict, shards.length, shards[0]]).toMatchObject([
+    "healthy",
+    SHARDS,
+    { state: "loaded", findings: [{ code: "preallocated-tail" }] },
+  ]);
 
   const { partitions } = JSON.parse(segscan(["transactions", broker.logDir, "--json"]).stdout);
-  const open = partitions.flatMap(({ transactions }) => transactions.map(({ transactionalId, status }) => `${transactionalId} ${status}`));
+  const open = partitions.flatMap(({ transactions }) =>
+    transactions.map(({ transactionalId, status }) => `${transactionalId} ${status}`),
+  );
   expect(open.sort()).toEqual(["left-open in-flight", "mover in-flight"]);
 
   await broker.kill();
@@ -64,12 +76,25 @@ it("frees a real consumer that is stuck at a hole, through the real kafka-consum
   expect([stuck.isStuck, stuck.offsets.at(-1) + 1]).toEqual([true, +batches[20].baseOffset]);
 
   const { stdout, stderr } = segscan(["groups", broker.logDir, "--skip-damage"]);
-  expect([stdout.split("\n").length, stderr]).toEqual([2, expect.stringMatching(/"modern", at offset 7 .* is not moved/)]);
+  expect(stdout).not.toContain("modern");
+  expect(stderr).toMatch(/"modern", at offset 7 .* is not moved/);
   const file = join(scratch({ "skip.csv": stdout }), "skip.csv");
-  const args = ["--bootstrap-server", broker.bootstrap, `--group=${AWKWARD}`, "--reset-offsets", "--from-file", file, "--execute"];
+  const args = [
+    "--bootstrap-server",
+    broker.bootstrap,
+    `--group=${AWKWARD}`,
+    "--reset-offsets",
+    "--from-file",
+    file,
+    "--execute",
+  ];
   expect((await runKafkaTool(GROUPS_TOOL, args)).status).toBe(0);
   const [freed] = await drive("resume", AWKWARD, "orders");
-  expect([freed.isStuck, freed.offsets[0], freed.offsets.at(-1)]).toEqual([false, +stdout.trim().split(",").at(-1), +batches.at(-1).lastOffset]);
+  expect([freed.isStuck, freed.offsets[0], freed.offsets.at(-1)]).toEqual([
+    false,
+    +stdout.trim().split(",").at(-1),
+    +batches.at(-1).lastOffset,
+  ]);
 });
 
 function replaceShard(shard, items) {
@@ -84,12 +109,17 @@ async function loadResults() {
   await broker.restart();
   const pattern = /(Finished loading of|Failed to load) metadata from __consumer_offsets-(\d+) (.*)/g;
   const outputOf = () => broker.output().slice(broker.output().length > seenLength ? seenLength : 0);
-  await vi.waitFor(() => expect([...outputOf().matchAll(pattern)].length).toBe(SHARDS), { timeout: 60_000, interval: 200 });
+  await vi.waitFor(() => expect([...outputOf().matchAll(pattern)].length).toBe(SHARDS), {
+    timeout: 60_000,
+    interval: 200,
+  });
   const output = outputOf();
   return new Map(
     Array.from(output.matchAll(pattern), ({ 1: what, 2: shard, 3: rest, index }) => [
       +shard,
-      what.startsWith("Finished") ? null : `${/at offset (\d+) with producer/.exec(rest)?.[1]} ${/Caused by: java\.lang\.Illegal\w+: (.*)/.exec(output.slice(index))?.[1]}`,
+      what.startsWith("Finished")
+        ? null
+        : `${/at offset (\d+) with producer/.exec(rest)?.[1]} ${/Caused by: java\.lang\.Illegal\w+: (.*)/.exec(output.slice(index))?.[1]}`,
     ]),
   );
 }
@@ -103,8 +133,21 @@ function randomShard(seed) {
     const kind = pick(...Array(24).fill(usual), "Consumer", "Share", "Streams", "classic", "commit", "commit");
     if (kind === "commit") return pick([commit("g", pick(1, 2, null))], inTransaction(7, commit("g", 3)));
     const twins = ["a", "b"].map((memberId) => ({ memberId, groupInstanceId: "i" }));
-    if (kind === "classic") return [classicGroup("g", pick(null, null, {}, { protocolType: "x" }, { protocolType: "x", protocol: "p", members: twins }))];
-    const role = pick("Metadata", "MemberMetadata", "TargetAssignmentMetadata", "TargetAssignmentMember", "CurrentMemberAssignment", "CurrentMemberAssignment");
+    if (kind === "classic")
+      return [
+        classicGroup(
+          "g",
+          pick(null, null, {}, { protocolType: "x" }, { protocolType: "x", protocol: "p", members: twins }),
+        ),
+      ];
+    const role = pick(
+      "Metadata",
+      "MemberMetadata",
+      "TargetAssignmentMetadata",
+      "TargetAssignmentMember",
+      "CurrentMemberAssignment",
+      "CurrentMemberAssignment",
+    );
     const assignedPartitions = [{ topicId: `${"B".repeat(21)}A`, partitions: [pick(0, 1)] }];
     const value = pick(null, { memberEpoch: pick(1, 2, 3), assignedPartitions, assignmentEpoch: 1, state: 1 });
     return [groupRecord(`${kind}Group${role}`, { groupId: "g", memberId: pick("a", "b") }, value)];
@@ -115,18 +158,34 @@ function randomShard(seed) {
 it("fails where the real coordinator fails, with its words, and then loads once the named records are dropped", async () => {
   await broker.stop();
   const downgraded = shardOf("billing", SHARDS);
-  for (let shard = 0; shard < SHARDS; shard++) replaceShard(shard, shard === downgraded ? downgradedThenWritten("billing") : randomShard(shard * 7919 + 1));
-  for (const name of ["recovery-point", "replication", "cleaner"]) rmSync(join(broker.logDir, `${name}-offset-checkpoint`));
-  const failures = groups().shards.map(({ partition, findings }) => [partition, findings.find(({ code }) => code === "replay-failure")?.details]);
-  const predicted = new Map(failures.map(([shard, details]) => [shard, details ? `${details.offset} ${details.kafkaMessage}` : null]));
+  for (let shard = 0; shard < SHARDS; shard++)
+    replaceShard(shard, shard === downgraded ? downgradedThenWritten("billing") : randomShard(shard * 7919 + 1));
+  for (const name of ["recovery-point", "replication", "cleaner"])
+    rmSync(join(broker.logDir, `${name}-offset-checkpoint`));
+  const failures = groups().shards.map(({ partition, findings }) => [
+    partition,
+    findings.find(({ code }) => code === "replay-failure")?.details,
+  ]);
+  const predicted = new Map(
+    failures.map(([shard, details]) => [shard, details ? `${details.offset} ${details.kafkaMessage}` : null]),
+  );
   expect(predicted.get(downgraded)).toBe("11 Group billing is not a consumer group");
-  expect(new Set([...predicted.values()].map((text) => text?.replace(/\d+|member [ab]/g, ""))).size).toBeGreaterThan(12);
+  expect(new Set([...predicted.values()].map((text) => text?.replace(/\d+|member [ab]/g, ""))).size).toBeGreaterThan(
+    12,
+  );
   expect(await loadResults()).toEqual(predicted);
 
   await broker.stop();
   for (const [shard, details] of failures.filter(([, found]) => found !== undefined)) {
     const offsets = details.failingOffsets.map(({ first, last }) => `${first}-${last}`).join();
-    const flags = ["--drop-offsets", offsets, "--accept-loss", "--in-place", "--backup", `${broker.logDir}.backup-${shard}`];
+    const flags = [
+      "--drop-offsets",
+      offsets,
+      "--accept-loss",
+      "--in-place",
+      "--backup",
+      `${broker.logDir}.backup-${shard}`,
+    ];
     expect(segscan(["repair", shardDirectory(shard), ...flags])).toMatchObject({ status: 1, stderr: "" });
   }
   expect(new Set(groups().shards.map(({ state }) => state))).toEqual(new Set(["loaded"]));

@@ -36,7 +36,8 @@ function theirLayout(fields, version, structs) {
     .map(({ name, type, fields: inner, nullableVersions, tag, default: stated }) => {
       const nested = inner ?? structs.find((struct) => struct.name === type.replace("[]", ""))?.fields;
       const shape = nested ? [type.startsWith("[]"), theirLayout(nested, version, structs)] : type;
-      const usual = tag === undefined || [undefined, 0, "0"].includes(stated) ? undefined : String(stated);
+      // Kafka's generator takes only the string "null" for a default of null.
+      const usual = tag === undefined || [undefined, null, 0, "0"].includes(stated) ? undefined : String(stated);
       return [name[0].toLowerCase() + name.slice(1), shape, inVersions(nullableVersions, version), tag, usual];
     });
 }
@@ -47,14 +48,22 @@ function ourLayout(fields, version) {
     .map(({ name, type, nullable, tag, default: stated }) => {
       const nested = (type.array ?? type).struct;
       const shape = nested ? ["array" in type, ourLayout(nested, version)] : type.array ? `[]${type.array}` : type;
-      return [name, shape, inVersions(nullable, version), tag, tag === undefined || stated === undefined ? undefined : String(stated)];
+      return [
+        name,
+        shape,
+        inVersions(nullable, version),
+        tag,
+        tag === undefined || stated === undefined ? undefined : String(stated),
+      ];
     });
 }
 
 function expectSameLayout(ours, theirs) {
   expect(ours.flexible, theirs.name).toBe(theirs.flexibleVersions);
   for (const version of versionsOf(theirs.validVersions))
-    expect(ourLayout(ours.fields, version), theirs.name).toEqual(theirLayout(theirs.fields, version, theirs.commonStructs ?? []));
+    expect(ourLayout(ours.fields, version), theirs.name).toEqual(
+      theirLayout(theirs.fields, version, theirs.commonStructs ?? []),
+    );
 }
 
 it.each(TOPICS)("has every record type of %s as its jar has", (topic, jar) => {
@@ -70,8 +79,14 @@ it.each(TOPICS)("has every record type of %s as its jar has", (topic, jar) => {
 });
 
 it("has the consumer protocol as the client's jar has", () => {
-  for (const [name, schema] of Object.entries({ Subscription: consumerSubscription(), Assignment: consumerAssignment() }))
-    expectSameLayout(schema, schemas.find((found) => found.name === `ConsumerProtocol${name}`));
+  for (const [name, schema] of Object.entries({
+    Subscription: consumerSubscription(),
+    Assignment: consumerAssignment(),
+  }))
+    expectSameLayout(
+      schema,
+      schemas.find((found) => found.name === `ConsumerProtocol${name}`),
+    );
 });
 
 async function expectSameDump(files, flag) {
@@ -98,7 +113,8 @@ function randomStruct(fields, random) {
   });
   const struct = Object.fromEntries(entries);
   // The remote log's own classes refuse these otherwise.
-  if ("segmentLeaderEpochs" in struct) Object.assign(struct, { startOffset: 0, segmentLeaderEpochs: [{ leaderEpoch: 9 }, ...struct.segmentLeaderEpochs] });
+  if ("segmentLeaderEpochs" in struct)
+    Object.assign(struct, { startOffset: 0, segmentLeaderEpochs: [{ leaderEpoch: 9 }, ...struct.segmentLeaderEpochs] });
   return struct;
 }
 
@@ -108,16 +124,33 @@ it.each(TOPICS)("prints the real tool's lines for every type and version of %s",
   const records = Object.values(recordTypesOf(topic)).flatMap(({ name, key, value }) =>
     versionsOf(value.versions).flatMap((version) =>
       Array.from({ length: 12 }, (__, at) =>
-        internal(topic, name, key && randomStruct(key.fields, random), key && at === 0 ? null : randomStruct(value.fields, random), version),
+        internal(
+          topic,
+          name,
+          key && randomStruct(key.fields, random),
+          key && at === 0 ? null : randomStruct(value.fields, random),
+          version,
+        ),
       ),
     ),
   );
   const unknown = records[0].key ? [{ key: Buffer.of(0, 99) }] : [];
-  await expectSameDump([join(scratch({ [logName(0)]: logOf([records, ...unknown.map((one) => [one])]) }), logName(0))], flag);
+  await expectSameDump(
+    [join(scratch({ [logName(0)]: logOf([records, ...unknown.map((one) => [one])]) }), logName(0))],
+    flag,
+  );
 });
 
-it.each(TOPICS.filter(([topic]) => !/share|remote/.test(topic)))("prints the real tool's lines for what brokers wrote to %s", (topic, _, flag) => {
-  const root = copyOf("test/fixtures");
-  const files = readdirSync(root, { recursive: true }).filter((path) => path.includes(`/${topic}-`) && /\.(log|checkpoint)$/.test(path));
-  return expectSameDump(files.map((path) => join(root, path)), flag);
-});
+it.each(TOPICS.filter(([topic]) => !/share|remote/.test(topic)))(
+  "prints the real tool's lines for what brokers wrote to %s",
+  (topic, _, flag) => {
+    const root = copyOf("test/fixtures");
+    const files = readdirSync(root, { recursive: true }).filter(
+      (path) => path.includes(`/${topic}-`) && /\.(log|checkpoint)$/.test(path),
+    );
+    return expectSameDump(
+      files.map((path) => join(root, path)),
+      flag,
+    );
+  },
+);

@@ -14,7 +14,11 @@ function encodeValue(type, value, version, flexible) {
   const length = (size) => (flexible ? unsigned(size + 1) : int(type === "string" ? 2 : 4, size));
   if (type.struct) return encodeStruct(type.struct, value, version, flexible);
   if (value === null) return length(-1);
-  if (type.array) return join(length(value.length), value.map((item) => encodeValue(type.array, item, version, flexible)));
+  if (type.array)
+    return join(
+      length(value.length),
+      value.map((item) => encodeValue(type.array, item, version, flexible)),
+    );
   if (type === "string" || type === "bytes") return join(length(Buffer.from(value).length), Buffer.from(value));
   if (type === "float64") return Buffer.from(Float64Array.of(value).buffer).reverse();
   return type === "uuid" ? Buffer.from(value, "base64url") : int(SIZES[type] ?? 1, value);
@@ -25,12 +29,19 @@ export function encodeStruct(fields, values, version, flexible) {
   const encodeField = (field) => {
     const value = field.name in values ? values[field.name] : defaultOf(field);
     if (!(field.nullable && field.type.struct)) return encodeValue(field.type, value, version, flexible);
-    return value === null ? int(1, field.tag === undefined ? -1 : 0) : join(int(1, 1), encodeValue(field.type, value, version, flexible));
+    return value === null
+      ? int(1, field.tag === undefined ? -1 : 0)
+      : join(int(1, 1), encodeValue(field.type, value, version, flexible));
   };
   const present = fields.filter(({ versions }) => inVersions(versions, version));
-  const known = present.filter(({ tag, name }) => tag !== undefined && name in values).map((field) => [field.tag, encodeField(field)]);
+  const known = present
+    .filter(({ tag, name }) => tag !== undefined && name in values)
+    .map((field) => [field.tag, encodeField(field)]);
   const tags = [...known.sort(([a], [b]) => a - b), ...(values.tags ?? [])];
-  const section = join(unsigned(tags.length), tags.map(([tag, data]) => join(unsigned(tag), unsigned(data.length), data)));
+  const section = join(
+    unsigned(tags.length),
+    tags.map(([tag, data]) => join(unsigned(tag), unsigned(data.length), data)),
+  );
   return join(present.filter(({ tag }) => tag === undefined).map(encodeField), flexible ? section : []);
 }
 
@@ -39,15 +50,20 @@ export function internal(topic, name, key, value, version = 0) {
   const [id, type] = Object.entries(recordTypesOf(topic)).find(([, found]) => found.name === name);
   const body = value && encodeStruct(type.value.fields, value, version, inVersions(type.value.flexible, version));
   if (type.key === null) return { value: join([1, +id, version].map(unsigned), body) };
-  return { key: join(int(2, id), encodeStruct(type.key.fields, key, 0, false)), value: body && join(int(2, version), body) };
+  return {
+    key: join(int(2, id), encodeStruct(type.key.fields, key, 0, false)),
+    value: body && join(int(2, version), body),
+  };
 }
 
 export const groupRecord = (name, key, value, version) => internal("__consumer_offsets", name, key, value, version);
 export const metadataRecord = (name, value, version) => internal("__cluster_metadata", name, null, value, version);
 export const commit = (group, offset, topic = "t", partition = 0) =>
   groupRecord("OffsetCommit", { group, topic, partition }, offset === null ? null : { offset, leaderEpoch: -1 }, 3);
-export const classicGroup = (group, value = { protocolType: "consumer" }) => groupRecord("GroupMetadata", { group }, value, 3);
-export const consumerRecord = (name, groupId, value, memberId = "m") => groupRecord(`ConsumerGroup${name}`, { groupId, memberId }, value);
+export const classicGroup = (group, value = { protocolType: "consumer" }) =>
+  groupRecord("GroupMetadata", { group }, value, 3);
+export const consumerRecord = (name, groupId, value, memberId = "m") =>
+  groupRecord(`ConsumerGroup${name}`, { groupId, memberId }, value);
 
 /** KAFKA-20845: a consumer group is downgraded, and then written as a consumer group again, at offsets 11 and 12. */
 export const downgradedThenWritten = (id) => [
@@ -55,9 +71,13 @@ export const downgradedThenWritten = (id) => [
   [consumerRecord("TargetAssignmentMember", id, {}), consumerRecord("CurrentMemberAssignment", id, { memberEpoch: 2 })],
   [commit(id, 5)],
   [
-    ...["CurrentMemberAssignment", "TargetAssignmentMember", "TargetAssignmentMetadata", "MemberMetadata", "Metadata"].map((name) =>
-      consumerRecord(name, id, null),
-    ),
+    ...[
+      "CurrentMemberAssignment",
+      "TargetAssignmentMember",
+      "TargetAssignmentMetadata",
+      "MemberMetadata",
+      "Metadata",
+    ].map((name) => consumerRecord(name, id, null)),
     classicGroup(id),
   ],
   [consumerRecord("MemberMetadata", id, {}), consumerRecord("Metadata", id, { epoch: 3 }), commit(id, 9)],

@@ -9,6 +9,7 @@ import { batch, smallSegment } from "../support/batches.js";
 import { CHROMIUM, launch, PAGE_URL } from "../support/browser.js";
 import { cutAt, flipBit, seededBytes, zero } from "../support/damage.js";
 import { CLI, editFile, logName, scratch, segscan } from "../support/files.js";
+import { logOf, metadataRecord } from "../support/internal.js";
 
 const isSkipped = CHROMIUM === undefined && !process.env.SEGSCAN_REQUIRE_BROWSER;
 if (isSkipped)
@@ -93,6 +94,20 @@ describe.skipIf(isSkipped)("the page", () => {
     await page.getByLabel("Deep check").check();
     await drop(page, [join(root, "logs")]);
     expect(await download("Download report")).toBe(cli("check", "--deep"));
+  });
+
+  it("decodes the metadata log, and shows a secret only when asked", async () => {
+    const config = metadataRecord("Config", { name: "ssl.key.password", value: "hunter2" });
+    const { page, choose, click, sees } = await open();
+    await choose(
+      "Choose a folder",
+      join(scratch({ [`__cluster_metadata-0/${logName(0)}`]: logOf([[config]]) }), "__cluster_metadata-0"),
+    );
+    await page.getByLabel("Offset", { exact: true }).fill("0");
+    await click("Go to offset");
+    await sees('"name":"ssl.key.password","value":"(hidden)"');
+    await page.getByLabel("Show credentials").check();
+    await sees("hunter2");
   });
 
   it("streams records to a file where the browser can", async () => {

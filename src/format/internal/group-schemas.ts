@@ -22,12 +22,12 @@ export function groupRecordTypes(): RecordTypes {
   const topicPartitions = arrayOf(
     field("topicId", "uuid"),
     field("partitions", { array: "int32" }),
-    field("assignmentEpochs", { array: "int32" }, "0+", { nullable: "0+", tag: 0, default: null }),
+    field("assignmentEpochs", { array: "int32" }, "0+", { nullable: "0+", tag: 0 }),
   );
   const taskIdsWithEpochs = arrayOf(
     field("subtopologyId", "string"),
     field("partitions", { array: "int32" }),
-    field("assignmentEpochs", { array: "int32" }, "0+", { nullable: "0+", tag: 0, default: null }),
+    field("assignmentEpochs", { array: "int32" }, "0+", { nullable: "0+", tag: 0 }),
   );
   return {
     0: recordType(
@@ -108,7 +108,7 @@ export function groupRecordTypes(): RecordTypes {
           field("supportedProtocols", arrayOf(field("name", "string"), field("metadata", "bytes"))),
         ),
         "0+",
-        { nullable: "0+", tag: 0, default: null },
+        { nullable: "0+", tag: 0 },
       ),
     ]),
     6: recordType("ConsumerGroupTargetAssignmentMetadata", group, [
@@ -155,7 +155,7 @@ export function groupRecordTypes(): RecordTypes {
       field("epoch", "int32"),
       field("metadataHash", "int64"),
       field("validatedTopologyEpoch", "int32", "0+", { tag: 0, default: -1 }),
-      field("lastAssignmentConfigs", lastAssignmentConfig, "0+", { nullable: "0+", tag: 1, default: null }),
+      field("lastAssignmentConfigs", lastAssignmentConfig, "0+", { nullable: "0+", tag: 1 }),
       field("storedDescriptionTopologyEpoch", "int32", "0+", { tag: 2, default: -1 }),
       field("failedDescriptionTopologyEpoch", "int32", "0+", { tag: 3, default: -1 }),
     ]),
