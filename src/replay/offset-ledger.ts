@@ -1,13 +1,14 @@
 // The committed offsets of one coordinator shard. Nearly every record of the topic is one, so an entry is found by the
 // bytes of its key and keeps the bytes of its value: neither is decoded more than once.
-import { hasAt } from "../codec/bytes.js";
+
 import type { Struct } from "../format/message-schema.js";
+import { arePackedEqual, hashPacked, type PackedBytes } from "./packed-bytes.js";
 
 export interface Commit {
   /** The last offset of its batch, which orders it against those of other producers. */
   batchOffset: bigint;
   typeId: number;
-  valueBytes: Uint8Array;
+  value: PackedBytes;
 }
 
 export interface OffsetEntry {
@@ -15,7 +16,7 @@ export interface OffsetEntry {
   topic: string;
   partition: number;
   /** Without the record type, since two types name the same entry. */
-  keyBytes: Uint8Array;
+  key: PackedBytes;
   /** The latest that took effect. */
   commit: Commit | null;
   /** Whether a tombstone has followed that commit. */
@@ -23,8 +24,6 @@ export interface OffsetEntry {
   /** The next entry with the same hash. */
   next: OffsetEntry | undefined;
 }
-
-export const TYPE_BYTES = 2;
 
 function* chainOf(first: OffsetEntry | undefined): Generator<OffsetEntry> {
   for (let entry = first; entry !== undefined; entry = entry.next) yield entry;
@@ -41,28 +40,19 @@ export class OffsetLedger {
   /** @param keepsDeleted Whether an entry outlives its tombstone. */
   constructor(private readonly keepsDeleted: boolean) {}
 
-  private hashOf(bytes: Uint8Array, from = 0, to = bytes.length): number {
-    let hash = this.seed;
-    for (let at = from; at < to; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x0100_0193);
-    return hash >> 2;
-  }
-
-  /** By the key that lies in `bytes` from `from` up to `to`. */
-  find(bytes: Uint8Array, from = 0, to = bytes.length): OffsetEntry | undefined {
-    const start = from + TYPE_BYTES;
-    let entry = this.chains.get(this.hashOf(bytes, start, to));
-    while (entry !== undefined && !(entry.keyBytes.length === to - start && hasAt(bytes, start, entry.keyBytes)))
-      entry = entry.next;
+  find(key: PackedBytes): OffsetEntry | undefined {
+    let entry = this.chains.get(hashPacked(key, this.seed));
+    while (entry !== undefined && !arePackedEqual(key, entry.key)) entry = entry.next;
     return entry;
   }
-  add(key: Uint8Array, { group, topic, partition }: Struct): OffsetEntry {
-    const keyBytes = key.slice(TYPE_BYTES);
-    const hash = this.hashOf(keyBytes);
+
+  add(key: PackedBytes, { group, topic, partition }: Struct): OffsetEntry {
+    const hash = hashPacked(key, this.seed);
     const entry = {
       group,
       topic,
       partition,
-      keyBytes,
+      key,
       commit: null,
       isDeleted: false,
       next: this.chains.get(hash),
@@ -84,7 +74,7 @@ export class OffsetLedger {
     entry.isDeleted = true;
     for (const commits of this.pending.values()) commits.delete(entry);
     if (this.keepsDeleted) return;
-    const hash = this.hashOf(entry.keyBytes);
+    const hash = hashPacked(entry.key, this.seed);
     const before = [...chainOf(this.chains.get(hash))].find(({ next }) => next === entry);
     if (before !== undefined) before.next = entry.next;
     else if (entry.next !== undefined) this.chains.set(hash, entry.next);

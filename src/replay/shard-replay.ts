@@ -1,7 +1,7 @@
 // Replays one partition of `__consumer_offsets` as a group coordinator loads it: to the log's end, and with no regard
 // to the high watermark or the transaction index.
 
-import { concatBytes, int16At } from "../codec/bytes.js";
+import { concatBytes, viewOf } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import { markerOf } from "../format/control-records.js";
 import { flatMessageTest } from "../format/flat-message.js";
@@ -14,7 +14,8 @@ import { OFFSETS_TOPIC } from "../format/names.js";
 import { DEFAULT_MAX_BATCH_BYTES, openBatch } from "../format/open-batch.js";
 import { type LogRecord, visitRecords } from "../format/records.js";
 import { type GroupKind, GroupLedger } from "./group-ledger.js";
-import { type OffsetEntry, OffsetLedger, TYPE_BYTES } from "./offset-ledger.js";
+import { type Commit, type OffsetEntry, OffsetLedger } from "./offset-ledger.js";
+import { type PackedBytes, packInto, unpack } from "./packed-bytes.js";
 
 export interface ReplayOptions {
   /** Records below it are not loaded. */
@@ -40,6 +41,7 @@ export interface ReplayFailure {
 }
 
 const LAST_COMMIT_TYPE = 1;
+const TYPE_BYTES = 2;
 const VERSION_BYTES = 2;
 const OPEN_OPTIONS = { maxBatchBytes: DEFAULT_MAX_BATCH_BYTES, checkOffsets: true };
 const MAX_FAILING_RANGES = 10_000;
@@ -49,6 +51,7 @@ export class ShardReplay {
   private readonly offsets: OffsetLedger;
   failure: ReplayFailure | null = null;
   private readonly decode = internalDecoderFor(OFFSETS_TOPIC) as InternalDecoder;
+  private readonly scratchKey: PackedBytes = [];
   /** By type and version. */
   private readonly commitTests = [0, LAST_COMMIT_TYPE].map((typeId) => {
     const schema = (groupRecordTypes()[typeId] as RecordType).value;
@@ -79,23 +82,20 @@ export class ShardReplay {
     const opened = openBatch(batch, OPEN_OPTIONS, true);
     if ("code" in opened) return 0;
     let group: string | undefined;
+    let view: DataView | undefined;
     return visitRecords(opened, batch, (bytes, keyAt, keyBytes, valueAt, valueBytes) => {
       if (keyBytes < TYPE_BYTES || valueBytes < VERSION_BYTES) return false;
-      const typeId = int16At(bytes, keyAt);
-      const isSound = this.commitTests[typeId]?.[int16At(bytes, valueAt)]?.(
-        bytes,
-        valueAt + VERSION_BYTES,
-        valueAt + valueBytes,
-      );
-      const entry = isSound ? this.offsets.find(bytes, keyAt, keyAt + keyBytes) : undefined;
+      view ??= viewOf(bytes);
+      const [typeId, valueEnd] = [view.getInt16(keyAt), valueAt + valueBytes];
+      if (!this.commitTests[typeId]?.[view.getInt16(valueAt)]?.(bytes, valueAt + VERSION_BYTES, valueEnd)) return false;
+      const entry = this.offsets.find(packInto(this.scratchKey, view, keyAt + TYPE_BYTES, keyAt + keyBytes));
       if (entry === undefined) return false;
       if (entry.group !== group) this.groups.noteCommit(entry.group);
       group = entry.group;
-      const isReusable = producerId === -1n && entry.commit?.valueBytes.length === valueBytes;
-      const commit = (isReusable && entry.commit) || { batchOffset, typeId, valueBytes: new Uint8Array(valueBytes) };
+      const commit: Commit = (producerId === -1n && entry.commit) || { batchOffset, typeId, value: [] };
       commit.batchOffset = batchOffset;
       commit.typeId = typeId;
-      for (let at = 0; at < valueBytes; at++) commit.valueBytes[at] = bytes[valueAt + at] as number;
+      packInto(commit.value, view, valueAt, valueEnd);
       this.offsets.commit(entry, commit, producerId);
       return true;
     });
@@ -106,8 +106,8 @@ export class ShardReplay {
     return this.offsets.entries().flatMap((entry) => {
       if (entry.commit === null) return [];
       const record = this.decode({
-        key: concatBytes([Uint8Array.of(0, entry.commit.typeId), entry.keyBytes]),
-        value: entry.commit.valueBytes,
+        key: concatBytes([Uint8Array.of(0, entry.commit.typeId), unpack(entry.key)]),
+        value: unpack(entry.commit.value),
       });
       return record.kind === "value" ? { ...entry, value: record.value } : [];
     });
@@ -125,10 +125,11 @@ export class ShardReplay {
     }
     if (record.kind === "value") this.groups.noteCommit(record.key?.group as string);
     if (isLate) return;
-    const key = stored.key as Uint8Array;
+    const pack = (bytes: Uint8Array, from: number): PackedBytes => packInto([], viewOf(bytes), from, bytes.length);
+    const key = pack(stored.key as Uint8Array, TYPE_BYTES);
     const entry = this.offsets.find(key) ?? this.offsets.add(key, record.key as Struct);
     if (stored.value === null) return void this.offsets.delete(entry);
-    const commit = { batchOffset: batch.lastOffset, typeId: record.typeId, valueBytes: stored.value.slice() };
+    const commit = { batchOffset: batch.lastOffset, typeId: record.typeId, value: pack(stored.value, 0) };
     this.offsets.commit(entry, commit, batch.producerId);
   }
 
