@@ -86,3 +86,14 @@ export const RECORD_COMPRESSED = 8;
 export const SEARCH_NOTHING = 0;
 export const SEARCH_FOUND = 1;
 export const SEARCH_NEEDS_BYTES = 2;
+
+// The constant texts of a JSON line. Each has a slot, and starts with its length as a u16.
+export const FRAGMENT_OFFSET = 0;
+export const FRAGMENT_TIMESTAMP = 1;
+export const FRAGMENT_KEY = 2;
+export const FRAGMENT_VALUE = 3;
+export const FRAGMENT_HEADERS = 4;
+export const FRAGMENT_HEADER = 5;
+export const FRAGMENT_END = 6;
+export const FRAGMENT_NULL = 7;
+export const FRAGMENT_BYTES = 512;

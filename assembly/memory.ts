@@ -8,6 +8,7 @@ export const SHORT_TAIL_AT: usize = 0x1a000;
 // The 8 KiB below FOLD_AT are never written: they are the zero history that a fold starts from.
 export const FOLD_AT: usize = 0x1d000;
 export const LAP_BYTES: usize = 0x3000;
+export const FRAGMENTS_AT: usize = 0x2c000;
 export const FREE_AT: usize = 0x30000;
 export const SLACK_BYTES: usize = 64;
 

@@ -1,29 +1,18 @@
-import { closeSync, cpSync, openSync, writeSync } from "node:fs";
-import { join } from "node:path";
-import { DUMP_LOG_CLASS, kafkaCommand } from "../test/kafka/support/jvm.js";
-import {
-  batchesOf,
-  cached,
-  endlessLog,
-  GIB,
-  LARGE,
-  linkedCopies,
-  MIB,
-  partition,
-  seededRandom,
-  segmentName,
-  segmentsOf,
-  TINY,
-} from "./data.js";
+import { cpSync } from "node:fs";
+import { basename, join } from "node:path";
+import { DUMP_LOG_CLASS, driverCommand, kafkaCommand } from "../test/kafka/support/jvm.js";
+import { cached, GIB, LARGE, linkedCopies, MIB, partition, segmentsOf, TINY } from "./data.js";
 import {
   CLI,
   flatMemoryRow,
+  median,
   memoryRow,
   type Program,
   peakMib,
   REPORT_PEAK,
   type Row,
   race,
+  run,
   seconds,
   segscan,
   speedRow,
@@ -35,23 +24,91 @@ export const cat = (directory: string): Program => ({ argv: ["cat", ...segmentsO
 export const dumpLog = (directory: string, ...flags: string[]): Program => ({
   argv: [...kafkaCommand(DUMP_LOG_CLASS), "--files", segmentsOf(directory).join(","), ...flags],
 });
+const javaPeer = (...args: string[]): Program => ({ argv: [...driverCommand("Peers"), ...args] });
 
 const checkPeakMib = (path: string): number =>
   peakMib({ argv: [process.execPath, ...REPORT_PEAK, CLI, "check", path, "--jobs", "2"] });
 const ceilingRow = (work: string, peak: number): Row => memoryRow(`${work}: over 150 MiB`, peak, 150, 1);
+const BROKERS_PARTITION = "test/fixtures/kafka-4.4/logs/v2-zstd-0";
 
 export function* checkRows(): Iterable<Row> {
-  const large = partition("large", LARGE, 4);
-  yield timeRow("`check`, 4 GiB of 16 KiB batches", check(large), "cat", cat(large), 2);
-  yield speedRow("`check`, 4 GiB of 16 KiB batches", check(large), "kafka-dump-log", dumpLog(large), 5);
-  const tiny = partition("tiny", TINY, 2, GIB / 2);
-  yield speedRow("`check`, 1 GiB of one-record batches", check(tiny), "kafka-dump-log", dumpLog(tiny), 25, 1);
+  const [large, tiny] = [partition("large", LARGE, 4), partition("tiniest", TINY, 2)];
+  for (const [work, log, timesCat, timesTool] of [
+    ["`check`, 4 GiB of 16 KiB batches", large, 1.3, 5],
+    ["`check`, 2 GiB of one-record batches", tiny, 4, 40],
+  ] as const) {
+    yield timeRow(work, check(log), "cat", cat(log), timesCat, 11);
+    yield speedRow(work, check(log), "the best Java", javaPeer("crcs", "2", ...segmentsOf(log)), 1, 5);
+    yield speedRow(work, check(log), "kafka-dump-log", dumpLog(log), timesTool, log === tiny ? 1 : 3);
+  }
+}
+
+export function* splitRows(): Iterable<Row> {
+  const one = partition("single", LARGE, 1, 2 * GIB - 16 * MIB);
+  yield speedRow(
+    "`check`, one 2 GiB segment, 2 jobs",
+    check(one),
+    "1 job",
+    segscan("check", one, "--jobs", "1"),
+    1.6,
+    11,
+  );
+}
+
+export function* startRows(): Iterable<Row> {
+  const [segment = ""] = segmentsOf(BROKERS_PARTITION);
+  const { ours, peer } = race(segscan("check", segment), { argv: [process.execPath, "-e", "0"] }, 41);
+  const work = "`check`, one small segment: time over `node -e 0` plus 40 ms";
+  yield { work, ours: seconds(ours), peer: seconds(peer + 0.04), ratio: ours / (peer + 0.04), atMost: 1 };
+}
+
+export function* coldRows(): Iterable<Row> {
+  const log = partition("halves", LARGE, 2, GIB / 2);
+  const eachSegment = (command: string): Program => ({
+    argv: ["sh", "-c", `for file; do ${command} status=none; done`, "sh", ...segmentsOf(log)],
+  });
+  const prepare = (): void => void run(eachSegment('dd if="$file" iflag=nocache count=0'));
+  const dd = (blockSize: string): Program => ({
+    ...eachSegment(`dd if="$file" of=/dev/null iflag=direct bs=${blockSize}`),
+    prepare,
+  });
+  const timed = ["256K", "1M", "4M", "16M", "64M"].map((size) => ({
+    size,
+    time: median([1, 2, 3].map(() => run(dd(size)).seconds)),
+  }));
+  const { size = "" } = timed.sort((a, b) => a.time - b.time)[0] ?? {};
+  for (const flags of [[], ["--direct"]])
+    yield speedRow(
+      `\`${["check", ...flags].join(" ")}\`, 1 GiB, cold cache`,
+      { ...check(log, ...flags), prepare },
+      `dd iflag=direct bs=${size}`,
+      dd(size),
+      0.95,
+      7,
+    );
+}
+
+export function* deepRows(): Iterable<Row> {
+  const plain = partition("halves", LARGE, 2, GIB / 2);
+  for (const codec of ["none", "gzip", "snappy", "lz4", "zstd"]) {
+    const compress = (directory: string): void => {
+      for (const file of segmentsOf(plain)) run(javaPeer("compress", codec, file, join(directory, basename(file))));
+    };
+    const log = codec === "none" ? plain : cached(`${codec}-0`, compress);
+    const peer = javaPeer("records", ...segmentsOf(log));
+    yield speedRow(
+      `\`check --deep\`, 1 GiB of records, ${codec}`,
+      check(log, "--deep"),
+      "Kafka's record iteration",
+      peer,
+      2,
+    );
+  }
 }
 
 /** 10,000 copies of a small partition that a real broker wrote, side files included. */
 export function* partitionRows(): Iterable<Row> {
-  const source = "test/fixtures/kafka-4.4/logs/v2-zstd-0";
-  const small = cached("small-0", (directory) => cpSync(source, directory, { recursive: true }));
+  const small = cached("small-0", (directory) => cpSync(BROKERS_PARTITION, directory, { recursive: true }));
   const many = linkedCopies("many", small, 10_000);
   const catAll = { argv: ["find", many, "-type", "f", "-exec", "cat", "{}", "+"] };
   const { ours, peer } = race(check(many), catAll, 3);
@@ -70,39 +127,4 @@ export function* memoryRows(): Iterable<Row> {
   const [small = 0, large = 0] = [one, linkedCopies("ten", one, 10)].map(checkPeakMib);
   yield ceilingRow("`check`, peak memory for 10 GiB", large);
   yield flatMemoryRow("`check`, peak memory for 10 GiB", large, small);
-}
-
-const PIECE_BYTES = 8 * MIB;
-
-/** A sealed segment of 1 GiB, written piece by piece. */
-function sealedSegment(name: string, nextPiece: () => Buffer): string {
-  return cached(`${name}-0`, (directory) => {
-    const descriptor = openSync(join(directory, segmentName(0)), "w");
-    for (let written = 0; written < GIB - PIECE_BYTES / 2; ) written += writeSync(descriptor, nextPiece());
-    closeSync(descriptor);
-    closeSync(openSync(join(directory, segmentName(2 ** 30)), "w"));
-  });
-}
-
-export function* damageRows(): Iterable<Row> {
-  const random = seededRandom(2);
-  const falseHeader = (batchesOf(TINY, 1)[0] as Buffer).subarray(0, 64);
-  falseHeader.writeInt32BE(MIB - 12, 8);
-  const log = endlessLog(LARGE);
-  const holed = (): Buffer => {
-    const piece = Buffer.from(log.next().value.bytes);
-    for (let at = MIB / 2; at < piece.length; at += MIB) piece.fill(0, at, at + 32 * 1024);
-    return piece;
-  };
-  const inputs: [string, () => Buffer][] = [
-    ["zeros", () => Buffer.alloc(PIECE_BYTES)],
-    ["random bytes", () => Buffer.from(new Uint32Array(PIECE_BYTES / 4).map(() => random(2 ** 32)).buffer)],
-    ["false headers", () => Buffer.alloc(PIECE_BYTES, falseHeader)],
-    ["batches with 1,000 holes", holed],
-  ];
-  const healthy = partition("healthy", LARGE, 1);
-  for (const [name, nextPiece] of inputs) {
-    const damaged = { ...check(sealedSegment(name.replace(/\W+/g, "-"), nextPiece)), status: 1 };
-    yield timeRow(`\`check\`, 1 GiB of ${name}`, damaged, "a healthy GiB", check(healthy), 5, 3);
-  }
 }

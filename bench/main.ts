@@ -2,8 +2,9 @@
 
 import { cpus } from "node:os";
 import { browserRows } from "./browser.js";
-import { checkRows, damageRows, memoryRows, partitionRows } from "./check.js";
+import { checkRows, coldRows, deepRows, memoryRows, partitionRows, splitRows, startRows } from "./check.js";
 import { crcRows } from "./crc.js";
+import { damageRows } from "./damage.js";
 import { dumpRows, pipeRows } from "./dump.js";
 import { groupRows } from "./groups.js";
 import { libraryRows, streamRows } from "./library.js";
@@ -13,6 +14,10 @@ import { repairRows } from "./repair.js";
 const SUITES: Readonly<Record<string, Suite>> = {
   crc: crcRows,
   check: checkRows,
+  split: splitRows,
+  cold: coldRows,
+  deep: deepRows,
+  start: startRows,
   partitions: partitionRows,
   memory: memoryRows,
   damage: damageRows,

@@ -5,6 +5,7 @@ import { Heap, moduleOf } from "./modules.js";
 /** The exports of assembly/index.ts, where each is described. Unsigned results arrive signed. */
 type KernelExports = {
   memory: WebAssembly.Memory;
+  FRAGMENTS_AT: { value: number };
   FREE_AT: { value: number };
   RESULTS_AT: { value: number };
   SLACK_BYTES: { value: number };
@@ -56,6 +57,7 @@ type KernelExports = {
     tableEnd: number,
     keepRows: boolean,
   ): number;
+  writeRecordLines(payload: number, row: number, count: number, outStart: number, outEnd: number): number;
   measureHeaders(from: number, to: number, scratch: number): number;
   decodeLz4Block(from: number, to: number, outStart: number, outEnd: number): number;
   decodeSnappyBlock(from: number, to: number, outStart: number, outEnd: number): number;

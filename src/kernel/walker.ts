@@ -13,7 +13,7 @@ import { Run } from "./run.js";
 
 /** Holds a batch of Kafka's default largest size wherever it starts in a read. */
 export const WINDOW_BYTES = 2 * 1024 * 1024;
-const MAX_ROWS = 8192;
+export const MAX_ROWS = 8192;
 const MAX_IDLE_WALKERS = 4;
 
 export interface SearchLimits {
@@ -72,7 +72,7 @@ export class Walker {
     if (idle.length < MAX_IDLE_WALKERS) idle.push(this);
   }
 
-  private rows(count: number): Int32Array {
+  rows(count: number): Int32Array {
     return this.kernel.heap.words.subarray(this.tableAt / 4, this.tableAt / 4 + count * BATCH_WORDS);
   }
 
@@ -111,6 +111,16 @@ export class Walker {
         MAX_ROWS - rows,
       )
     );
+  }
+
+  /** Like `walkOn`, with rows that another walker has made. */
+  takeOn(rows: number, walked: Int32Array): number {
+    const count = Math.min(rows + walked.length / BATCH_WORDS, MAX_ROWS);
+    const shift = this.bytesOfRows(rows) - (walked[BATCH_START] as number);
+    const table = this.rows(count).subarray(rows * BATCH_WORDS);
+    table.set(walked.subarray(0, table.length));
+    for (let word = BATCH_START; word < table.length; word += BATCH_WORDS) (table[word] as number) += shift;
+    return count;
   }
 
   bytesOfRows(rows: number): number {

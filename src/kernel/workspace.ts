@@ -1,4 +1,4 @@
-import { RECORDS_TABLE_FULL } from "../../assembly/layout.js";
+import { FRAGMENT_BYTES, HEADER_WORDS, RECORD_WORDS, RECORDS_TABLE_FULL } from "../../assembly/layout.js";
 import { Kernel } from "./instance.js";
 
 // WASM memory never shrinks, so an instance that one huge batch has grown is let go.
@@ -31,6 +31,7 @@ export class Workspace {
   private payloadEnd = 0;
   /** The payload's original, where nothing else will change that. */
   private original: Uint8Array | null = null;
+  private fragments: Uint8Array | null = null;
 
   /** The thread's workspace, holding a copy of `input`. `isOwn` says that nothing else uses those bytes. */
   static with(input: Uint8Array, isOwn = false): Workspace {
@@ -123,6 +124,22 @@ export class Workspace {
     return this.fillTable((tableAt, tableEnd) =>
       kernel.exports.walkMessages(payloadAt, payloadEnd, inner, checkOffsets, tableAt, tableEnd, keepRows),
     );
+  }
+
+  /**
+   * The records that were just walked as JSON Lines, valid until the next call. Null if any has other bytes than
+   * printable ASCII. `fragments` are laid out as layout.ts says.
+   */
+  recordLines({ count, firstWord }: RecordWalk, fragments: Uint8Array): Uint8Array | null {
+    const { kernel, payloadAt, payloadBytes } = this;
+    // A header takes two bytes of the payload at the least.
+    const outAt = 4 * (firstWord + count * RECORD_WORDS + (payloadBytes >> 1) * HEADER_WORDS);
+    const outEnd = outAt + 4 * payloadBytes + (count + 4) * FRAGMENT_BYTES;
+    kernel.heap.reserve(outEnd + 4 * FRAGMENT_BYTES);
+    if (this.fragments !== fragments) kernel.heap.bytes.set(fragments, kernel.exports.FRAGMENTS_AT.value);
+    this.fragments = fragments;
+    const sizeBytes = kernel.exports.writeRecordLines(payloadAt, firstWord * 4, count, outAt, outEnd);
+    return sizeBytes < 0 ? null : kernel.heap.bytes.subarray(outAt, outAt + sizeBytes);
   }
 
   /** The first and last offsets stored in the messages that were just walked. */

@@ -25,9 +25,9 @@ const MAX_DEFAULT_JOBS = 8;
 /** About what one thread scans in the time that another takes to start. */
 const BYTES_PER_WORKER = { batches: 128 * 1024 * 1024, records: 16 * 1024 * 1024 };
 
-export function workersFor({ sizeBytes, segments }: Workload, jobs: number, deep: boolean): number {
+export function workersFor({ sizeBytes, segments }: Workload, jobs: number, deep: boolean, maySplit = false): number {
   const worthwhile = Math.floor(sizeBytes / BYTES_PER_WORKER[deep ? "records" : "batches"]);
-  return Math.max(Math.min(jobs - 1, segments - 1, worthwhile), 0);
+  return Math.max(Math.min(jobs - 1, maySplit ? jobs : segments - 1, worthwhile), 0);
 }
 
 function requireStrings(name: string, value: unknown): void {
@@ -56,9 +56,11 @@ export function diskJob(options: CheckPathsOptions): { tree: DiskTree; treeOptio
       ? undefined
       : rateLimitOf(requireInteger("maxBytesPerSecond", maxBytesPerSecond, 1));
   const disk = { direct, rateLimit };
+  // A disk that sets the pace is best read in order, and its bad sectors only once.
+  const maySplit = !deep && !direct && rateLimit === undefined;
   const lanes = (workload: Workload, local: Lane): Lane[] => [
     local,
-    ...Array.from({ length: workersFor(workload, jobs, deep) }, () => startWorkerLane(disk)),
+    ...Array.from({ length: workersFor(workload, jobs, deep, maySplit) }, () => startWorkerLane(disk)),
   ];
-  return { tree: new DiskTree(disk), treeOptions: { ...options, lanes } };
+  return { tree: new DiskTree(disk), treeOptions: { ...options, lanes, maySplit } };
 }

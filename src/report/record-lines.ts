@@ -1,11 +1,13 @@
 // One line for a record or a batch, as JSON or for a person.
 
-import { encodeBase64, encodeHex } from "../codec/bytes.js";
+import { FRAGMENT_BYTES } from "../../assembly/layout.js";
+import { encodeBase64, encodeHex, viewOf } from "../codec/bytes.js";
 import type { Batch } from "../format/batch.js";
 import { controlTypeOf } from "../format/control-records.js";
 import { HIDDEN, type ShownRecord } from "../format/internal/plain.js";
+import { openBatch } from "../format/open-batch.js";
 import type { LogRecord, RecordHeader } from "../format/records.js";
-import { decodeStrictly } from "../format/utf8.js";
+import { decodeLossily, decodeStrictly } from "../format/utf8.js";
 import { printable, printableJson } from "./escape.js";
 import { toJson } from "./report.js";
 import { counted, formatOffsets, formatTime } from "./units.js";
@@ -24,7 +26,11 @@ export interface LineFormat {
   /** @param shown What a record of an internal topic decodes to. */
   record(record: LogRecord, batch: Batch, shown?: ShownRecord): string;
   batch(batch: Batch): string;
+  /** The same as `record` for all a data batch's records, in a fraction of the time; null where it cannot. */
+  allRecords?(batch: Batch): string | null;
 }
+
+const MAX_KERNEL_BATCH_BYTES = 2 * 1024 * 1024;
 
 export function encodeBytes(bytes: Uint8Array, encoding: "base64" | "hex"): string {
   return encoding === "hex" ? encodeHex(bytes) : encodeBase64(bytes);
@@ -37,9 +43,41 @@ function jsonField(bytes: Uint8Array | null, encoding: Encoding): string {
   return text === null ? `{"base64":"${encodeBase64(bytes)}"}` : printableJson(JSON.stringify(text));
 }
 
+/** The texts around a line's fields, in the order of the kernel's slots. Null if one is too long for its slot. */
+function fragmentsOf(start: string): Uint8Array | null {
+  const texts = [
+    `${start},"offset":"`,
+    '","timestamp":"',
+    '","key":',
+    ',"value":',
+    ',"headers":[',
+    '{"key":',
+    "]}\n",
+    "null",
+  ];
+  const slots = new Uint8Array(texts.length * FRAGMENT_BYTES);
+  for (const [at, text] of texts.entries()) {
+    const { read, written } = new TextEncoder().encodeInto(
+      text,
+      slots.subarray(at * FRAGMENT_BYTES + 2, (at + 0.75) * FRAGMENT_BYTES),
+    );
+    if (read < text.length) return null;
+    viewOf(slots).setUint16(at * FRAGMENT_BYTES, written, true);
+  }
+  return slots;
+}
+
+function kernelLines(batch: Batch, fragments: Uint8Array | null): string | null {
+  if (fragments === null || batch.magic < 2 || batch.timestampType !== "CreateTime") return null;
+  const opened = openBatch(batch.bytes, { maxBatchBytes: MAX_KERNEL_BATCH_BYTES, checkOffsets: true }, true);
+  const lines = "code" in opened ? null : opened.workspace.recordLines(opened.walk, fragments);
+  return lines && decodeLossily(lines);
+}
+
 /** Lossless: every byte of keys, values and headers can be had back. */
 export function jsonLines(origin: Origin, encoding: Encoding): LineFormat {
   const start = toJson(origin).slice(0, -1);
+  const fragments = encoding === "auto" ? fragmentsOf(start) : null;
   const header = ({ key, value, keyBytes }: RecordHeader): string =>
     `{"key":${toJson(key)},${keyBytes === undefined ? "" : `"keyBase64":"${encodeBase64(keyBytes)}",`}"value":${jsonField(value, encoding)}}`;
   return {
@@ -54,6 +92,7 @@ export function jsonLines(origin: Origin, encoding: Encoding): LineFormat {
       return `${start},"offset":"${offset}","timestamp":"${timestamp}","key":${jsonField(key, encoding)},"value":${valueJson},"headers":[${headerList}]${control}${decoded}}\n`;
     },
     batch: (batch) => `${toJson({ ...origin, ...batch })}\n`,
+    allRecords: (batch) => kernelLines(batch, fragments),
   };
 }
 

@@ -1,6 +1,8 @@
 import { SegscanError } from "../errors.js";
 import { findingOf } from "../report/finding.js";
 import { type PartitionReport, partitionReport, type Report, sum, wholeReport } from "../report/report.js";
+import type { Span } from "../scan/summary.js";
+import type { WalkedPiece } from "../scan/walk-piece.js";
 import { checkTarget, type Judgement } from "./check-target.js";
 import { type Discovery, discover, type Target } from "./discover.js";
 import { attempt, type FileTree } from "./file-tree.js";
@@ -9,7 +11,8 @@ import { LogDirectories } from "./log-directory.js";
 import { MetadataIndex } from "./metadata-index.js";
 import type { CheckOptions } from "./options.js";
 import { type Lane, Pool } from "./pool.js";
-import { type ScanOutcome, scanFile } from "./scan-file.js";
+import { runJob, type ScanJob, type ScanOutcome, scanFile } from "./scan-file.js";
+import { PIECE_BYTES, WalkAhead } from "./walk-ahead.js";
 
 /** How much there is to scan, so that a host can decide how many threads are worth starting. */
 export interface Workload {
@@ -21,6 +24,8 @@ export interface TreeOptions extends CheckOptions {
   topics?: readonly string[] | undefined;
   /** `local` scans on the calling thread, and is the only lane by default. */
   lanes?(workload: Workload, local: Lane): Lane[];
+  /** Whether lanes may share a file that is a large part of the whole. */
+  maySplit?: boolean;
   /** Given what lies behind each partition's report. */
   onJudgement?(target: Target, judgement: Judgement): void;
 }
@@ -56,11 +61,24 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
   options.signal?.addEventListener("abort", abort);
   const local: Lane = {
     depth: 1,
-    scan: (job, onPosition) => scanFile(tree, job, { signal: stop.signal, onPosition }),
+    scan: (job, onPosition) => runJob(tree, job, { signal: stop.signal, onPosition }),
     close: () => stop.abort(),
   };
   const lanes = options.lanes?.(workload, local) ?? [local];
   const pool = new Pool(lanes);
+
+  let lastSplit: Promise<unknown> = Promise.resolve();
+  /** One such file at a time is enough to keep every lane busy. */
+  const scanSplit = (job: ScanJob, onPosition: (position: number) => void): Promise<ScanOutcome> => {
+    const walk = async (piece: Span): Promise<WalkedPiece | null> => {
+      const outcome = await pool.scan({ ...job, piece, sizeBytes: piece.sizeBytes }, () => undefined);
+      return "walked" in outcome ? outcome.walked : null;
+    };
+    const { rowsAt } = new WalkAhead(job.sizeBytes, walk, 3 * lanes.length);
+    const outcome = lastSplit.then(() => scanFile(tree, job, { signal: stop.signal, onPosition, rowsAt }));
+    lastSplit = outcome.catch(() => undefined);
+    return outcome;
+  };
 
   let doneBytes = 0;
   const scan = async (segment: SegmentFile, isRepeat: boolean): Promise<ScanOutcome> => {
@@ -74,7 +92,14 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
       onProgress?.({ doneBytes, totalBytes: hasStream ? null : Math.max(workload.sizeBytes, doneBytes) });
     };
     // Only this thread can read its standard input.
-    const outcome = await (status?.kind === "stream" ? local : pool).scan(job, onPosition);
+    const isSplit =
+      options.maySplit &&
+      !deep &&
+      lanes.length > 1 &&
+      job.sizeBytes > Math.max(workload.sizeBytes / (2 * lanes.length), 4 * PIECE_BYTES);
+    const outcome = await (isSplit
+      ? scanSplit(job, onPosition)
+      : ((status?.kind === "stream" ? local : pool).scan(job, onPosition) as Promise<ScanOutcome>));
     onPosition(job.sizeBytes);
     return outcome;
   };

@@ -10,7 +10,7 @@ import { discover, type Target } from "./discover.js";
 import { type FileTree, failureOf } from "./file-tree.js";
 import { LogDirectories } from "./log-directory.js";
 import { PartitionLog } from "./open-log.js";
-import { mayHoldRecords, type Range, recordsIn, selectBatches } from "./select.js";
+import { isEverything, mayHoldRecords, type Range, recordsIn, selectBatches } from "./select.js";
 
 /** What to print, and how. */
 export interface DumpOptions {
@@ -25,7 +25,11 @@ export interface DumpOptions {
   control: boolean;
   committed: boolean;
   showSecrets: boolean;
+  maxBatchBytes?: number | undefined;
 }
+
+/** A batch that the quick way cannot print is opened twice, so after this many in a row that way is given up. */
+const MAX_SLOW_BATCHES = 100;
 
 /** Turns batches into lines, and counts them against the limit. */
 export class Printer {
@@ -55,11 +59,22 @@ export class Printer {
     const { json, encoding, range, batches, control } = this.options;
     const format = (json ? jsonLines : textLines)(origin, encoding);
     const show = internalRecordsOf(origin.topic, this.options.showSecrets);
+    let [isQuick, slowBatches] = [
+      show === null && this.options.maxBatchBytes === undefined && this.keyBytes === null && isEverything(range),
+      0,
+    ];
     return (batch) => {
       if (this.isFull || !mayHoldRecords(range, batch) || (batch.control && !batches && !control)) return "";
       if (batches && this.keyBytes === null && range.until === null) {
         this.lines++;
         return format.batch(batch);
+      }
+      if (isQuick && !batches && !batch.control && this.lines + batch.count <= this.options.limit) {
+        const lines = format.allRecords?.(batch) ?? null;
+        slowBatches = lines === null ? slowBatches + 1 : 0;
+        isQuick = slowBatches < MAX_SLOW_BATCHES;
+        this.lines += lines === null ? 0 : batch.count;
+        if (lines !== null) return lines;
       }
       let text = "";
       for (const record of recordsIn(batch, range)) {
@@ -78,7 +93,6 @@ export class Printer {
 
 export interface DumpTreeOptions extends DumpOptions {
   topics?: readonly string[] | undefined;
-  maxBatchBytes?: number | undefined;
   signal?: AbortSignal | undefined;
   /** Is told of all that is skipped, once the text before it has been taken. `path` is its partition's, if it has one. */
   report(observation: Observation, path: string | null): void;

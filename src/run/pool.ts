@@ -1,10 +1,10 @@
-import type { ScanJob, ScanOutcome } from "./scan-file.js";
+import type { JobOutcome, ScanJob } from "./scan-file.js";
 
 /** A thread that scans segments, one after another. */
 export interface Lane {
   /** How many jobs it may hold at once. A worker holds several small ones, so that it never waits for a message. */
   readonly depth: number;
-  scan(job: ScanJob, onPosition: (position: number) => void): Promise<ScanOutcome>;
+  scan(job: ScanJob, onPosition: (position: number) => void): Promise<JobOutcome>;
   close(): void;
 }
 
@@ -25,7 +25,7 @@ export class Pool {
     this.loads = lanes.map((lane) => ({ lane, jobs: 0, sizeBytes: 0 }));
   }
 
-  scan(job: ScanJob, onPosition: (position: number) => void): Promise<ScanOutcome> {
+  scan(job: ScanJob, onPosition: (position: number) => void): Promise<JobOutcome> {
     return new Promise((resolve, reject) => {
       this.queue.push({ job, start: (lane) => lane.scan(job, onPosition).then(resolve, reject) });
       this.dispatch();

@@ -1,15 +1,15 @@
 // The two ends of a lane that runs on another thread, whatever carries its messages.
 import type { FileTree } from "./file-tree.js";
 import type { Lane } from "./pool.js";
-import { type ScanJob, type ScanOutcome, scanFile } from "./scan-file.js";
+import { type JobOutcome, runJob, type ScanJob } from "./scan-file.js";
 
-export type LaneReply = { position: number } | { outcome: ScanOutcome } | { error: unknown };
+export type LaneReply = { position: number } | { outcome: JobOutcome } | { error: unknown };
 
 const PROGRESS_INTERVAL_MS = 50;
 
 interface Sent {
   onPosition(position: number): void;
-  resolve(outcome: ScanOutcome): void;
+  resolve(outcome: JobOutcome): void;
   reject(error: unknown): void;
 }
 
@@ -24,7 +24,7 @@ export class RemoteLane implements Lane {
     readonly close: () => void,
   ) {}
 
-  scan(job: ScanJob, onPosition: (position: number) => void): Promise<ScanOutcome> {
+  scan(job: ScanJob, onPosition: (position: number) => void): Promise<JobOutcome> {
     return new Promise((resolve, reject) => {
       if (this.failure !== null) return reject(this.failure.error);
       this.sent.push({ onPosition, resolve, reject });
@@ -61,7 +61,7 @@ export function serveLane(reply: (message: LaneReply) => void): (job: ScanJob, t
   };
   return (job, tree) => {
     last = last
-      .then(() => scanFile(tree, job, { onPosition, ownsThread: true }))
+      .then(() => runJob(tree, job, { onPosition, ownsThread: true }))
       .then(
         (outcome) => reply({ outcome }),
         (error: unknown) => reply({ error }),

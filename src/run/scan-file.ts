@@ -2,10 +2,12 @@ import type { IndexFiles, ReadFailure } from "../check/partition-facts.js";
 import { siblingName } from "../format/names.js";
 import { OffsetIndex } from "../format/offset-index.js";
 import { TimeIndex } from "../format/side-indexes.js";
-import { type DriveOptions, scanSource } from "../scan/drive.js";
+import { type DriveOptions, scanSource, walkSource } from "../scan/drive.js";
 import type { SegmentRange } from "../scan/order-conflict.js";
-import type { SegmentScan } from "../scan/summary.js";
-import { type FileTree, failureOf, readSideFile } from "./file-tree.js";
+import type { SegmentScan, Span } from "../scan/summary.js";
+import type { WalkedPiece } from "../scan/walk-piece.js";
+import { LimitReached } from "../scan/window.js";
+import { attempt, type FileTree, failureOf, readSideFile } from "./file-tree.js";
 
 /** One segment to scan. It is plain data, so that any thread can take it. */
 export interface ScanJob extends SegmentRange {
@@ -14,9 +16,13 @@ export interface ScanJob extends SegmentRange {
   hasIndex: boolean;
   deep: boolean;
   maxBatchBytes: number | undefined;
+  /** Only verify the batches of this piece, for a scan on another thread. */
+  piece?: Span;
 }
 
 export type ScanOutcome = { scan: SegmentScan; indexFiles?: IndexFiles } | { failure: ReadFailure };
+
+export type JobOutcome = ScanOutcome | { walked: WalkedPiece | null };
 
 /** Six times Kafka's default `segment.index.bytes`. */
 export const MAX_INDEX_BYTES = 64 * 1024 * 1024;
@@ -93,4 +99,29 @@ export async function scanFile(tree: FileTree, job: ScanJob, drive: DriveOptions
     drive.signal?.throwIfAborted();
     return { failure: failureOf(error) };
   }
+}
+
+async function walkFile(
+  tree: FileTree,
+  path: string,
+  piece: Span,
+  { signal, ownsThread = false }: DriveOptions,
+): Promise<WalkedPiece | null> {
+  const source = attempt(() => tree.open(path));
+  try {
+    return source && (await walkSource(source, piece, { signal, ownsThread }));
+  } catch (error) {
+    signal?.throwIfAborted();
+    if (!(error instanceof LimitReached)) failureOf(error);
+    return null;
+  } finally {
+    await source?.close();
+  }
+}
+
+/** What a lane does with a job. */
+export async function runJob(tree: FileTree, job: ScanJob, drive: DriveOptions): Promise<JobOutcome> {
+  return job.piece === undefined
+    ? scanFile(tree, job, drive)
+    : { walked: await walkFile(tree, job.path, job.piece, drive) };
 }

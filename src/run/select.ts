@@ -30,11 +30,13 @@ function holdsRecord({ fromOffset, toOffset, since, until }: Range, { offset, ti
   return (since === null || timestamp >= since) && (until === null || (timestamp <= until && timestamp >= 0n));
 }
 
+export function isEverything({ fromOffset, toOffset, since, until }: Range): boolean {
+  return (fromOffset ?? toOffset ?? since ?? until) === null;
+}
+
 export function recordsIn(batch: Batch, range: Range): LogRecord[] {
   const records = batch.records();
-  return (range.fromOffset ?? range.toOffset ?? range.since ?? range.until) === null
-    ? records
-    : records.filter((record) => holdsRecord(range, record));
+  return isEverything(range) ? records : records.filter((record) => holdsRecord(range, record));
 }
 
 export function mayHoldRecords({ fromOffset, toOffset, since }: Range, batch: Batch): boolean {

@@ -1,15 +1,19 @@
 // Drivers: they answer a scan's requests for bytes.
+
 import { requireInteger } from "../arguments.js";
 import type { BoundedSource } from "../source/byte-source.js";
 import { readFromBytes } from "../source/input.js";
-import { type ScanEvent, type ScanOptions, scanSegment } from "./scan-segment.js";
-import type { SegmentScan } from "./summary.js";
+import { type ScanEvent, type Scanning, type ScanOptions, scanSegment } from "./scan-segment.js";
+import type { SegmentScan, Span } from "./summary.js";
+import { type WalkedPiece, walkPiece } from "./walk-piece.js";
 import type { ReadRequest } from "./window.js";
 
 export interface DriveOptions {
   signal?: AbortSignal | undefined;
   /** Set on a thread that has nothing else to do. */
   ownsThread?: boolean;
+  /** Gives the rows that other threads have verified from a position on. */
+  rowsAt?: ((position: number) => Promise<Int32Array | null>) | undefined;
   /** Told how far the scan has read, after each read that takes it further. */
   onPosition?: ((position: number) => void) | undefined;
 }
@@ -71,19 +75,36 @@ function answer(
 }
 
 /** Scans a source, passing on its events. The source stays open. */
-export async function* scanEvents(
+export function scanEvents(
   source: BoundedSource,
   options: ScanOptions & DriveOptions,
 ): AsyncGenerator<ScanEvent, SegmentScan> {
+  const { sizeBytes, lookBackBytes } = source;
+  return drive(
+    source,
+    scanSegment({ ...options, sizeBytes, lookBackBytes, isHelped: options.rowsAt !== undefined }),
+    options,
+  );
+}
+
+async function* drive<T>(
+  source: BoundedSource,
+  scanning: Scanning<T>,
+  options: DriveOptions & Pick<ScanOptions, "position">,
+): AsyncGenerator<ScanEvent, T> {
   options.signal?.throwIfAborted();
-  const scanning = scanSegment({ ...options, sizeBytes: source.sizeBytes, lookBackBytes: source.lookBackBytes });
   let furthest = 0;
   try {
     for (let step = scanning.next(); ; ) {
       if (step.done) return step.value;
       const request = step.value;
       if (request.kind !== "read") {
-        yield request;
+        if (request.kind !== "rows") yield request;
+        else {
+          request.rows = (await options.rowsAt?.(request.position)) ?? null;
+          furthest = Math.max(furthest, request.position);
+          options.onPosition?.(furthest);
+        }
         step = scanning.next();
         continue;
       }
@@ -117,6 +138,10 @@ export async function scanSource(
   return value as SegmentScan;
 }
 
+export async function walkSource(source: BoundedSource, piece: Span, options: DriveOptions): Promise<WalkedPiece> {
+  return (await drive(source, walkPiece(piece, source.sizeBytes ?? 0), options).next()).value as WalkedPiece;
+}
+
 /** Scans bytes that are in memory, with no promises. */
 export function* scanBytes(bytes: Uint8Array, options: ScanOptions): Generator<ScanEvent, SegmentScan> {
   const scanning = scanSegment({ ...options, sizeBytes: bytes.length });
@@ -124,7 +149,7 @@ export function* scanBytes(bytes: Uint8Array, options: ScanOptions): Generator<S
     for (let step = scanning.next(); ; ) {
       if (step.done) return step.value;
       const request = step.value;
-      if (request.kind !== "read") yield request;
+      if (request.kind !== "read" && request.kind !== "rows") yield request;
       step = scanning.next(request.kind === "read" ? readFromBytes(bytes, request.position, request.into) : 0);
     }
   } finally {

@@ -19,7 +19,7 @@ import { resynchronise } from "./resync.js";
 import { BatchSearch } from "./search.js";
 import { type Damage, endOf, type Fault, isTail, type SegmentScan } from "./summary.js";
 import { BatchWalk } from "./walk.js";
-import { LimitReached, type Reading, type ReadRequest, Window } from "./window.js";
+import { LimitReached, type Reading, type Request, Window } from "./window.js";
 
 export interface ScanOptions extends Partial<SegmentRange> {
   sizeBytes?: number | undefined;
@@ -36,13 +36,15 @@ export interface ScanOptions extends Partial<SegmentRange> {
   /** False takes the input for batches, whatever else it looks like. */
   sniff?: boolean;
   maxFindings?: number;
+  /** Whether the driver answers requests for rows. */
+  isHelped?: boolean;
   /** Start at this batch rather than at the first. */
   position?: number;
 }
 
 /** A run is valid until the scan's next step. */
 export type ScanEvent = { kind: "run"; run: Run } | { kind: "damage"; damage: Damage };
-export type Scanning<T = SegmentScan> = Generator<ReadRequest | ScanEvent, T, number>;
+export type Scanning<T = SegmentScan> = Generator<Request | ScanEvent, T, number>;
 
 class SegmentScanner {
   private readonly walk: BatchWalk;
@@ -105,7 +107,9 @@ class SegmentScanner {
 
   /** Takes one run of batches or one damaged span. Returns false at the end. */
   private *step(): Scanning<boolean> {
-    const run = yield* this.needsBytes ? this.walk.runAt(this.position) : this.walk.longRunAt(this.position);
+    const run = yield* this.needsBytes
+      ? this.walk.runAt(this.position)
+      : this.walk.longRunAt(this.position, this.options.isHelped ?? false);
     if (run !== null) return yield* this.takeRun(run);
     if (this.position === 0 && this.options.sniff !== false) {
       this.head = yield* this.window.peek(0, SNIFF_BYTES);

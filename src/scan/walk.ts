@@ -2,9 +2,10 @@ import { HEADER_BYTES, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "../../assembly/
 import { int32At } from "../codec/bytes.js";
 import { crcLayout, type RawHeader } from "../format/raw-header.js";
 import type { Run } from "../kernel/run.js";
+import { MAX_ROWS } from "../kernel/walker.js";
 import { headerAt, leadsOn } from "./landing.js";
 import { CRC_CREDIT_BYTES } from "./limits.js";
-import { MAX_WINDOWED_BYTES, type Reading, type Window } from "./window.js";
+import { MAX_WINDOWED_BYTES, type Reading, type RowsRequest, type Window } from "./window.js";
 
 /** A failed CRC this small costs no more than handling the damage does. */
 const ALWAYS_TESTED_BYTES = 16 * 1024;
@@ -29,11 +30,27 @@ export class BatchWalk {
    * Like `runAt`, for a scan that wants no bytes. Its run spans many reads, so that a healthy log costs this small
    * loop and little other JavaScript: running and compiling the rest for each read would double a scan's time.
    */
-  *longRunAt(position: number): Reading<Run | null> {
+  *longRunAt(position: number, isHelped: boolean): Reading<Run | null> {
+    const rows = this.isOverdrawn(position) ? 0 : yield* this.fillTable(position, position + LONG_RUN_BYTES, isHelped);
+    return rows > 0 ? this.window.walker.runOfRows(position, rows) : yield* this.runAt(position);
+  }
+
+  /**
+   * Fills the table with the plainly sound batches that start from `position` up to `before`, and returns their count.
+   * The count does not depend on how the bytes arrive, or on whether other threads help.
+   */
+  *fillTable(position: number, before: number, isHelped = false): Reading<number> {
     const { window } = this;
     const { walker } = window;
-    let [rows, end, wantedBytes] = [0, position, this.isOverdrawn(position) ? 0 : HEADER_BYTES];
-    while (wantedBytes > 0 && wantedBytes <= MAX_WINDOWED_BYTES && end - position < LONG_RUN_BYTES) {
+    let [rows, end, wantedBytes] = [0, position, HEADER_BYTES];
+    while (wantedBytes <= MAX_WINDOWED_BYTES && end < before && rows < MAX_ROWS) {
+      const request: RowsRequest = { kind: "rows", position: end, rows: null };
+      if (isHelped) yield request;
+      if (request.rows !== null) {
+        rows = walker.takeOn(rows, request.rows);
+        [end, wantedBytes] = [position + walker.bytesOfRows(rows), HEADER_BYTES];
+        continue;
+      }
       const loadedBytes = yield* window.load(end, wantedBytes);
       if (loadedBytes < wantedBytes) break;
       const to = window.indexOf(end) + loadedBytes;
@@ -43,7 +60,8 @@ export class BatchWalk {
       wantedBytes = to - next < HEADER_BYTES ? HEADER_BYTES : PREFIX_BYTES + int32At(walker.window, next + LENGTH_AT);
       if (wantedBytes <= to - next) break;
     }
-    return rows > 0 ? walker.runOfRows(position, rows) : yield* this.runAt(position);
+    while (rows > 1 && position + walker.bytesOfRows(rows - 1) >= before) rows--;
+    return rows;
   }
 
   /** The run is valid until the walk is next used. A batch larger than the window comes alone, with no bytes. */

@@ -11,8 +11,17 @@ export interface ReadRequest {
   minBytes: number;
 }
 
+/** Asks whether another thread has verified the batch at `position`. If so, `rows` is set to it and those after it. */
+export interface RowsRequest {
+  kind: "rows";
+  position: number;
+  rows: Int32Array | null;
+}
+
+export type Request = ReadRequest | RowsRequest;
+
 /** A step of the scan. It does no I/O: it asks its driver, which throws any failure back into it. */
-export type Reading<T> = Generator<ReadRequest, T, number>;
+export type Reading<T> = Generator<Request, T, number>;
 
 export class LimitReached extends Error {
   constructor(readonly limit: ScanLimit) {

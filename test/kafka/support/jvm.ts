@@ -38,6 +38,11 @@ export function kafkaCommand(mainClass: string, version: KafkaVersion = "4.4"): 
   return [jdkProgram("java"), WARNINGS_ONLY, "-cp", kafkaClasspath(version), mainClass];
 }
 
+/** Likewise for a driver from java/. */
+export function driverCommand(mainClass: string): string[] {
+  return [jdkProgram("java"), WARNINGS_ONLY, "-cp", driverClasspath("4.4"), mainClass];
+}
+
 /** Starts a small JVM that ends with this process: by the exit hook or, where no hook runs, by ExitWithParent. */
 export function spawnJvm(mainClass: string, args: string[], { version, flags, output }: JvmOptions): ChildProcess {
   const jvmArgs = [...SMALL_JVM, ...PORTABLE_JVM, ...flags, "-cp", driverClasspath(version)];
