@@ -55,7 +55,7 @@ function putField(out: usize, outEnd: usize, payload: usize, slot: usize): usize
   let from = payload + load<u32>(slot);
   for (const to = from + sizeBytes; from < to; from += 16) {
     const bytes = v128.load(from);
-    const count = min<u32>(to - from, 16);
+    const count = <u32>min<usize>(to - from, 16);
     const inField = (1 << count) - 1;
     // Adding 1 makes 0x7f negative, as every byte above it is.
     if (i8x16.bitmask(i8x16.le_s(i8x16.add(bytes, i8x16.splat(1)), i8x16.splat(0x20))) & inField) return 0;

@@ -54,6 +54,8 @@ export type Fact =
   | ({
       code: "replay-failure";
       isDowngraded: boolean;
+      /** Records before it could not be read, which may be its only cause. */
+      followsLoss: boolean;
       failingOffsets: ReplayFailure["failing"];
       groupCount: number;
       groups: readonly string[];
@@ -132,4 +134,9 @@ export function verdictFor(code: FindingCode, severity: Severity): Verdict {
 
 export function worstVerdict(verdicts: readonly Verdict[]): Verdict {
   return verdicts.includes("damaged") ? "damaged" : verdicts.includes("incomplete") ? "incomplete" : "healthy";
+}
+
+/** Whether a finding shows that offsets are missing, though no bytes are damaged. */
+export function showsAbsence(code: FindingCode): boolean {
+  return ["offset-gap", "missing-segment", "log-too-short", "nothing-to-check"].includes(code);
 }

@@ -92,7 +92,7 @@ function answerTheRest(draft: Draft, changes: Changes): void {
     const isMended =
       isDamagedSpan(observation) ||
       draft.answered.has(observation) ||
-      (fact.code === "replay-failure" && fact.failingOffsets.every(isDropped)) ||
+      (fact.code === "replay-failure" && (fact.followsLoss || fact.failingOffsets.every(isDropped))) ||
       [...MENDED_BY_LAYOUT, "offset-gap"].includes(fact.code) ||
       (!file?.endsWith(".log") && changes.has(file ?? ""));
     if (severity === "error" && !isMended) draft.steps.push(stepOf({ action: "leave" }, subjectOf(observation)));

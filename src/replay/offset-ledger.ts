@@ -21,6 +21,8 @@ export interface OffsetEntry {
   commit: Commit | null;
   /** Whether a tombstone has followed that commit. */
   isDeleted: boolean;
+  /** The producers that have a pending commit of it. */
+  producers: bigint[];
   /** The next entry with the same hash. */
   next: OffsetEntry | undefined;
 }
@@ -55,6 +57,7 @@ export class OffsetLedger {
       key,
       commit: null,
       isDeleted: false,
+      producers: [] as bigint[],
       next: this.chains.get(hash),
     } as OffsetEntry;
     this.chains.set(hash, entry);
@@ -65,14 +68,17 @@ export class OffsetLedger {
     if (producerId === -1n) {
       entry.commit = commit;
       entry.isDeleted = false;
-    } else
-      this.pending.set(producerId, (this.pending.get(producerId) ?? new Map<OffsetEntry, Commit>()).set(entry, commit));
+      return;
+    }
+    const commits = this.pending.get(producerId) ?? new Map<OffsetEntry, Commit>();
+    if (!commits.has(entry)) entry.producers.push(producerId);
+    this.pending.set(producerId, commits.set(entry, commit));
   }
 
   /** A tombstone takes the pending commits of its key with it. */
   delete(entry: OffsetEntry): void {
     entry.isDeleted = true;
-    for (const commits of this.pending.values()) commits.delete(entry);
+    for (const producerId of entry.producers.splice(0)) this.pending.get(producerId)?.delete(entry);
     if (this.keepsDeleted) return;
     const hash = hashPacked(entry.key, this.seed);
     const before = [...chainOf(this.chains.get(hash))].find(({ next }) => next === entry);
@@ -83,8 +89,10 @@ export class OffsetLedger {
 
   /** A transaction's commit yields to any that was written after it. */
   endTransaction(producerId: bigint, isCommitted: boolean): void {
-    for (const [entry, commit] of (isCommitted && this.pending.get(producerId)) || [])
-      if (commit.batchOffset > (entry.commit?.batchOffset ?? -1n)) this.commit(entry, commit, -1n);
+    for (const [entry, commit] of this.pending.get(producerId) ?? []) {
+      entry.producers.splice(entry.producers.indexOf(producerId), 1);
+      if (isCommitted && commit.batchOffset > (entry.commit?.batchOffset ?? -1n)) this.commit(entry, commit, -1n);
+    }
     this.pending.delete(producerId);
   }
 

@@ -1,7 +1,7 @@
 // Coordinators spread their keys over the partitions of an internal topic.
 
 /** Kafka's default for both `__consumer_offsets` and `__transaction_state`. */
-const DEFAULT_SHARDS = 50;
+export const DEFAULT_SHARDS = 50;
 const MAX_SHARDS = 10_000;
 
 function hashOf(key: string): number {

@@ -8,6 +8,7 @@ export interface TransactionEntry {
   transactionalId: string;
   /** Its producer id, and the one before if the epoch has just run out. */
   producerIds: bigint[];
+  producerEpoch: number;
   state: string;
   /** As `topic-partition`. */
   partitions: string[];
@@ -39,6 +40,7 @@ function entryOf(transactionalId: string, value: Struct): TransactionEntry {
   return {
     transactionalId,
     producerIds: [producerId as bigint, previousProducerId as bigint].filter((id) => id >= 0n),
+    producerEpoch: value.producerEpoch as number,
     state: TRANSACTION_STATES[transactionStatus as number] ?? String(transactionStatus),
     partitions: ((transactionPartitions ?? []) as Struct[]).flatMap(({ topic, partitionIds }) =>
       (partitionIds as number[]).map((partition) => `${topic}-${partition}`),

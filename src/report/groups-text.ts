@@ -12,14 +12,19 @@ const SHARD_SENTENCES = {
 };
 
 export function shardSentence({ path, state, isUsed }: Shard): string {
-  return `${path} ${SHARD_SENTENCES[state]}.${isUsed ? "" : " Another replica is used."}`;
+  return `${path} ${SHARD_SENTENCES[state]}.${isUsed ? "" : " Another replica, which is longer or as long and sounder, is used."}`;
 }
 
 /** What the files leave unknown. */
-export function unknownSentences({ absentShards, shardCount, notFound }: GroupsReport): string[] {
+export function unknownSentences({ absentShards, shardCount, isShardCountGuessed, notFound }: GroupsReport): string[] {
   const absent = `${absentShards.length} of the ${shardCount} shards of ${OFFSETS_TOPIC} ${absentShards.length === 1 ? "has" : "have"} no files here (${numberList(absentShards)}), so nothing is known of their groups.`;
   return [
     ...(absentShards.length > 0 ? [absent] : []),
+    ...(isShardCountGuessed
+      ? [
+          `No metadata log here says how many shards ${OFFSETS_TOPIC} has. Any others, and their groups, are not among these files.`,
+        ]
+      : []),
     ...notFound.map(({ id, shard, isShardAbsent }) =>
       isShardAbsent
         ? `Group ${JSON.stringify(id)} would be in ${shard === null ? "a shard that may not be here" : `shard ${shard}, which has no files here`}.`

@@ -14,7 +14,7 @@ export interface Shard {
   partition: number | null;
   path: string;
   state: ShardState;
-  /** Of several replicas of a shard, the groups come from the soundest and longest. */
+  /** Of several replicas of a shard, the groups come from the longest. */
   isUsed: boolean;
   logEndOffset: bigint | null;
   findings: Finding[];
@@ -72,6 +72,8 @@ export interface GroupsReport {
   verdict: Verdict;
   /** From the metadata log, or inferred from where the groups lie. */
   shardCount: number | null;
+  /** It is only the least count that fits, so further shards may be absent. */
+  isShardCountGuessed: boolean;
   /** Those with no files here. Nothing is known of their groups. */
   absentShards: number[];
   /** Groups that were asked for and not found, with the shard that would hold each. */

@@ -27,18 +27,15 @@ function valueJson(type: FieldType, value: Value, version: number, replace?: Rep
   return `[${(value as readonly Value[]).map((item) => valueJson(type.array, item, version, replace)).join(",")}]`;
 }
 
-function isDefault(field: Field, value: Value): boolean {
-  const usual = defaultOf(field);
-  return value === usual || (Array.isArray(usual) && Array.isArray(value) && value.length === 0);
-}
-
 /** The fields of its version, but for tagged ones at their default, with 64-bit values as bare numbers. */
 export function messageJson(fields: readonly Field[], struct: Struct, version: number, replace?: Replacer): string {
   const parts: string[] = [];
   for (const field of fields) {
     const value = struct[field.name] ?? null;
-    if (!inVersions(field.versions, version) || (field.tag !== undefined && isDefault(field, value))) continue;
-    parts.push(`"${field.name}":${replace?.(field.name, value) ?? valueJson(field.type, value, version, replace)}`);
+    if (!inVersions(field.versions, version)) continue;
+    const json = replace?.(field.name, value) ?? valueJson(field.type, value, version, replace);
+    if (field.tag === undefined || json !== valueJson(field.type, defaultOf(field), version))
+      parts.push(`"${field.name}":${json}`);
   }
   return `{${parts.join(",")}}`;
 }

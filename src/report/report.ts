@@ -79,6 +79,11 @@ export function wholeReport(depth: Depth, observations: readonly Observation[], 
   return { schemaVersion: 1, verdict, depth, findings, partitions };
 }
 
+/** That of the partition's last intact batch. */
+export function lastOffsetOf({ segments }: Pick<PartitionReport, "segments">): bigint | null {
+  return segments.findLast(({ lastOffset }) => lastOffset !== null)?.lastOffset ?? null;
+}
+
 export function allFindings(report: Report): Finding[] {
   return [...report.findings, ...report.partitions.flatMap((partition) => partition.findings)];
 }

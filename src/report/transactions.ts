@@ -10,7 +10,7 @@ import { counted, formatTime, numberList } from "./units.js";
 
 export interface TransactionReport extends OpenTransaction {
   /** `unknown`: its coordinator's records are not all here. */
-  status: "in-flight" | "possibly-hanging" | "unknown";
+  status: "in-flight" | "possibly-hanging" | "ended-elsewhere" | "unknown";
   transactionalId: string | null;
   coordinatorState: string | null;
 }
@@ -43,13 +43,14 @@ function reasonOf({ status, transactionalId, coordinatorState, isDoubtful }: Tra
   const id = JSON.stringify(transactionalId);
   if (status === "in-flight")
     return `Its coordinator has ${id} as ${coordinatorState} with this partition, and will end it.${doubt}`;
+  if (status === "ended-elsewhere") return "This replica is behind: a longer one has its marker.";
   if (status === "unknown")
     return `Its coordinator's records are not at hand, so it may be in flight or hanging.${doubt}`;
   const known =
     transactionalId === null
-      ? "No coordinator knows this producer"
-      : `Its coordinator has ${id} as ${coordinatorState}, with no open transaction in this partition`;
-  return `${known}, so nothing will end it.${doubt}`;
+      ? "No coordinator whose records are here knows this producer"
+      : `Its coordinator has ${id} as ${coordinatorState}, and not with this transaction open`;
+  return `${known}, so it may never be ended.${doubt}`;
 }
 
 function writePartition(
@@ -67,7 +68,7 @@ function writePartition(
       `${at === 0 ? "It pins the last stable offset: read_committed consumers stop there. " : ""}${reasonOf(transaction)}`,
     );
   }
-  const suspects = transactions.filter(({ status }) => status !== "in-flight");
+  const suspects = transactions.filter(({ status }) => status === "possibly-hanging" || status === "unknown");
   if (suspects.length === 0) return;
   page.paragraph("  ", "Copies of files can be stale. Ask the cluster first:");
   page.line("    ", [

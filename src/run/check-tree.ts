@@ -34,10 +34,13 @@ export interface TreeOptions extends CheckOptions {
 const PARTITIONS_PER_LANE = 16;
 
 /** Throws when the paths hold nothing at all, since that is a mistake in the call rather than a result. */
-export function requireTargets({ targets, observations }: Discovery): void {
+export function requireTargets({ targets, observations }: Discovery, conclusion?: string): void {
   if (targets.length > 0) return;
   const lines = observations.map((observation) => `${observation.file}: ${findingOf(observation).message}`);
-  throw new SegscanError("nothing-to-check", lines.join("\n") || "No path was given, so nothing was checked.");
+  throw new SegscanError(
+    "nothing-to-check",
+    lines.concat(conclusion ?? []).join("\n") || "No path was given, so nothing was checked.",
+  );
 }
 
 /** Checks everything under some paths. */

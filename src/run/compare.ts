@@ -9,7 +9,7 @@ import {
   type Difference,
   type PartitionComparison,
 } from "../report/comparison.js";
-import type { PartitionReport, Report } from "../report/report.js";
+import { lastOffsetOf, type PartitionReport, type Report } from "../report/report.js";
 import { groupBy } from "../report/segment-map.js";
 import { discover, type Target } from "./discover.js";
 import type { FileTree } from "./file-tree.js";
@@ -42,7 +42,7 @@ function sideOf(target: Target, report: PartitionReport): Side {
     baseOffsetInName(segments[0]?.file ?? "") ??
     segments.find(({ firstOffset }) => firstOffset !== null)?.firstOffset ??
     null;
-  const last = segments.findLast(({ lastOffset }) => lastOffset !== null)?.lastOffset ?? null;
+  const last = lastOffsetOf({ segments });
   return { target, report, first, last, missing, lost: findings.flatMap(({ lostOffsets }) => lostOffsets ?? []) };
 }
 

@@ -1,5 +1,4 @@
-import { worstVerdict } from "../check/observation.js";
-import { SegscanError } from "../errors.js";
+import { showsAbsence, worstVerdict } from "../check/observation.js";
 import { METADATA_TOPIC } from "../format/names.js";
 import type { MetadataReport } from "../report/metadata.js";
 import { checkTree, requireTargets } from "./check-tree.js";
@@ -11,10 +10,11 @@ import { LogDirectories } from "./log-directory.js";
 /** Checks and replays every metadata log under some paths. */
 export async function describeMetadata(tree: FileTree, paths: readonly string[]): Promise<MetadataReport> {
   const discovery = discover(tree, paths);
-  requireTargets(discovery);
   const targets = discovery.targets.filter(({ name, file }) => name?.topic === METADATA_TOPIC && file === null);
-  if (targets.length === 0)
-    throw new SegscanError("nothing-to-check", `No directory ${METADATA_TOPIC}-0 is under ${paths.join(", ")}.`);
+  requireTargets(
+    { ...discovery, targets },
+    `No directory ${METADATA_TOPIC}-0 could be read under ${paths.join(", ")}.`,
+  );
   const report = await checkTree(
     tree,
     targets.map(({ path }) => path),
@@ -23,7 +23,8 @@ export async function describeMetadata(tree: FileTree, paths: readonly string[])
   const logs: MetadataReport["logs"] = [];
   for (const [at, target] of targets.entries()) {
     const findings = report.partitions[at]?.findings.filter(({ severity }) => severity !== "info") ?? [];
-    logs.push({ ...(await readClusterMetadata({ tree, logDirectories: new LogDirectories(tree) }, target)), findings });
+    const log = await readClusterMetadata({ tree, logDirectories: new LogDirectories(tree) }, target);
+    logs.push({ ...log, isContinuous: log.isContinuous && !findings.some(({ code }) => showsAbsence(code)), findings });
   }
   const isWhole =
     discovery.observations.length === 0 &&

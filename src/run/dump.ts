@@ -109,7 +109,10 @@ async function* dumpTarget(
 ): AsyncGenerator<string> {
   const { range, committed, maxBatchBytes, signal } = options;
   const skipped: Observation[] = [];
-  const topic = isKraftSnapshot(target.file ?? "") ? METADATA_TOPIC : (target.name?.topic ?? null);
+  // A copy such as `__cluster_metadata-0.bak` must keep its secrets too.
+  const isMetadata =
+    isKraftSnapshot(target.file ?? "") || (target.name === null && target.path.includes(METADATA_TOPIC));
+  const topic = isMetadata ? METADATA_TOPIC : (target.name?.topic ?? null);
   const linesOf = printer.from({ topic, partition: target.name?.partition ?? null }, (found) => skipped.push(found));
   const tell = (): void => {
     for (const observation of skipped.splice(0)) options.report(observation, target.path);

@@ -1,12 +1,18 @@
 // Replays every partition of `__consumer_offsets` under some paths.
-import { type FindingCode, type Observation, type Verdict, verdictFor, worstVerdict } from "../check/observation.js";
-import { SegscanError } from "../errors.js";
+import {
+  type FindingCode,
+  type Observation,
+  showsAbsence,
+  type Verdict,
+  verdictFor,
+  worstVerdict,
+} from "../check/observation.js";
 import { baseOffsetInName, OFFSETS_TOPIC } from "../format/names.js";
 import type { ReplayOptions, ShardReplay } from "../replay/shard-replay.js";
-import { absentShards, inferShardCount, shardOf } from "../replay/shards.js";
+import { absentShards, DEFAULT_SHARDS, inferShardCount, shardOf } from "../replay/shards.js";
 import { type Finding, findingOf } from "../report/finding.js";
 import type { GroupOffset, GroupReport, GroupsReport, Shard, ShardState } from "../report/groups.js";
-import type { PartitionReport } from "../report/report.js";
+import { lastOffsetOf, type PartitionReport } from "../report/report.js";
 import { groupBy } from "../report/segment-map.js";
 import { checkTree, requireTargets, type TreeOptions } from "./check-tree.js";
 import { discover, type Target } from "./discover.js";
@@ -25,7 +31,6 @@ export interface GroupsOptions extends TreeOptions, Omit<ReplayOptions, "logStar
 
 /** A coordinator checks no CRC, but it cannot get past these. */
 const UNLOADABLE: readonly FindingCode[] = ["replay-failure", "bad-records", "bad-compression", "bad-magic"];
-const GAPS: readonly FindingCode[] = ["offset-gap", "missing-segment", "log-too-short"];
 const STATES: readonly ShardState[] = ["loaded", "gap", "failed"];
 
 function stateOf(findings: readonly Finding[], skipped: readonly Observation[], isPartial: boolean): ShardState {
@@ -33,7 +38,7 @@ function stateOf(findings: readonly Finding[], skipped: readonly Observation[], 
   const breaksLengths = ({ code, details }: Finding): boolean =>
     ["zero-hole", "foreign-bytes"].includes(code) && details.batches === null;
   if (findings.some((finding) => UNLOADABLE.includes(finding.code) || breaksLengths(finding))) return "failed";
-  return isPartial || skipped.length > 0 || findings.some(({ code }) => GAPS.includes(code)) ? "gap" : "loaded";
+  return isPartial || skipped.length > 0 || findings.some(({ code }) => showsAbsence(code)) ? "gap" : "loaded";
 }
 
 function groupsOf(replay: ShardReplay, { partition: shard, state: shardState }: Shard): GroupReport[] {
@@ -68,15 +73,13 @@ function groupsOf(replay: ShardReplay, { partition: shard, state: shardState }: 
   });
 }
 
-/** One replica of each shard. */
-function soundest<T extends { shard: Shard }>(replayed: readonly T[]): T[] {
-  const rank = ({ shard }: T): number => STATES.indexOf(shard.state);
+/** One replica of each shard. A shorter one would give stale offsets however sound it is. */
+function longest<T extends { shard: Shard }>(replayed: readonly T[]): T[] {
+  const order = ({ shard: a }: T, { shard: b }: T): number =>
+    Number((b.logEndOffset ?? 0n) - (a.logEndOffset ?? 0n)) || STATES.indexOf(a.state) - STATES.indexOf(b.state);
   return Array.from(
     groupBy(replayed, ({ shard }) => shard.partition ?? shard.path).values(),
-    (replicas) =>
-      replicas.toSorted(
-        (a, b) => rank(a) - rank(b) || Number((b.shard.logEndOffset ?? 0n) - (a.shard.logEndOffset ?? 0n)),
-      )[0] as T,
+    (replicas) => replicas.toSorted(order)[0] as T,
   );
 }
 
@@ -91,17 +94,15 @@ export async function replayGroups(
   options: GroupsOptions = {},
 ): Promise<GroupsReport> {
   const discovery = discover(tree, paths);
-  requireTargets(discovery);
   const isShard = ({ name, path }: Target): boolean =>
     name === null
       ? paths.includes(path)
       : name.topic === OFFSETS_TOPIC && (name.state === null || paths.includes(path));
   const targets = discovery.targets.filter(isShard);
-  if (targets.length === 0)
-    throw new SegscanError(
-      "nothing-to-check",
-      `No partition of ${OFFSETS_TOPIC} is under ${paths.join(", ")}, so nothing is known of any group.`,
-    );
+  requireTargets(
+    { ...discovery, targets },
+    `No partition of ${OFFSETS_TOPIC} could be read under ${paths.join(", ")}, so nothing is known of any group.`,
+  );
   const context = { ...options, tree, logDirectories: new LogDirectories(tree) };
   const checked = await checkTree(
     tree,
@@ -121,7 +122,7 @@ export async function replayGroups(
       ...found.filter(({ severity }) => severity !== "info"),
       ...[...unopened, ...failures].map(findingOf),
     ];
-    const last = segments.findLast(({ lastOffset }) => lastOffset !== null)?.lastOffset ?? null;
+    const last = lastOffsetOf({ segments });
     const shard = {
       partition: target.name?.partition ?? null,
       path: target.path,
@@ -132,7 +133,7 @@ export async function replayGroups(
     };
     replayed.push({ shard, groups: groupsOf(replay, shard) });
   }
-  const used = soundest(replayed);
+  const used = longest(replayed);
   for (const { shard } of used) shard.isUsed = true;
 
   const byShard = new Map(
@@ -142,6 +143,7 @@ export async function replayGroups(
   );
   const topics = await new MetadataIndex(context, discovery.targets).topicsFor(targets[0] as Target);
   const shardCount = topics?.get(OFFSETS_TOPIC)?.partitions ?? (byShard.size === 0 ? null : inferShardCount(byShard));
+  const isShardCountGuessed = !topics?.has(OFFSETS_TOPIC) && shardCount !== DEFAULT_SHARDS;
   const wanted = new Set(options.groups);
   const groups = used
     .flatMap((found) => found.groups)
@@ -151,10 +153,12 @@ export async function replayGroups(
   await addLag(groups, atHand, topics === null ? [] : [...topics.values()]);
   for (const { id } of groups) wanted.delete(id);
   const notFound = Array.from(wanted, (id) => {
-    const shard = shardCount === null ? null : shardOf(id, shardCount);
+    const shard = shardCount === null || isShardCountGuessed ? null : shardOf(id, shardCount);
     return { id, shard, isShardAbsent: shard === null || !byShard.has(shard) };
   });
-  const isIncomplete = notFound.length > 0 || discovery.observations.length > 0;
+  const { encounters, unchecked = [] } = options.skipDamage ? await encountersOf(groups, atHand, options) : {};
+  const findings = [...discovery.observations.map(findingOf), ...unchecked];
+  const isIncomplete = notFound.length > 0 || findings.length > 0;
   return {
     schemaVersion: 1,
     verdict: worstVerdict([
@@ -162,12 +166,13 @@ export async function replayGroups(
       isIncomplete ? "incomplete" : "healthy",
     ]),
     shardCount,
+    isShardCountGuessed,
     absentShards: absentShards(byShard, shardCount),
     notFound,
-    findings: discovery.observations.map(findingOf),
+    findings,
     shards: replayed.map(({ shard }) => shard),
     groups,
-    ...(options.skipDamage && { encounters: await encountersOf(groups, atHand, options) }),
+    ...(encounters && { encounters }),
   };
 }
 

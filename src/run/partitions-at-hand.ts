@@ -29,15 +29,27 @@ export class PartitionsAtHand {
     return this.targets.get(keyOf(name)) ?? [];
   }
 
+  /** Null if its last bytes cannot be read. */
+  private async endOf(target: Target): Promise<bigint | null> {
+    const baseOffset = attempt(() => listTarget(this.context.tree, target))?.segments.at(-1)?.baseOffset ?? null;
+    if (baseOffset === null) return null;
+    // After a crash the last index entry can lie past the last batch.
+    for (const from of [THE_END, baseOffset]) {
+      let end = null as bigint | null;
+      const skipped = await replayLog(this.context, target, ({ lastOffset }) => (end = lastOffset + 1n), from);
+      if (skipped.some(({ resumeOffset }) => resumeOffset === null || end === null || resumeOffset >= end)) return null;
+      if (end !== null) return end;
+    }
+    return baseOffset;
+  }
+
   /** The highest of any replica. Only the end of each is read. */
   async logEndOf(name: Named): Promise<bigint | null> {
     if (this.ends.has(keyOf(name))) return this.ends.get(keyOf(name)) ?? null;
     const ends: bigint[] = [];
     for (const target of this.replicasOf(name)) {
-      let end = attempt(() => listTarget(this.context.tree, target))?.segments.at(-1)?.baseOffset ?? null;
-      if (end === null) continue;
-      await replayLog(this.context, target, ({ lastOffset }) => (end = lastOffset + 1n), THE_END);
-      ends.push(end);
+      const end = await this.endOf(target);
+      if (end !== null) ends.push(end);
     }
     const end = ends.length === 0 ? null : greatestOf(ends, 0n);
     this.ends.set(keyOf(name), end);

@@ -39,7 +39,6 @@ export async function replayLog(
 export interface ReplayedShard {
   replay: ShardReplay;
   skipped: Observation[];
-  /** The failure of the load, unless it may come only from records that could not be read. */
   failures: Observation[];
 }
 
@@ -56,5 +55,5 @@ export async function replayShard(
     replay.add(batch);
   });
   const followsLoss = skipped.some(({ lostOffsets }) => (lostOffsets?.first ?? 0n) < (replay.failure?.offset ?? 0n));
-  return { replay, skipped, failures: followsLoss ? [] : observeReplay(replay, failedIn) };
+  return { replay, skipped, failures: observeReplay(replay, failedIn, followsLoss) };
 }

@@ -1,4 +1,6 @@
 // Finds the groups that are stuck at damage, or have yet to reach it.
+import { verdictFor } from "../check/observation.js";
+import type { Finding } from "../report/finding.js";
 import type { Encounter, GroupOffset, GroupReport } from "../report/groups.js";
 import type { PartitionReport } from "../report/report.js";
 import { isDamage } from "../report/summary.js";
@@ -37,14 +39,14 @@ export async function encountersOf(
   groups: readonly GroupReport[],
   atHand: PartitionsAtHand,
   options: TreeOptions,
-): Promise<Encounter[]> {
+): Promise<{ encounters: Encounter[]; unchecked: Finding[] }> {
   const paths = new Set(
     groups.flatMap(({ offsets }) => offsets.flatMap((entry) => atHand.replicasOf(entry).map(({ path }) => path))),
   );
   const { partitions = [] } =
     paths.size === 0 ? {} : await checkTree(atHand.context.tree, [...paths], { ...options, deep: true });
   const reports = new Map(partitions.map((report) => [report.path, report]));
-  return groups.flatMap(({ id, offsets }) =>
+  const encounters = groups.flatMap(({ id, offsets }) =>
     offsets.flatMap((entry) =>
       encounterOf(
         id,
@@ -53,4 +55,10 @@ export async function encountersOf(
       ),
     ),
   );
+  const unchecked = partitions.flatMap(({ path, findings }) =>
+    findings
+      .filter(({ code, severity }) => verdictFor(code, severity) === "incomplete")
+      .map((finding) => ({ ...finding, file: atHand.context.tree.join(path, finding.file ?? "") })),
+  );
+  return { encounters, unchecked };
 }

@@ -1,10 +1,13 @@
 // Finds the open transactions under some paths, and asks their coordinators' records about each.
-import { observe, verdictFor, worstVerdict } from "../check/observation.js";
+
+import { observe, showsAbsence, verdictFor, worstVerdict } from "../check/observation.js";
 import { type OpenTransaction, openTransactionsOf } from "../check/open-transactions.js";
 import { TRANSACTIONS_TOPIC } from "../format/names.js";
 import { absentShards, inferShardCount } from "../replay/shards.js";
 import { type TransactionEntry, TransactionStateReplay } from "../replay/transaction-state.js";
 import { findingOf } from "../report/finding.js";
+import { lastOffsetOf } from "../report/report.js";
+import { groupBy } from "../report/segment-map.js";
 import type { PartitionTransactions, TransactionReport, TransactionsReport } from "../report/transactions.js";
 import type { Judgement } from "./check-target.js";
 import { checkTree, type TreeOptions } from "./check-tree.js";
@@ -29,17 +32,28 @@ async function readCoordinators(context: ReplayContext, targets: readonly Target
   const own = targets.filter(
     ({ name, file }) => name?.topic === TRANSACTIONS_TOPIC && name.state === null && file === null,
   );
-  for (const target of own) {
+  const { partitions = [] } =
+    own.length === 0
+      ? {}
+      : await checkTree(
+          context.tree,
+          own.map(({ path }) => path),
+        );
+  for (const [at, target] of own.entries()) {
     const shard = { replay: new TransactionStateReplay(), end: 0n };
     const skipped = await replayLog(context, target, (batch) => {
       shard.replay.add(batch);
       shard.end = batch.lastOffset;
     });
-    const faults = [
-      ...skipped,
-      ...shard.replay.undecodable.map((fault) => observe({ code: "undecodable-record", ...fault }, "warning")),
-    ];
-    findings.push(...faults.map((fault) => ({ ...findingOf(fault), path: target.path })));
+    const undecodable = shard.replay.undecodable.map((fault) =>
+      observe({ code: "undecodable-record", ...fault }, "warning"),
+    );
+    const checked =
+      partitions[at]?.findings.filter(
+        ({ code, severity }) => showsAbsence(code) || verdictFor(code, severity) !== "healthy",
+      ) ?? [];
+    const faults = [...checked, ...[...(checked.length === 0 ? skipped : []), ...undecodable].map(findingOf)];
+    findings.push(...faults.map((fault) => ({ ...fault, path: target.path })));
     const partition = target.name?.partition ?? 0;
     if (faults.length === 0 && shard.end >= (shards.get(partition)?.end ?? 0n)) shards.set(partition, shard);
   }
@@ -69,7 +83,11 @@ function judged(
   };
   if (entry === undefined || name === null)
     return { ...about, status: isWhole && name !== null ? "possibly-hanging" : "unknown" };
-  const isInFlight = UNFINISHED.includes(entry.state) && entry.partitions.includes(`${name.topic}-${name.partition}`);
+  // Ending a transaction can raise the epoch by one. More than that is a later transaction.
+  const isInFlight =
+    entry.producerEpoch <= transaction.producerEpoch + 1 &&
+    UNFINISHED.includes(entry.state) &&
+    entry.partitions.includes(`${name.topic}-${name.partition}`);
   return { ...about, status: isInFlight ? "in-flight" : "possibly-hanging" };
 }
 
@@ -93,11 +111,20 @@ export async function findTransactions(
     discover(tree, paths).targets,
   );
 
+  const replicas = groupBy(report.partitions, ({ topic, partition }) => `${topic}-${partition}`);
   const partitions = report.partitions.flatMap(({ path, topic, partition, segments }): PartitionTransactions[] => {
     const [target, open = []] = found.get(path) ?? [];
-    const last = segments.findLast(({ lastOffset }) => lastOffset !== null)?.lastOffset ?? null;
+    const last = lastOffsetOf({ segments });
     if (target === undefined || open[0] === undefined) return [];
-    const transactions = open.map((transaction) => judged(transaction, target, coordinators));
+    const longer = (replicas.get(`${topic}-${partition}`) ?? []).filter(
+      (other) => topic !== null && (lastOffsetOf(other) ?? -1n) > (last ?? -1n) && other.verdict === "healthy",
+    );
+    const transactions = open.map((transaction): TransactionReport => {
+      const hasEnded = longer.some(
+        (other) => !found.get(other.path)?.[1].some(({ firstOffset }) => firstOffset === transaction.firstOffset),
+      );
+      return { ...judged(transaction, target, coordinators), ...(hasEnded && { status: "ended-elsewhere" }) };
+    });
     return [
       {
         path,

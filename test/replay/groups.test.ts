@@ -133,14 +133,11 @@ it.each([
   expect(await replay(damage(three))).toMatchObject({ verdict, shards: [{ state }], groups: { length: groups } });
 });
 
-it("says that a shard lacks its start, and takes the soundest replica", async () => {
+it("says that a shard lacks its start, and takes the longest replica", async () => {
   const late = { [`b/__consumer_offsets-3/${logName(50)}`]: logOf([[commit("a", 9)]], 50) };
   expect(await replayGroups(treeOf(late), ["b"])).toMatchObject({ verdict: "incomplete", shards: [{ state: "gap" }] });
   const both = await replayGroups(treeOf({ ...late, [SHARD]: three }), ["b", "logs"]);
-  expect([both.shards.map(({ isUsed }) => isUsed), offsetsIn(both)]).toEqual([
-    [false, true],
-    ["a 1", "b 2", "c 3"],
-  ]);
+  expect([both.shards.map(({ isUsed }) => isUsed), offsetsIn(both)]).toEqual([[true, false], ["a 9"]]);
 });
 
 it("names the shards that have no files here, and the one that a missing group is in", async () => {
@@ -187,4 +184,30 @@ it("keeps names text in the CSV and in the command", async () => {
   expect(lines).toEqual([`"$(c) 'd'",t,0,1`, '"a,""b""",t,0,1']);
   expect(notes.at(-1)).toContain(`--group='$(c) '\\''d'\\''' --group='a,"b"' --reset-offsets`);
   expect(notes.join()).toContain("cannot read a line end");
+});
+
+it("reports a failure after damage too, and says that the damage may be its cause", async () => {
+  const { shards } = await replay(flipBit(70)(logOf([[commit("other", 1)], ...downgradedThenWritten("billing")])));
+  expect(shards).toMatchObject([
+    { state: "failed", findings: [{ code: "crc-mismatch" }, { details: { followsLoss: true } }] },
+  ]);
+});
+
+it("invents no log end, and no all-clear, for a partition that it cannot read", async () => {
+  const tree = treeOf({ [SHARD]: logOf([[commit("g", 1)]]), [`logs/t-0/${logName(0)}`]: smallSegment(3) });
+  const open = tree.open.bind(tree);
+  tree.open = (path) => {
+    if (path.includes("/t-0/")) throw Object.assign(new Error("denied"), { code: "EACCES" });
+    return open(path);
+  };
+  expect(await replayGroups(tree, ["logs"], { skipDamage: true })).toMatchObject({
+    verdict: "incomplete",
+    findings: [{ code: "unreadable-file" }],
+    groups: [{ offsets: [{ logEndOffset: null, lag: null }] }],
+  });
+});
+
+it("does not say where a missing group would be when the count of shards is a guess", async () => {
+  const report = await replayGroups(treeOf({ [`__consumer_offsets-0/${logName(0)}`]: three }), [""], { groups: ["x"] });
+  expect(report).toMatchObject({ isShardCountGuessed: true, notFound: [{ shard: null, isShardAbsent: true }] });
 });

@@ -30,6 +30,7 @@ it("replays the latest snapshot and the log after it, without aborted transactio
 it.each([
   ["no snapshot", { [logName(9)]: logOf([[topic("t", A)]], 9) }, { isStartCovered: false }],
   ["one with no footer", { [SNAPSHOT]: logOf([[topic("t", A)]]), [logName(9)]: "" }, { isStartCovered: false }],
+  ["lost its end", { [logName(0)]: "", [logName(9, ".snapshot")]: "" }, { isContinuous: false }],
   ["a gap", { [logName(0)]: join(logOf([[topic("t", A)]]), logOf([[topic("u", B)]], 5)) }, { isContinuous: false }],
 ])("says what is wrong with a log that has %s", async (_, files, expected) => {
   expect(await described(files)).toMatchObject(expected);

@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { encodeProducerSnapshot } from "../../src/format/side-indexes.js";
 import { formatTransactions } from "../../src/report/transactions.js";
 import { findTransactions } from "../../src/run/transactions.js";
+import { join } from "../support/batches.js";
 import { zero } from "../support/damage.js";
 import { logName } from "../support/files.js";
 import { inTransaction, internal, logOf } from "../support/internal.js";
@@ -15,12 +16,12 @@ const data = logOf([
   inTransaction(9, {}),
   [{}],
 ]);
-const state = (transactionalId, producerId, transactionStatus, topic = "t") =>
+const state = (transactionalId, producerId, transactionStatus, topic = "t", producerEpoch = 0) =>
   internal(
     "__transaction_state",
     "TransactionLog",
     { transactionalId },
-    { producerId, transactionStatus, transactionPartitions: [{ topic, partitionIds: [0] }] },
+    { producerId, producerEpoch, transactionStatus, transactionPartitions: [{ topic, partitionIds: [0] }] },
   );
 const find = (files) => findTransactions(treeOf({ [`t-0/${logName(0)}`]: data, ...files }), [""]);
 const withState = (...records) => ({ [`__transaction_state-0/${logName(0)}`]: logOf([records]) });
@@ -41,6 +42,27 @@ it.each([
     withState(state("a", 7, 1, "u"), state("b", 5, 1)),
     "damaged",
     ["7 possibly-hanging", "9 possibly-hanging"],
+  ],
+  [
+    "a later epoch",
+    withState(state("a", 7, 1, "t", 2), state("b", 9, 2, "t", 1)),
+    "damaged",
+    ["7 possibly-hanging", "9 in-flight"],
+  ],
+  [
+    "a shard that was cut",
+    {
+      ...withState(state("a", 5, 1)),
+      [`__transaction_state-0/${logName(9, ".snapshot")}`]: encodeProducerSnapshot([]),
+    },
+    "healthy",
+    ["7 unknown", "9 unknown"],
+  ],
+  [
+    "a longer replica",
+    { [`z/t-0/${logName(0)}`]: join(data, logOf([{ commit: true, producerId: 7 }], 6)) },
+    "healthy",
+    ["7 ended-elsewhere", "9 unknown", "9 unknown"],
   ],
   ["one shard of 50", withState(state("2", 7, 1)), "healthy", ["7 in-flight", "9 unknown"]],
 ])("judges open transactions with %s", async (_, files, verdict, expected) => {

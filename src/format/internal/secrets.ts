@@ -2,7 +2,7 @@ import type { Struct } from "../message-schema.js";
 import type { InternalRecord } from "./decode.js";
 
 /** Kafka marks no config as secret in the log, so this goes by name, and errs towards hiding. */
-const SECRET_CONFIG = /password|passwd|secret|jaas|credential|token|certificate|private|\bkey\b|api.?key/i;
+const SECRET_CONFIG = /password|passwd|secret|jaas|credential|token|certificate|private|user\.info|\bkey\b|api.?key/i;
 const CONFIG = 4;
 /** By type in `__cluster_metadata`. */
 const SECRET_FIELDS: Readonly<Partial<Record<number, readonly string[]>>> = {

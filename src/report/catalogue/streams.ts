@@ -27,7 +27,7 @@ export const STREAM_FINDINGS: Entries<
   "replay-failure": {
     meaning:
       "A group coordinator cannot replay this partition of `__consumer_offsets`, though every CRC holds. Needs `--deep`.",
-    describe: ({ offset, record, group, kafkaMessage, groups, groupCount }) => {
+    describe: ({ offset, record, group, kafkaMessage, groups, groupCount, followsLoss }) => {
       const what = `${record.type ?? "The"} ${record.value === null ? "tombstone" : "record"} at offset ${offset}${group === null ? "" : `, of group ${JSON.stringify(group)},`}`;
       const why =
         kafkaMessage === null
@@ -41,7 +41,7 @@ export const STREAM_FINDINGS: Entries<
         groupCount === 0
           ? ""
           : ` That takes down ${counted(groupCount, "group")}: ${named}${groupCount > MAX_GROUPS ? ", and more" : ""}.`;
-      return `${record.type === null ? "" : "The "}${what} ${why}${down}`;
+      return `${record.type === null ? "" : "The "}${what} ${why}${down}${followsLoss ? " It may come only from the records before it that cannot be read, so try to restore those first." : ""}`;
     },
     cause: ({ isDowngraded }) =>
       isDowngraded
