@@ -105,6 +105,40 @@ async function buildPage(): Promise<void> {
   writeFileSync("dist/web/index.html", pageOf(script, style));
 }
 
+/** Commander loads this for a feature that is not used, and that alone takes several milliseconds. */
+const withoutChildProcess: Plugin = {
+  name: "without-child-process",
+  setup(bundler): void {
+    bundler.onResolve({ filter: /^node:child_process$/ }, ({ path, importer }) =>
+      importer.includes("commander") ? { path, namespace: "unused" } : null,
+    );
+    bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "" }));
+  },
+};
+
+async function buildCommand(): Promise<void> {
+  const entryPoints = { segscan: "src/cli/launcher.ts", "segscan-standalone": "src/cli/main.ts" };
+  await build({
+    ...SHARED,
+    entryPoints,
+    platform: "node",
+    format: "cjs",
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
+    minify: true,
+    supported: { "dynamic-import": false },
+    plugins: [withoutChildProcess],
+    banner: { js: "#!/usr/bin/env node" },
+  });
+  for (const name of Object.keys(entryPoints)) chmodSync(`dist/${name}.cjs`, 0o755);
+  if (/\P{ASCII}/u.test(readFileSync("dist/segscan-standalone.cjs", "utf8")))
+    throw new Error("the launcher reads the program as ASCII");
+  // A real check first, so that the bytecode includes the functions that V8 compiles only when they are called.
+  const saveBytecode = `const { script } = require("./dist/segscan.cjs");
+    process.on("exit", () => fs.writeFileSync("dist/segscan.bytecode", script.createCachedData()));`;
+  execFileSync(process.execPath, ["-e", saveBytecode, "check", "test/fixtures/kafka-4.4/logs/orders-0"]);
+}
+
 if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))) {
   rmSync(STAMP, { force: true });
   rmSync("dist", { recursive: true, force: true });
@@ -112,15 +146,7 @@ if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))
   await buildEmbedded();
   await buildLibrary();
   await buildPage();
-  await build({
-    ...SHARED,
-    entryPoints: ["src/cli/main.ts"],
-    platform: "node",
-    format: "cjs",
-    outfile: "dist/segscan.cjs",
-    banner: { js: "#!/usr/bin/env node" },
-  });
-  chmodSync("dist/segscan.cjs", 0o755);
+  await buildCommand();
   writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices());
   writeFileSync(STAMP, "");
 }

@@ -20,7 +20,7 @@ export interface DriveOptions {
 
 /** A scan over synchronous reads lets timers, messages and aborts run this often. */
 const TIME_SLICE_MS = 5;
-let sliceEnd = 0;
+let sliceStart = 0;
 
 function nextTask(): Promise<void> {
   if (typeof setImmediate === "function") return new Promise((resolve) => setImmediate(resolve));
@@ -34,9 +34,10 @@ function nextTask(): Promise<void> {
 
 /** Resolves in a later task if this one has run long. */
 function shareThread(): Promise<void> | undefined {
-  if (performance.now() < sliceEnd) return undefined;
+  // Not `performance`, which Node takes over a millisecond to load. The clock may also step back.
+  if (Math.abs(Date.now() - sliceStart) < TIME_SLICE_MS) return undefined;
   return nextTask().then(() => {
-    sliceEnd = performance.now() + TIME_SLICE_MS;
+    sliceStart = Date.now();
   });
 }
 
