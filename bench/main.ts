@@ -3,7 +3,7 @@
 import { cpus } from "node:os";
 import { browserRows } from "./browser.js";
 import { checkRows, coldRows, deepRows, memoryRows, partitionRows, splitRows, startRows } from "./check.js";
-import { crcRows } from "./crc.js";
+import { chromiumCrcRows, crcRows } from "./crc.js";
 import { damageRows } from "./damage.js";
 import { dumpRows, pipeRows } from "./dump.js";
 import { groupRows } from "./groups.js";
@@ -13,6 +13,7 @@ import { repairRows } from "./repair.js";
 
 const SUITES: Readonly<Record<string, Suite>> = {
   crc: crcRows,
+  chromium: chromiumCrcRows,
   check: checkRows,
   split: splitRows,
   cold: coldRows,

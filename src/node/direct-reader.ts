@@ -3,7 +3,8 @@ import { BLOCK_BYTES } from "../scan/window.js";
 import type { ByteReader } from "../source/byte-source.js";
 
 const CHUNK_BYTES = 4 * 1024 * 1024;
-const CHUNKS = 3;
+/** One is being scanned, one is spare, and the others keep the disk's queue full. */
+const CHUNKS = 6;
 const WASM_PAGE_BYTES = 65536;
 
 interface Chunk {

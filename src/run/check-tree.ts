@@ -77,7 +77,7 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
       const outcome = await pool.scan({ ...job, piece, sizeBytes: piece.sizeBytes }, () => undefined);
       return "walked" in outcome ? outcome.walked : null;
     };
-    const { rowsAt } = new WalkAhead(job.sizeBytes, walk, 3 * lanes.length);
+    const { rowsAt } = new WalkAhead(job.sizeBytes, walk, lanes.length);
     const outcome = lastSplit.then(() => scanFile(tree, job, { signal: stop.signal, onPosition, rowsAt }));
     lastSplit = outcome.catch(() => undefined);
     return outcome;

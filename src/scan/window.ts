@@ -34,7 +34,8 @@ export const BLOCK_BYTES = 4096;
 export const MAX_WINDOWED_BYTES = WINDOW_BYTES - BLOCK_BYTES;
 // Reads grow from small, since the scan often looks at little after a jump.
 const FIRST_READ_BYTES = 32 * 1024;
-const MAX_READ_BYTES = 1024 * 1024;
+// No larger, so that the bytes are still in the CPU's cache when they are checked.
+const MAX_READ_BYTES = 512 * 1024;
 // Stands in for unreadable bytes. It can be neither a header nor a preallocated tail.
 const UNREADABLE_FILL = 0xa5;
 // What Linux reports for a bad sector, and for a file system's own failed checksum.
