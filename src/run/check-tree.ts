@@ -32,6 +32,8 @@ export interface TreeOptions extends CheckOptions {
 
 /** Enough to keep every lane busy when partitions are small, and few enough to keep memory flat. */
 const PARTITIONS_PER_LANE = 16;
+/** Passing rows between threads costs time, so a file is split only when it is well over one lane's share. */
+const SPLIT_FROM_SHARES = 1.25;
 
 /** Throws when the paths hold nothing at all, since that is a mistake in the call rather than a result. */
 export function requireTargets({ targets, observations }: Discovery, conclusion?: string): void {
@@ -99,7 +101,7 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
       options.maySplit &&
       !deep &&
       lanes.length > 1 &&
-      job.sizeBytes > Math.max(workload.sizeBytes / (2 * lanes.length), 4 * PIECE_BYTES);
+      job.sizeBytes > Math.max((SPLIT_FROM_SHARES * workload.sizeBytes) / lanes.length, 4 * PIECE_BYTES);
     const outcome = await (isSplit
       ? scanSplit(job, onPosition)
       : ((status?.kind === "stream" ? local : pool).scan(job, onPosition) as Promise<ScanOutcome>));
