@@ -3,7 +3,7 @@ import {
   ATTRIBUTES_AT,
   BASE_SEQUENCE_AT,
   BATCH_BASE_SEQUENCE,
-  BATCH_CONTROL_TYPE,
+  BATCH_CRC,
   BATCH_FIRST_OFFSET,
   BATCH_FLAGS,
   BATCH_LAST_OFFSET,
@@ -93,10 +93,11 @@ export function describeBatch(at: usize, start: usize, row: usize): void {
     if (producerId >= 0) flags |= FLAG_HAS_PRODUCER;
     if (count <= lastOffsetDelta) flags |= FLAG_THINNED;
     store<i64>(row, producerId, BATCH_PRODUCER_ID * 4);
-    store<i32>(row, loadInt32(at + PRODUCER_EPOCH_AT) >> 16, BATCH_PRODUCER_EPOCH * 4);
+    store<i16>(row, loadInt32(at + PRODUCER_EPOCH_AT) >> 16, BATCH_PRODUCER_EPOCH * 4);
     store<i32>(row, loadInt32(at + BASE_SEQUENCE_AT), BATCH_BASE_SEQUENCE * 4);
     const hasControlKey = (flags & (CONTROL | CODEC_MASK)) === CONTROL && count > 0;
-    store<i32>(row, hasControlKey ? controlTypeOf(at + HEADER_BYTES) : -1, BATCH_CONTROL_TYPE * 4);
+    store<i16>(row, hasControlKey ? controlTypeOf(at + HEADER_BYTES) : -1, BATCH_PRODUCER_EPOCH * 4 + 2);
+    store<i32>(row, load<i32>(at, CRC_AT), BATCH_CRC * 4);
   } else {
     flags |= load<u8>(at, LEGACY_ATTRIBUTES_AT) & (CODEC_MASK | LOG_APPEND_TIME);
     if (flags & CODEC_MASK) flags |= FLAG_UNOPENED;
@@ -105,6 +106,7 @@ export function describeBatch(at: usize, start: usize, row: usize): void {
     store<i64>(row, magic === 1 ? loadInt64(at + LEGACY_TIMESTAMP_AT) : -1, BATCH_MAX_TIMESTAMP * 4);
     store<i32>(row, -1, BATCH_LEADER_EPOCH * 4);
     store<i32>(row, 1, BATCH_RECORD_COUNT * 4);
+    store<i32>(row, load<i32>(at, LEGACY_CRC_AT), BATCH_CRC * 4);
   }
   store<i32>(row, flags, BATCH_FLAGS * 4);
 }

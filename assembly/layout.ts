@@ -45,11 +45,11 @@ export const BATCH_SIZE = 7;
 export const BATCH_LEADER_EPOCH = 8;
 export const BATCH_RECORD_COUNT = 9;
 export const BATCH_FLAGS = 10;
+/** In the low half. The high half has the type in a control batch's first key, or -1. */
 export const BATCH_PRODUCER_EPOCH = 11;
 export const BATCH_PRODUCER_ID = 12;
 export const BATCH_BASE_SEQUENCE = 14;
-/** The type in a control batch's first key, or -1. */
-export const BATCH_CONTROL_TYPE = 15;
+export const BATCH_CRC = 15;
 export const BATCH_WORDS = 16;
 export const FLAG_MAGIC_SHIFT = 8;
 /** A legacy wrapper whose first offset and count are unknown until it is decompressed. */

@@ -1,4 +1,5 @@
 import {
+  BATCH_CRC,
   BATCH_FIRST_OFFSET,
   BATCH_FLAGS,
   BATCH_LAST_OFFSET,
@@ -10,10 +11,17 @@ import {
 } from "./layout";
 import { setResult } from "./memory";
 
+/** Stored reports hold sums of this, so it must never change. It is not linear, or swapped batches would cancel. */
+function hashOf(row: usize): u32 {
+  const place = load<u32>(row, BATCH_LAST_OFFSET * 4) * 0x9e3779b1 + load<u32>(row, BATCH_LEADER_EPOCH * 4);
+  const mixed = (load<u32>(row, BATCH_CRC * 4) ^ place) * 0x85ebca6b;
+  return mixed ^ (mixed >> 15);
+}
+
 /**
  * Sums up rows of the batch table, so that the host need not visit healthy ones. Returns every flag that any has.
  * Results: the least and greatest count of offsets skipped between rows (negative where they go backwards), the
- * count of data records, and whether the magic or leader epoch changes.
+ * count of data records, whether the magic or leader epoch changes, and the sum of the rows' hashes.
  */
 export function summariseRows(table: usize, rows: i32): i32 {
   const firstFlags = load<i32>(table, BATCH_FLAGS * 4);
@@ -24,6 +32,7 @@ export function summariseRows(table: usize, rows: i32): i32 {
   let records: i64 = 0;
   let allFlags = 0;
   let changes = 0;
+  let hashes: u32 = 0;
   for (let row = table; row < table + rows * BATCH_WORDS * 4; row += BATCH_WORDS * 4) {
     const first = load<i64>(row, BATCH_FIRST_OFFSET * 4);
     const flags = load<i32>(row, BATCH_FLAGS * 4);
@@ -34,11 +43,13 @@ export function summariseRows(table: usize, rows: i32): i32 {
     expected = load<i64>(row, BATCH_LAST_OFFSET * 4) + 1;
     if (!(flags & CONTROL)) records += load<i32>(row, BATCH_RECORD_COUNT * 4);
     allFlags |= flags;
+    hashes += inline.always(hashOf(row));
     changes |= (load<i32>(row, BATCH_LEADER_EPOCH * 4) ^ firstEpoch) | (((flags ^ firstFlags) >> FLAG_MAGIC_SHIFT) & 3);
   }
   setResult(0, leastGap);
   setResult(1, greatestGap);
   setResult(2, records);
   setResult(3, changes);
+  setResult(4, hashes);
   return allFlags;
 }

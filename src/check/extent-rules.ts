@@ -54,9 +54,13 @@ export function withLastOffsetJudged(
   return { ...segment, scan: { ...scan, ends, gaps, batches: scan.batches - 1, damage: [damage, ...scan.damage] } };
 }
 
+export function bearsCleanersMarks(segments: readonly ScannedSegment[], side: SideFiles): boolean {
+  return side.cleanerOffset !== null || segments.some(({ scan }) => scan.hasThinnedBatch);
+}
+
 /** Whether the cleaner has been through the log, here or on the leader that it was copied from. */
 export function isCompacted(segments: readonly ScannedSegment[], side: SideFiles): boolean {
-  const bearsMarks = side.cleanerOffset !== null || segments.some(({ scan }) => scan.hasThinnedBatch);
+  const bearsMarks = bearsCleanersMarks(segments, side);
   if (bearsMarks || side.topic?.wasCompacted === false) return bearsMarks;
   return segments.some(({ scan }) => scan.gaps.length > 0);
 }

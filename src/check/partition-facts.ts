@@ -39,6 +39,7 @@ export interface LogDirectoryEvidence extends ShutdownEvidence {
   /** It has a `meta.properties`, so a file that is absent was absent on the broker too. */
   isWholeCopy: boolean;
   isKraft: boolean;
+  brokerId: number | null;
 }
 
 export interface SideFiles extends LogDirectoryEvidence {

@@ -1,17 +1,19 @@
 import type { Command } from "commander";
 import { checkPaths } from "../node/check-paths.js";
-import { allFindings, type Report, toJson } from "../report/report.js";
+import { allFindings, type Report, type Shard, toJson } from "../report/report.js";
 import { formatReport } from "../report/text.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { exitStatusOf } from "./status.js";
-import { jobsOption, maxBatchBytesOption, refuseTerminalInput, size, topicOption } from "./values.js";
+import { jobsOption, maxBatchBytesOption, refuseTerminalInput, shardOf, size, topicOption } from "./values.js";
 
 interface CheckFlags {
   deep?: boolean;
   json?: boolean;
   strict?: boolean;
   topic?: string[];
+  shard?: Shard;
+  host?: string;
   jobs?: number;
   maxRate?: number;
   direct?: boolean;
@@ -24,7 +26,7 @@ Examples:
   segscan check /var/lib/kafka/orders-0 --deep      one partition, every record
   segscan check /var/lib/kafka --direct --max-rate 100M
                                                     gently, beside a live broker
-  ssh broker cat /path/to/segment.log | segscan check -
+  kubectl exec kafka-0 -- tar c -C /var/lib kafka | segscan check -
 
 Exit status: 0 nothing wrong; 1 damage found; 2 bad usage, or something could
 not be checked and no damage was found.`;
@@ -35,8 +37,17 @@ export function printReport(report: Report, json: boolean | undefined): void {
 
 async function check(paths: string[], flags: CheckFlags): Promise<void> {
   refuseTerminalInput(paths);
-  const { deep, jobs, direct, maxBatchBytes } = flags;
-  const options = { deep, jobs, direct, maxBatchBytes, topics: flags.topic, maxBytesPerSecond: flags.maxRate };
+  const { deep, jobs, direct, maxBatchBytes, shard, host } = flags;
+  const options = {
+    deep,
+    jobs,
+    direct,
+    maxBatchBytes,
+    shard,
+    host,
+    topics: flags.topic,
+    maxBytesPerSecond: flags.maxRate,
+  };
   const report = await withProgressBar((onProgress) => checkPaths(paths, { ...options, onProgress }));
   process.exitCode = exitStatusOf(allFindings(report), flags.strict);
   printReport(report, flags.json);
@@ -47,11 +58,16 @@ export function addCheck(program: Command): void {
     .command("check")
     .summary("verify segments, partitions or log directories")
     .description("Verify segments, reading on past any damage. Nothing is written, and a broker may be running.")
-    .argument("<path...>", "segments, partitions, log directories or trees of them; - is standard input")
+    .argument(
+      "<path...>",
+      "segments, partitions, log directories, or trees or tar archives of them; - is standard input",
+    )
     .option("--deep", "also decompress every batch and verify its records")
     .option("--json", "print the report as JSON")
     .option("--strict", "exit with 1 on warnings too")
     .addOption(topicOption())
+    .option("--shard <I/N>", "only share I of N of the partitions, counted from 0", shardOf)
+    .option("--host <name>", "what the report calls this machine (default: its host name)")
     .addOption(jobsOption())
     .option("--max-rate <size>", "read at most this much a second, such as 100M", size())
     .option("--direct", "read from the disk itself, and leave the page cache alone")

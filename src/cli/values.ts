@@ -5,9 +5,11 @@ import { MAX_INT64 } from "../arguments.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/open-batch.js";
 import { MAX_JOBS } from "../node/check-paths.js";
 import { DiskTree } from "../node/disk-tree.js";
+import type { Shard } from "../report/report.js";
 import { formatSize } from "../report/units.js";
 import { STANDARD_INPUT } from "../run/discover.js";
 import { attempt } from "../run/file-tree.js";
+import { MAX_SHARDS } from "../run/shard.js";
 import { UsageError } from "./status.js";
 
 export function wholeNumber(min: number, max: number): (text: string) => number {
@@ -32,6 +34,12 @@ export function size(maxBytes = Number.MAX_SAFE_INTEGER): (text: string) => numb
     if (sizeBytes > maxBytes) throw new InvalidArgumentError(`The most is ${formatSize(maxBytes)}.`);
     return sizeBytes;
   };
+}
+
+export function shardOf(text: string): Shard {
+  const [index = Number.NaN, count = 0] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
+  if (index < count && count <= MAX_SHARDS) return { index, count };
+  throw new InvalidArgumentError(`Give I/N, such as 0/4: I is from 0 to N - 1, and N is at most ${MAX_SHARDS}.`);
 }
 
 export function topicOption(): Option {

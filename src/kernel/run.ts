@@ -1,6 +1,5 @@
 import {
   BATCH_BASE_SEQUENCE,
-  BATCH_CONTROL_TYPE,
   BATCH_FIRST_OFFSET,
   BATCH_FLAGS,
   BATCH_LAST_OFFSET,
@@ -31,6 +30,8 @@ export interface Overview {
   records: number;
   /** Whether all have one magic and one leader epoch. */
   isUniform: boolean;
+  /** The sum of a hash of each batch's CRC, last offset and leader epoch. */
+  hash: number;
 }
 
 /**
@@ -119,7 +120,7 @@ export class Run {
   }
 
   producerEpoch(row: number): number {
-    return this.word(row, BATCH_PRODUCER_EPOCH);
+    return (this.word(row, BATCH_PRODUCER_EPOCH) << 16) >> 16;
   }
 
   baseSequence(row: number): number {
@@ -127,7 +128,7 @@ export class Run {
   }
 
   controlType(row: number): number {
-    return this.word(row, BATCH_CONTROL_TYPE);
+    return this.word(row, BATCH_PRODUCER_EPOCH) >> 16;
   }
 
   leaderEpoch(row: number): number {
@@ -166,6 +167,7 @@ export class Run {
       greatestGap: kernel.result(1),
       records: kernel.result(2),
       isUniform: kernel.result(3) === 0,
+      hash: kernel.result(4),
     };
     return this.knownOverview;
   }

@@ -1,9 +1,10 @@
-import { availableParallelism } from "node:os";
+import { availableParallelism, hostname } from "node:os";
 import { requireInteger, wrongType } from "../arguments.js";
-import type { Report } from "../report/report.js";
+import type { Report, Shard } from "../report/report.js";
 import { checkTree, type TreeOptions, type Workload } from "../run/check-tree.js";
 import { type CheckOptions, requireControls } from "../run/options.js";
 import type { Lane } from "../run/pool.js";
+import { requireShard } from "../run/shard.js";
 import { DiskTree } from "./disk-tree.js";
 import { rateLimitOf } from "./throttle.js";
 import { startWorkerLane } from "./worker-lane.js";
@@ -14,6 +15,10 @@ export interface CheckPathsOptions extends CheckOptions {
   jobs?: number | undefined;
   /** Check only these topics. */
   topics?: readonly string[] | undefined;
+  /** Check only this share of the partitions. A partition's share depends on its name alone. */
+  shard?: Shard | undefined;
+  /** What the report calls this machine. Default: its host name. */
+  host?: string | undefined;
   /** Read at most this many bytes a second, over all threads. */
   maxBytesPerSecond?: number | undefined;
   /** Read segments with O_DIRECT, which tests the disk itself and leaves the page cache alone. */
@@ -42,7 +47,9 @@ function requireStrings(name: string, value: unknown): void {
 export async function checkPaths(paths: readonly string[], options: CheckPathsOptions = {}): Promise<Report> {
   requireStrings("paths", paths);
   const { tree, treeOptions } = diskJob(options);
-  return checkTree(tree, paths, treeOptions);
+  const { host = hostname(), shard } = options;
+  if (typeof host !== "string") throw wrongType("host", "a string", host);
+  return checkTree(tree, paths, { ...treeOptions, host, shard: shard && requireShard(shard) });
 }
 
 /** The machine's files, and the options that scan them on its threads. */

@@ -1,5 +1,7 @@
+import { digestOf } from "../check/digest.js";
 import { type Observation, type Verdict, verdictFor, worstVerdict } from "../check/observation.js";
 import type { PartitionFacts } from "../check/partition-facts.js";
+import { encodeDigest } from "./digest-text.js";
 import { printableJson } from "./escape.js";
 import { type Finding, findingOf } from "./finding.js";
 
@@ -23,6 +25,8 @@ export interface PartitionReport {
   /** Null when no directory's name tells. */
   topic: string | null;
   partition: number | null;
+  /** From the `meta.properties` of its log directory. */
+  brokerId: number | null;
   verdict: Verdict;
   /** How many batches are intact. */
   batches: number;
@@ -30,10 +34,28 @@ export interface PartitionReport {
   /** Those that could be read, in offset order. */
   segments: SegmentReport[];
   findings: Finding[];
+  /** What `segscan merge` compares replicas by. It holds no record's contents. Null for a lone file. */
+  digest: string | null;
+}
+
+/** One of `count` stable shares of the partitions, counted from 0. */
+export interface Shard {
+  index: number;
+  count: number;
+}
+
+/** What a report covers. */
+export interface Scope {
+  /** The machine that holds the files; null in a browser. */
+  host: string | null;
+  paths: string[];
+  /** Empty for all. */
+  topics: string[];
+  shard: Shard | null;
 }
 
 /** The result of a check. `segscan check --json` prints it, with each bigint as a decimal string. */
-export interface Report {
+export interface Report extends Scope {
   schemaVersion: 1;
   verdict: Verdict;
   depth: Depth;
@@ -61,22 +83,30 @@ export function partitionReport(
       lastOffset: ends?.lastOffset ?? null,
     }));
   const findings = observations.map(findingOf);
+  const digest = digestOf(facts, observations);
   return {
     path,
     topic: facts.name?.topic ?? null,
     partition: facts.name?.partition ?? null,
+    brokerId: facts.side?.brokerId ?? null,
     verdict: verdictOf(findings),
     batches: sum(segments, (segment) => segment.batches),
     sizeBytes: sum(segments, (segment) => segment.sizeBytes),
     segments,
     findings,
+    digest: digest && encodeDigest(digest),
   };
 }
 
-export function wholeReport(depth: Depth, observations: readonly Observation[], partitions: PartitionReport[]): Report {
+export function wholeReport(
+  scope: Scope,
+  depth: Depth,
+  observations: readonly Observation[],
+  partitions: PartitionReport[],
+): Report {
   const findings = observations.map(findingOf);
   const verdict = worstVerdict([verdictOf(findings), ...partitions.map((partition) => partition.verdict)]);
-  return { schemaVersion: 1, verdict, depth, findings, partitions };
+  return { schemaVersion: 1, verdict, depth, ...scope, findings, partitions };
 }
 
 /** That of the partition's last intact batch. */

@@ -42,7 +42,8 @@ export function unitOf(report: Report): "file" | "partition" {
 export function verdictSentence(report: Report): string {
   const { partitions } = report;
   const findings = allFindings(report);
-  const total = counted(partitions.length, unitOf(report));
+  const share = report.shard === null ? "" : ` of shard ${report.shard.index}/${report.shard.count}`;
+  const total = counted(partitions.length, unitOf(report)) + share;
   if (report.verdict === "incomplete") {
     const unchecked = findings.filter(({ code, severity }) => verdictFor(code, severity) === "incomplete").length;
     return `No damage was found, but ${counted(unchecked, "thing")} could not be checked.`;

@@ -1,6 +1,6 @@
 import { SegscanError } from "../errors.js";
 import { findingOf } from "../report/finding.js";
-import { type PartitionReport, partitionReport, type Report, sum, wholeReport } from "../report/report.js";
+import { type PartitionReport, partitionReport, type Report, type Shard, sum, wholeReport } from "../report/report.js";
 import type { Span } from "../scan/summary.js";
 import type { WalkedPiece } from "../scan/walk-piece.js";
 import { checkTarget, type Judgement } from "./check-target.js";
@@ -12,6 +12,7 @@ import { MetadataIndex } from "./metadata-index.js";
 import type { CheckOptions } from "./options.js";
 import { type Lane, Pool } from "./pool.js";
 import { runJob, type ScanJob, type ScanOutcome, scanFile } from "./scan-file.js";
+import { isInShard } from "./shard.js";
 import { PIECE_BYTES, WalkAhead } from "./walk-ahead.js";
 
 /** How much there is to scan, so that a host can decide how many threads are worth starting. */
@@ -22,6 +23,8 @@ export interface Workload {
 
 export interface TreeOptions extends CheckOptions {
   topics?: readonly string[] | undefined;
+  shard?: Shard | undefined;
+  host?: string | undefined;
   /** `local` scans on the calling thread, and is the only lane by default. */
   lanes?(workload: Workload, local: Lane): Lane[];
   /** Whether lanes may share a file that is a large part of the whole. */
@@ -47,11 +50,11 @@ export function requireTargets({ targets, observations }: Discovery, conclusion?
 
 /** Checks everything under some paths. */
 export async function checkTree(tree: FileTree, paths: readonly string[], options: TreeOptions = {}): Promise<Report> {
-  const { deep = false, maxBatchBytes, onProgress } = options;
+  const { deep = false, maxBatchBytes, onProgress, host = null, shard = null, topics = [] } = options;
   options.signal?.throwIfAborted();
-  const discovery = discover(tree, paths, options.topics);
+  const discovery = discover(tree, paths, topics);
   requireTargets(discovery);
-  const { targets } = discovery;
+  const targets = discovery.targets.filter((target) => shard === null || isInShard(target, shard));
   const files = targets.flatMap(
     (target) => attempt(() => listTarget(tree, target))?.segments.map(({ status }) => status) ?? [],
   );
@@ -110,7 +113,7 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
   };
 
   const reading = { tree, logDirectories: new LogDirectories(tree), signal: stop.signal, maxBatchBytes };
-  const context = { ...reading, deep, metadata: new MetadataIndex(reading, targets), scan };
+  const context = { ...reading, deep, metadata: new MetadataIndex(reading, discovery.targets), scan };
   const partitions: PartitionReport[] = [];
   const waiting = targets.entries();
   const takeTargets = async (): Promise<void> => {
@@ -126,7 +129,12 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
       ...discovery.observations,
       ...(await context.logDirectories.observe(discovery.logDirectories)),
     ];
-    return wholeReport(deep ? "records" : "batches", observations, partitions);
+    return wholeReport(
+      { host, paths: [...paths], topics: [...topics], shard },
+      deep ? "records" : "batches",
+      observations,
+      partitions,
+    );
   } finally {
     options.signal?.removeEventListener("abort", abort);
     pool.close();

@@ -26,6 +26,7 @@ const NO_EVIDENCE: LogDirectoryEvidence = {
   cleanerOffset: null,
   isWholeCopy: false,
   isKraft: false,
+  brokerId: null,
 };
 
 /** Null for a file that is absent; an observation for one that cannot be read. */
@@ -73,6 +74,7 @@ export class LogDirectories {
         cleanerOffset,
         isWholeCopy: meta !== null,
         isKraft: meta !== null && "isKraft" in meta && meta.isKraft,
+        brokerId: meta !== null && "isKraft" in meta ? Number(meta.nodeId) : null,
       };
     };
   }

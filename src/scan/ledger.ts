@@ -1,5 +1,6 @@
 import type { OffsetIndex } from "../format/offset-index.js";
 import type { Run } from "../kernel/run.js";
+import { noBlocks } from "./block-sums.js";
 import type { SegmentRange } from "./order-conflict.js";
 import { SeekPoints } from "./seek.js";
 import { type Damage, endOf, type Fault, isTail, type SegmentScan } from "./summary.js";
@@ -41,6 +42,7 @@ export class Ledger {
     lastBatch: null,
     indexes: { offsetIndex: null, timeIndex: null, indexedBeyond: null, maxTimestamp: -1 },
     producers: { traces: [], aborts: [], breaks: [], isWhole: true },
+    blocks: noBlocks(),
     belowBase: null,
     overflow: null,
     overlap: null,

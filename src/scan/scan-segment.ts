@@ -8,6 +8,7 @@ import type { TimeIndex } from "../format/side-indexes.js";
 import { kindByContent, kindBySignature, SNIFF_BYTES } from "../format/sniff.js";
 import { Run } from "../kernel/run.js";
 import { Walker } from "../kernel/walker.js";
+import { BlockSummer } from "./block-sums.js";
 import { type ContentOptions, openWrappers, withoutBadContents } from "./contents.js";
 import { IndexAudit } from "./index-audit.js";
 import { Ledger } from "./ledger.js";
@@ -55,6 +56,7 @@ class SegmentScanner {
   private readonly needsBytes: boolean;
   private readonly indexes: IndexAudit;
   private readonly producers = new ProducerFollower();
+  private readonly summer = new BlockSummer();
   private position: number;
   private followsWrapper = false;
   private previousMagic: number | null = null;
@@ -100,6 +102,7 @@ class SegmentScanner {
     scan.sizeBytes = Number.isFinite(this.window.sizeBytes) ? this.window.sizeBytes : this.position;
     scan.indexes = this.indexes.finish(scan.lastBatch === null ? 0 : endOf(scan.lastBatch));
     scan.producers = this.producers.finish();
+    scan.blocks = this.summer.blocks;
     this.nameOtherKind(last);
     if (scan.otherKind === null || this.options.baseOffset != null) yield* this.report(last);
     return scan;
@@ -177,7 +180,7 @@ class SegmentScanner {
         if (damage !== null) yield* this.report(damage);
         if (!(part instanceof Run)) continue;
         if (options.emit) yield { kind: "run", run: part };
-        else for (const follower of [this.indexes, this.producers]) follower.add(part);
+        else for (const follower of [this.indexes, this.producers, this.summer]) follower.add(part);
       }
     }
   }

@@ -1,6 +1,8 @@
 // What a scan of one segment returns. It is plain data, so that it can cross threads.
+
 import type { BatchFailure } from "../format/open-batch.js";
 import type { FileKind } from "../format/sniff.js";
+import type { BlockSums } from "./block-sums.js";
 import type { IndexFindings } from "./index-audit.js";
 import type { ProducerFindings } from "./producers.js";
 
@@ -120,6 +122,7 @@ export interface SegmentScan {
   lastBatch: (Extent & { expectedOffset: bigint | null; magic: number; controlType: number }) | null;
   indexes: IndexFindings;
   producers: ProducerFindings;
+  blocks: BlockSums;
   belowBase: Extent | null;
   overflow: Extent | null;
   overlap: Extent | null;
