@@ -26,7 +26,7 @@ export const dumpLog = (directory: string, ...flags: string[]): Program => ({
 });
 const javaPeer = (...args: string[]): Program => ({ argv: [...driverCommand("Peers"), ...args] });
 
-const checkPeakMib = (path: string): number =>
+export const checkPeakMib = (path: string): number =>
   peakMib({ argv: [process.execPath, ...REPORT_PEAK, CLI, "check", path, "--jobs", "2"] });
 const ceilingRow = (work: string, peak: number): Row => memoryRow(`${work}: over 150 MiB`, peak, 150, 1);
 const BROKERS_PARTITION = "test/fixtures/kafka-4.4/logs/v2-zstd-0";

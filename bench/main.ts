@@ -6,6 +6,7 @@ import { checkRows, coldRows, deepRows, memoryRows, partitionRows, splitRows, st
 import { chromiumCrcRows, crcRows } from "./crc.js";
 import { damageRows } from "./damage.js";
 import { dumpRows, pipeRows } from "./dump.js";
+import { archiveRows, mergeRows } from "./fleet.js";
 import { groupRows } from "./groups.js";
 import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
@@ -24,6 +25,8 @@ const SUITES: Readonly<Record<string, Suite>> = {
   damage: damageRows,
   repair: repairRows,
   groups: groupRows,
+  archive: archiveRows,
+  merge: mergeRows,
   browser: browserRows,
   dump: dumpRows,
   pipe: pipeRows,

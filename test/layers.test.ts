@@ -13,6 +13,7 @@ const LAYERS = [
   "repair",
   "report",
   "run",
+  "fleet",
   "node",
   "cli",
   "web",

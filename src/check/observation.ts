@@ -60,6 +60,11 @@ export type Fact =
       groupCount: number;
       groups: readonly string[];
     } & Pick<ReplayFailure, "offset" | "record" | "group" | "kafkaMessage">)
+  | { code: "cut-archive"; reason: string; lastMember: string | null }
+  | { code: "partial-copy" }
+  | { code: "bad-report"; reason: string }
+  | { code: "missing-shard"; host: string | null; paths: readonly string[]; indexes: readonly number[]; count: number }
+  | { code: "repeated-shard"; host: string | null; otherFile: string }
   | { code: "stray-log-file" }
   | { code: "unreadable-file"; errorCode: string | null; reason: string }
   | { code: "file-vanished" }
@@ -124,6 +129,11 @@ const NOT_CHECKED: readonly FindingCode[] = [
   "nothing-to-check",
   "transaction-outcome-unknown",
   "bad-frame",
+  "cut-archive",
+  "partial-copy",
+  "bad-report",
+  "missing-shard",
+  "repeated-shard",
 ];
 
 /** What one finding makes of the verdict. */

@@ -9,6 +9,7 @@ import { addDump } from "./dump.js";
 import { addDumpLog } from "./dump-log.js";
 import { addExplain } from "./explain.js";
 import { addGroups } from "./groups.js";
+import { addMerge } from "./merge.js";
 import { addMetadata } from "./metadata.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
 import { addRepair } from "./repair.js";
@@ -52,6 +53,7 @@ for (const add of [
   addWire,
   addExplain,
   addCompare,
+  addMerge,
   addRepair,
   addGroups,
   addTransactions,

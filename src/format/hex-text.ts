@@ -1,10 +1,5 @@
-import { hasAt } from "../codec/bytes.js";
+import { savedText } from "./saved-text.js";
 import { kindByContent, SNIFF_BYTES } from "./sniff.js";
-
-function textOf(bytes: Uint8Array): string {
-  const encoding = hasAt(bytes, 0, [0xff, 0xfe]) ? "utf-16le" : hasAt(bytes, 0, [0xfe, 0xff]) ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
-}
 
 /**
  * A capture's bytes. It may be binary, or hex digits in any case, with any white space, commas, colons and `0x`
@@ -12,7 +7,7 @@ function textOf(bytes: Uint8Array): string {
  */
 export function bytesOfCapture(capture: Uint8Array): Uint8Array | { reason: string } {
   if (kindByContent(capture.subarray(0, SNIFF_BYTES)) !== "text") return capture;
-  const lines = textOf(capture).split(/\r\n|\r|\n/);
+  const lines = savedText(capture).split(/\r\n|\r|\n/);
   const digits: string[] = [];
   for (const [at, line] of lines.entries()) {
     if (/^\s*(0x)?[0-9a-f]{4,}:\s/i.test(line))

@@ -197,12 +197,17 @@ export class Run {
     return new Run(this.origin, this.words.subarray(from * BATCH_WORDS, to * BATCH_WORDS), this.bytes);
   }
 
+  /** A copy of the rows, whose starts count from `position`. */
+  rowsFrom(position: number): Int32Array<ArrayBuffer> {
+    const words = this.words.slice();
+    const shift = position - this.origin;
+    if (shift !== 0) for (let at = BATCH_START; at < words.length; at += BATCH_WORDS) (words[at] as number) -= shift;
+    return words;
+  }
+
   /** The same rows, with these bytes in place of their own. */
   withBytes(bytes: Uint8Array | null): Run {
-    const words = this.words.slice();
-    const shift = this.word(0, BATCH_START);
-    if (shift !== 0) for (let at = BATCH_START; at < words.length; at += BATCH_WORDS) (words[at] as number) -= shift;
-    return new Run(this.position, words, bytes);
+    return new Run(this.position, this.rowsFrom(this.position), bytes);
   }
 
   /** A copy that outlives the scan's next step. */

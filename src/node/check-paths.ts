@@ -1,10 +1,12 @@
 import { availableParallelism, hostname } from "node:os";
 import { requireInteger, wrongType } from "../arguments.js";
 import type { Report, Shard } from "../report/report.js";
+import { mountArchives } from "../run/archive/mount.js";
 import { checkTree, type TreeOptions, type Workload } from "../run/check-tree.js";
 import { type CheckOptions, requireControls } from "../run/options.js";
 import type { Lane } from "../run/pool.js";
 import { requireShard } from "../run/shard.js";
+import { gunzip, TemporarySpool } from "./archive-host.js";
 import { DiskTree } from "./disk-tree.js";
 import { rateLimitOf } from "./throttle.js";
 import { startWorkerLane } from "./worker-lane.js";
@@ -41,15 +43,23 @@ function requireStrings(name: string, value: unknown): void {
 }
 
 /**
- * Checks segments, partition directories, log directories or trees of them; `-` is standard input. Files are only
- * read, and a broker may be running on them. Rejects with code `nothing-to-check` if the paths hold no segment.
+ * Checks segments, partition directories, log directories, or trees or tar archives of them; `-` is standard input.
+ * Files are only read, and a broker may be running on them.
+ * Rejects with code `nothing-to-check` if the paths hold no segment.
  */
 export async function checkPaths(paths: readonly string[], options: CheckPathsOptions = {}): Promise<Report> {
   requireStrings("paths", paths);
   const { tree, treeOptions } = diskJob(options);
   const { host = hostname(), shard } = options;
   if (typeof host !== "string") throw wrongType("host", "a string", host);
-  return checkTree(tree, paths, { ...treeOptions, host, shard: shard && requireShard(shard) });
+  const scope = { host, shard: shard && requireShard(shard), givenPaths: paths };
+  const spool = new TemporarySpool();
+  try {
+    const mounted = await mountArchives(tree, paths, { spool, gunzip }, options);
+    return await checkTree(mounted.tree, mounted.paths, { ...treeOptions, ...scope, archives: mounted.archives });
+  } finally {
+    spool.close();
+  }
 }
 
 /** The machine's files, and the options that scan them on its threads. */

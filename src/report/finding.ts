@@ -1,6 +1,7 @@
 import type { FindingCode, Observation, Placement, Severity } from "../check/observation.js";
 import { BYTE_FINDINGS } from "./catalogue/bytes.js";
 import type { Entries, Entry } from "./catalogue/entry.js";
+import { FLEET_FINDINGS } from "./catalogue/fleet.js";
 import { INPUT_FINDINGS } from "./catalogue/inputs.js";
 import { ORDER_FINDINGS } from "./catalogue/order.js";
 import { SIDE_FILE_FINDINGS } from "./catalogue/side-files.js";
@@ -29,6 +30,7 @@ export const CATALOGUE: Entries<FindingCode> = {
   ...SIDE_FILE_FINDINGS,
   ...STREAM_FINDINGS,
   ...INPUT_FINDINGS,
+  ...FLEET_FINDINGS,
 };
 
 function doubtsOf({ doubts }: Observation): string {

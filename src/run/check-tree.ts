@@ -1,8 +1,10 @@
+import { observePartialCopy } from "../check/partial-copy.js";
 import { SegscanError } from "../errors.js";
 import { findingOf } from "../report/finding.js";
 import { type PartitionReport, partitionReport, type Report, type Shard, sum, wholeReport } from "../report/report.js";
 import type { Span } from "../scan/summary.js";
 import type { WalkedPiece } from "../scan/walk-piece.js";
+import type { ArchiveNotes } from "./archive/contents.js";
 import { checkTarget, type Judgement } from "./check-target.js";
 import { type Discovery, discover, type Target } from "./discover.js";
 import { attempt, type FileTree } from "./file-tree.js";
@@ -25,6 +27,9 @@ export interface TreeOptions extends CheckOptions {
   topics?: readonly string[] | undefined;
   shard?: Shard | undefined;
   host?: string | undefined;
+  archives?: ArchiveNotes | undefined;
+  /** What the report says was checked, if not the paths themselves. */
+  givenPaths?: readonly string[];
   /** `local` scans on the calling thread, and is the only lane by default. */
   lanes?(workload: Workload, local: Lane): Lane[];
   /** Whether lanes may share a file that is a large part of the whole. */
@@ -53,11 +58,18 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
   const { deep = false, maxBatchBytes, onProgress, host = null, shard = null, topics = [] } = options;
   options.signal?.throwIfAborted();
   const discovery = discover(tree, paths, topics);
-  requireTargets(discovery);
+  const { archives } = options;
+  // A cut is a result, even with nothing before it.
+  if (archives?.observations.length)
+    discovery.observations = [
+      ...archives.observations,
+      ...discovery.observations.filter(({ fact }) => fact.code !== "nothing-to-check" || fact.topics.length > 0),
+    ];
+  else requireTargets(discovery);
   const targets = discovery.targets.filter((target) => shard === null || isInShard(target, shard));
-  const files = targets.flatMap(
-    (target) => attempt(() => listTarget(tree, target))?.segments.map(({ status }) => status) ?? [],
-  );
+  const files = targets
+    .flatMap((target) => attempt(() => listTarget(tree, target))?.segments.map(({ status }) => status) ?? [])
+    .filter((status) => status?.archived === undefined);
   const workload = { sizeBytes: sum(files, (status) => status?.sizeBytes ?? 0), segments: files.length };
   const hasStream = files.some((status) => status?.kind === "stream");
 
@@ -75,23 +87,30 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
   const lanes = options.lanes?.(workload, local) ?? [local];
   const pool = new Pool(lanes);
 
-  let lastSplit: Promise<unknown> = Promise.resolve();
-  /** One such file at a time is enough to keep every lane busy. */
+  let lastWithRows: Promise<unknown> = Promise.resolve();
+  /** On this thread, and one file at a time, which is enough to keep every lane busy. */
+  const scanWithRows = (job: ScanJob, drive: Parameters<typeof scanFile>[2]): Promise<ScanOutcome> => {
+    const outcome = lastWithRows.then(() => scanFile(tree, job, { ...drive, signal: stop.signal }));
+    lastWithRows = outcome.catch(() => undefined);
+    return outcome;
+  };
   const scanSplit = (job: ScanJob, onPosition: (position: number) => void): Promise<ScanOutcome> => {
     const walk = async (piece: Span): Promise<WalkedPiece | null> => {
       const outcome = await pool.scan({ ...job, piece, sizeBytes: piece.sizeBytes }, () => undefined);
       return "walked" in outcome ? outcome.walked : null;
     };
     const { rowsAt } = new WalkAhead(job.sizeBytes, walk, lanes.length);
-    const outcome = lastSplit.then(() => scanFile(tree, job, { signal: stop.signal, onPosition, rowsAt }));
-    lastSplit = outcome.catch(() => undefined);
-    return outcome;
+    return scanWithRows(job, { onPosition, rowsAt });
   };
 
   let doneBytes = 0;
   const scan = async (segment: SegmentFile, isRepeat: boolean): Promise<ScanOutcome> => {
     const { path, baseOffset, endOffset, hasIndex, status } = segment;
     const job = { path, baseOffset, endOffset, hasIndex, sizeBytes: status?.sizeBytes ?? 0, deep, maxBatchBytes };
+    if (status?.archived !== undefined) {
+      const { soundBytes, rowsAt } = status.archived ?? {};
+      return scanWithRows(job, { soundBytes, rowsAt });
+    }
     let countedBytes = 0;
     const onPosition = (position: number): void => {
       if (isRepeat || position <= countedBytes) return;
@@ -119,6 +138,8 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
   const takeTargets = async (): Promise<void> => {
     for (const [at, target] of waiting) {
       const judgement = await checkTarget(context, target);
+      if (archives?.partial.has(target.directory ?? ""))
+        judgement.observations = observePartialCopy(judgement.facts, judgement.observations);
       partitions[at] = partitionReport(target.path, judgement.facts, judgement.observations);
       options.onJudgement?.(target, judgement);
     }
@@ -130,7 +151,7 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
       ...(await context.logDirectories.observe(discovery.logDirectories)),
     ];
     return wholeReport(
-      { host, paths: [...paths], topics: [...topics], shard },
+      { host, paths: [...(options.givenPaths ?? paths)], topics: [...topics], shard },
       deep ? "records" : "batches",
       observations,
       partitions,

@@ -1,7 +1,14 @@
 import type { ReadFailure } from "../check/partition-facts.js";
 import { concatBytes } from "../codec/bytes.js";
 import { codeOf, messageOf } from "../errors.js";
+import { LimitReached } from "../scan/window.js";
 import type { BoundedSource } from "../source/byte-source.js";
+
+/** The batches at the start of a file that were verified as it streamed past, and whose bytes are gone. */
+export interface SoundPrefix {
+  soundBytes: number;
+  rowsAt(position: number): Promise<Int32Array | null>;
+}
 
 export interface FileStatus {
   /** A stream is a pipe or a device: it can be read once, from start to end. */
@@ -11,6 +18,8 @@ export interface FileStatus {
   identity: string;
   /** Changes whenever the file does. */
   stamp: string;
+  /** Present for a member of an archive, which only this thread can read. */
+  archived?: SoundPrefix | null;
 }
 
 export interface DirectoryEntry {
@@ -30,6 +39,7 @@ export interface FileTree {
 
 /** Tells a failure to read, which is a finding, from a fault in the program, which is thrown again. */
 export function failureOf(error: unknown): ReadFailure {
+  if (error instanceof LimitReached) return { errorCode: null, reason: "The archive does not hold all of it." };
   const errorCode = codeOf(error) ?? null;
   if (!/^E[A-Z0-9]+$|^Unknown system error/.test(errorCode ?? "")) throw error;
   return { errorCode, reason: messageOf(error) };

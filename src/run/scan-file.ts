@@ -6,8 +6,8 @@ import { type DriveOptions, scanSource, walkSource } from "../scan/drive.js";
 import type { SegmentRange } from "../scan/order-conflict.js";
 import type { SegmentScan, Span } from "../scan/summary.js";
 import type { WalkedPiece } from "../scan/walk-piece.js";
-import { LimitReached } from "../scan/window.js";
-import { attempt, type FileTree, failureOf, readSideFile } from "./file-tree.js";
+
+import { attempt, type FileTree, failureOf, readSideFile, type SoundPrefix } from "./file-tree.js";
 
 /** One segment to scan. It is plain data, so that any thread can take it. */
 export interface ScanJob extends SegmentRange {
@@ -67,7 +67,11 @@ export function sideFilesOf(segmentPath: string): string[] {
   return [".index", ".timeindex"].map((suffix) => siblingName(segmentPath, suffix));
 }
 
-export async function scanFile(tree: FileTree, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
+export async function scanFile(
+  tree: FileTree,
+  job: ScanJob,
+  drive: DriveOptions & Partial<SoundPrefix>,
+): Promise<ScanOutcome> {
   const { path, baseOffset, endOffset, deep, maxBatchBytes } = job;
   try {
     // The index first, so that a live broker cannot make it point past the log's size.
@@ -112,7 +116,7 @@ async function walkFile(
     return source && (await walkSource(source, piece, { signal, ownsThread }));
   } catch (error) {
     signal?.throwIfAborted();
-    if (!(error instanceof LimitReached)) failureOf(error);
+    failureOf(error);
     return null;
   } finally {
     await source?.close();

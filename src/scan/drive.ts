@@ -22,7 +22,7 @@ export interface DriveOptions {
 const TIME_SLICE_MS = 5;
 let sliceStart = 0;
 
-function nextTask(): Promise<void> {
+export function nextTask(): Promise<void> {
   if (typeof setImmediate === "function") return new Promise((resolve) => setImmediate(resolve));
   // Browsers delay nested timeouts by 4 ms, and messages not at all.
   return new Promise((resolve) => {
@@ -42,7 +42,7 @@ function shareThread(): Promise<void> | undefined {
 }
 
 /** Rejects as soon as the signal fires, even if the read never returns. */
-function unlessAborted(read: Promise<number>, signal: AbortSignal | undefined): Promise<number> {
+export function unlessAborted(read: Promise<number>, signal: AbortSignal | undefined): Promise<number> {
   if (signal === undefined) return read;
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
@@ -88,7 +88,7 @@ export function scanEvents(
   );
 }
 
-async function* drive<T>(
+export async function* drive<T>(
   source: BoundedSource,
   scanning: Scanning<T>,
   options: DriveOptions & Pick<ScanOptions, "position">,

@@ -39,6 +39,8 @@ export interface ScanOptions extends Partial<SegmentRange> {
   maxFindings?: number;
   /** Whether the driver answers requests for rows. */
   isHelped?: boolean;
+  /** The driver has rows for the batches before this, which were verified as deeply as this scan would. */
+  soundBytes?: number | undefined;
   /** Start at this batch rather than at the first. */
   position?: number;
 }
@@ -110,9 +112,10 @@ class SegmentScanner {
 
   /** Takes one run of batches or one damaged span. Returns false at the end. */
   private *step(): Scanning<boolean> {
-    const run = yield* this.needsBytes
+    const { isHelped = false, soundBytes = 0 } = this.options;
+    const run = yield* this.needsBytes && this.position >= soundBytes
       ? this.walk.runAt(this.position)
-      : this.walk.longRunAt(this.position, this.options.isHelped ?? false);
+      : this.walk.longRunAt(this.position, isHelped, this.needsBytes ? soundBytes : Number.POSITIVE_INFINITY);
     if (run !== null) return yield* this.takeRun(run);
     if (this.position === 0 && this.options.sniff !== false) {
       this.head = yield* this.window.peek(0, SNIFF_BYTES);
@@ -147,7 +150,7 @@ class SegmentScanner {
   }
 
   private *takeRun(found: Run): Scanning<boolean> {
-    const run = found.hasBytes ? found : yield* this.withBytes(found);
+    const run = found.hasBytes || this.isKnownSound(found) ? found : yield* this.withBytes(found);
     if (run === null) return true;
     this.previousMagic = run.magic(run.count - 1);
     this.followsWrapper = this.previousMagic < 2 && (run.flags(run.count - 1) & CODEC_MASK) !== 0;
@@ -155,6 +158,10 @@ class SegmentScanner {
     this.position = run.end;
     yield* this.take(run);
     return true;
+  }
+
+  private isKnownSound(run: Run): boolean {
+    return run.end <= (this.options.soundBytes ?? 0);
   }
 
   /** Reads a batch larger than the window again, if it is to be opened. Null if it has changed since. */
@@ -173,7 +180,7 @@ class SegmentScanner {
     const { ledger, contents, options } = this;
     for (const piece of settled) {
       const mustOpen = piece instanceof Run && !piece.hasBytes && options.emit ? { ...contents, deep: true } : contents;
-      for (const part of piece instanceof Run
+      for (const part of piece instanceof Run && !this.isKnownSound(piece)
         ? withoutBadContents(piece, mustOpen, ledger.needsFirstOffset)
         : [piece]) {
         const damage = part instanceof Run ? ledger.addRun(part) : ledger.addFault(part);

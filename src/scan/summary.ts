@@ -99,7 +99,7 @@ export interface Gap {
   toOffset: bigint;
 }
 
-export type ScanLimit = "findings" | "stretches" | "unreadable-bytes" | "look-back";
+export type ScanLimit = "findings" | "stretches" | "unreadable-bytes" | "look-back" | "cut-archive";
 
 export interface SegmentScan {
   /** The input's size; for a scan that stopped early, what is known of it. */

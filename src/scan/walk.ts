@@ -30,8 +30,9 @@ export class BatchWalk {
    * Like `runAt`, for a scan that wants no bytes. Its run spans many reads, so that a healthy log costs this small
    * loop and little other JavaScript: running and compiling the rest for each read would double a scan's time.
    */
-  *longRunAt(position: number, isHelped: boolean): Reading<Run | null> {
-    const rows = this.isOverdrawn(position) ? 0 : yield* this.fillTable(position, position + LONG_RUN_BYTES, isHelped);
+  *longRunAt(position: number, isHelped: boolean, before: number): Reading<Run | null> {
+    const end = Math.min(position + LONG_RUN_BYTES, before);
+    const rows = this.isOverdrawn(position) ? 0 : yield* this.fillTable(position, end, isHelped);
     return rows > 0 ? this.window.walker.runOfRows(position, rows) : yield* this.runAt(position);
   }
 

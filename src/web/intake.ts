@@ -1,5 +1,7 @@
 // Turns what was picked or dropped into a tree of files.
+
 import { baseOffsetInName, isDesktopLitter, isSegmentName } from "../format/names.js";
+import type { ArchiveNotes } from "../run/archive/contents.js";
 import { SAMPLE_PATH, sampleFiles } from "../run/sample.js";
 
 export type Files = ReadonlyMap<string, Blob>;
@@ -8,6 +10,8 @@ export interface Choice {
   files: Files;
   /** What to check: the folders and lone files at the top. */
   paths: string[];
+  /** Present if some of the files came out of archives. */
+  archives?: ArchiveNotes | undefined;
 }
 
 type Found = readonly [path: string, file: Blob];

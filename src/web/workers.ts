@@ -40,12 +40,12 @@ function startLane(files: Files): Lane {
   return lane;
 }
 
-export function checkChoice({ files, paths }: Choice, options: CheckOptions): Promise<Report> {
+export function checkChoice({ files, paths, archives }: Choice, options: CheckOptions): Promise<Report> {
   const lanes = ({ segments }: Workload): Lane[] =>
     Array.from({ length: Math.max(Math.min(segments, navigator.hardwareConcurrency || 1, MAX_LANES), 1) }, () =>
       startLane(files),
     );
-  return checkTree(new MemoryTree(files), paths, { ...options, lanes });
+  return checkTree(new MemoryTree(files), paths, { ...options, lanes, archives });
 }
 
 /** Calls a {@link Reader} in a worker of its own. */

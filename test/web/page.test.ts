@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, cpSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
@@ -210,12 +210,28 @@ describe.skipIf(isSkipped)("the page", () => {
     expect(await page.locator("img").count()).toBe(0);
   });
 
+  it("checks a gzipped tar as it does the folder, and says when one is cut", async () => {
+    const { choose, click, sees, verdict } = await open();
+    const root = scratch({ [`t-0/${logName(0)}`]: flipBit(170)(smallSegment(9)) });
+    const tar = execFileSync("tar", ["c", "-C", root, "t-0"]);
+    await choose("Choose a folder", root);
+    const ofFolder = await verdict();
+    await click("Check something else");
+    await choose("Choose files", { name: "logs.tar.gz", mimeType: "application/gzip", buffer: gzipSync(tar) });
+    expect([ofFolder, await verdict()]).toEqual([expect.stringMatching(/^Damaged/), ofFolder]);
+    await sees("logs.tar.gz/t-0");
+    await click("Check something else");
+    await choose("Choose files", { name: "logs.tar", mimeType: "application/x-tar", buffer: tar.subarray(0, 1200) });
+    expect(await verdict()).toMatch(/^Incomplete/);
+    await sees("The archive is cut");
+  });
+
   it("gives a plain message for what is no log, and stays usable", async () => {
     const { page, choose, click, sees, verdict } = await open();
     const inputs = {
       "it is empty": Buffer.alloc(0),
       "it is an image": Buffer.concat([Buffer.from("ffd8ffe0", "hex"), seededBytes(999)]),
-      "compressed with gzip": gzipSync("x"),
+      "it is text": gzipSync("x"),
     };
     for (const [message, buffer] of Object.entries(inputs)) {
       await choose("Choose files", { name: "input", mimeType: "application/octet-stream", buffer });

@@ -6,12 +6,13 @@ import { formatSize, grouped } from "../units.js";
 import type { Entries } from "./entry.js";
 
 const UNPACK = "Unpack it, and check what is inside.";
+const CHECK_ARCHIVE = "Give it to `segscan check` by itself, or unpack it.";
 const USE_PARTITION = "Check the .log file beside it, or its whole directory.";
 
 const KINDS: Readonly<Record<FileKind, string>> = {
-  gzip: `it is compressed with gzip. ${UNPACK}`,
+  gzip: `it is compressed with gzip. ${CHECK_ARCHIVE}`,
   zip: `it is a zip archive. ${UNPACK}`,
-  tar: `it is a tar archive. ${UNPACK}`,
+  tar: `it is a tar archive. ${CHECK_ARCHIVE}`,
   zstd: `it is compressed with zstd. ${UNPACK}`,
   xz: `it is compressed with xz. ${UNPACK}`,
   bzip2: `it is compressed with bzip2. ${UNPACK}`,
@@ -33,6 +34,7 @@ const LIMITS: Readonly<Record<ScanLimit, string>> = {
   stretches: `after ${grouped(MAX_FINDINGS)} changes of leader epoch or magic`,
   "unreadable-bytes": `after ${formatSize(MAX_UNREADABLE_BYTES)} of I/O errors, to spare the disk (image it with ddrescue)`,
   "look-back": "where it needed bytes that a stream no longer keeps (save the stream to a file)",
+  "cut-archive": "where the archive is cut",
 };
 
 const REASONS: Readonly<Record<string, string>> = {
@@ -43,6 +45,8 @@ const REASONS: Readonly<Record<string, string>> = {
 
 export const INPUT_FINDINGS: Entries<
   | "not-a-segment"
+  | "cut-archive"
+  | "partial-copy"
   | "stray-log-file"
   | "unreadable-file"
   | "file-vanished"
@@ -54,6 +58,15 @@ export const INPUT_FINDINGS: Entries<
   "not-a-segment": {
     meaning: "The file is no Kafka segment. The verdict is `incomplete`.",
     describe: ({ kind }) => `This is no Kafka segment: ${KINDS[kind]}`,
+  },
+  "cut-archive": {
+    meaning: "An archive ends early, or its own framing is damaged. The verdict is at best `incomplete`.",
+    describe: ({ reason, lastMember }) =>
+      `The archive is cut or damaged ${lastMember === null ? "before its first member" : `at or after ${lastMember}`} (${reason.replace(/\.$/, "")}). What came before was checked, and the rest was not. Copy it again.`,
+  },
+  "partial-copy": {
+    meaning: "A cut archive may lack files of this partition. The verdict is at best `incomplete`.",
+    describe: () => "The archive may lack files of this partition, so only what is there was checked.",
   },
   "stray-log-file": {
     broker: "A name that is no number stops the broker from starting.",

@@ -5,6 +5,7 @@ import { allModules } from "../../kernel/all-modules.js";
 import { printable } from "../../report/escape.js";
 import type { Report } from "../../report/report.js";
 import type { Progress } from "../../run/options.js";
+import { withArchivesOpened } from "../archives.js";
 import { type Choice, choiceOfDropped } from "../intake.js";
 import { checkChoice } from "../workers.js";
 import { Result } from "./result.js";
@@ -55,7 +56,7 @@ export function App(): JSX.Element {
     };
     setState({ step: "scanning", startedAt, progress: null });
     try {
-      const choice = await chosen;
+      const choice = await withArchivesOpened(await chosen, { signal, onProgress });
       if (choice.paths.length === 0)
         setState({ step: "start", notice: "There are no files in that, so nothing was checked." });
       else

@@ -179,7 +179,7 @@ export function Result({
           </ol>
         </section>
       )}
-      {report.verdict === "damaged" && <Repair choice={choice} report={report} />}
+      {report.verdict === "damaged" && choice.archives === undefined && <Repair choice={choice} report={report} />}
     </>
   );
 }

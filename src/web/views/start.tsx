@@ -33,7 +33,7 @@ export function Start({ notice, disabled, deep, onDeep, onChoice }: Props): JSX.
         </p>
       )}
       <section class="drop" aria-labelledby="drop-title">
-        <h2 id="drop-title">Drop a segment, a partition or a whole log directory here</h2>
+        <h2 id="drop-title">Drop a segment, a partition, a log directory or a tar archive here</h2>
         <div class="actions">
           {picker("Choose a folder", true)}
           {picker("Choose files", false)}

@@ -1,0 +1,82 @@
+import { readFileSync, statSync } from "node:fs";
+import type { Command } from "commander";
+import { type MergedReport, Merger } from "../fleet/merge.js";
+import { formatMerged } from "../fleet/merge-text.js";
+import { savedText } from "../format/saved-text.js";
+import { type Assignment, parseTopicDescription } from "../format/topic-description.js";
+import { printableJson } from "../report/escape.js";
+import { toJson } from "../report/report.js";
+import { formatSize } from "../report/units.js";
+import { STANDARD_INPUT } from "../run/discover.js";
+import { failureOf } from "../run/file-tree.js";
+import { terminalOf, writeOutput } from "./output.js";
+import { EXIT, UsageError } from "./status.js";
+import { refuseTerminalInput } from "./values.js";
+
+/** Below the longest string that Node can hold. */
+const MAX_FILE_BYTES = 480 * 1024 * 1024;
+const PARTITIONS_PER_WRITE = 1000;
+
+const HELP = `
+Examples:
+  segscan merge reports/*.json                      one verdict for all hosts and shards
+  segscan merge reports/*.json --describe topics.txt
+                                                    ranked by leader and in-sync replicas
+
+Exit status: 0 nothing wrong; 1 damage, or replicas that diverge; 2 bad usage,
+or a report or shard is missing, repeated or incomplete and no damage was found.`;
+
+function readText(path: string): string {
+  const tooLarge = (): Error =>
+    Object.assign(new Error(`it is larger than ${formatSize(MAX_FILE_BYTES)}`), { code: "EFBIG" });
+  if (path !== STANDARD_INPUT && statSync(path).size > MAX_FILE_BYTES) throw tooLarge();
+  const bytes = readFileSync(path === STANDARD_INPUT ? 0 : path);
+  if (bytes.length > MAX_FILE_BYTES) throw tooLarge();
+  return savedText(bytes);
+}
+
+function readAssignments(path: string): Map<string, Assignment> {
+  const assignments = parseTopicDescription(readText(path));
+  if (assignments.size === 0)
+    throw new UsageError(`${path} names no partition. Give the output of kafka-topics --describe.`);
+  return assignments;
+}
+
+/** In parts, since a fleet's report can be longer than a string. */
+function writeJson({ partitions, ...head }: MergedReport): void {
+  writeOutput(`${toJson(head).slice(0, -1)},"partitions":[`);
+  for (let at = 0; at < partitions.length; at += PARTITIONS_PER_WRITE) {
+    const part = JSON.stringify(partitions.slice(at, at + PARTITIONS_PER_WRITE)).slice(1, -1);
+    writeOutput((at === 0 ? "" : ",") + printableJson(part));
+  }
+  writeOutput("]}\n");
+}
+
+function merge(paths: string[], flags: { json?: boolean; describe?: string }): void {
+  refuseTerminalInput([...paths, flags.describe ?? ""]);
+  const assignments = flags.describe === undefined ? new Map<string, Assignment>() : readAssignments(flags.describe);
+  const merger = new Merger();
+  for (const path of paths) {
+    try {
+      merger.add(path, readText(path));
+    } catch (error) {
+      merger.refuse(path, failureOf(error).reason);
+    }
+  }
+  const report = merger.finish(assignments);
+  process.exitCode = EXIT[report.verdict];
+  if (flags.json) writeJson(report);
+  else writeOutput(formatMerged(report, terminalOf(process.stdout)));
+}
+
+export function addMerge(program: Command): void {
+  program
+    .command("merge")
+    .summary("join the reports of many hosts or shards, and compare their replicas")
+    .description("Join reports, and say where replicas diverge and which broker has each damaged range intact.")
+    .argument("<report...>", "files that check --json wrote; - is standard input")
+    .option("--describe <file>", "the saved output of kafka-topics --describe, to rank by danger")
+    .option("--json", "print the report as JSON")
+    .addHelpText("after", HELP)
+    .action(merge);
+}

@@ -1,0 +1,106 @@
+import type { OffsetRange } from "../check/observation.js";
+import { Page, type Terminal } from "../report/terminal.js";
+import { VERDICT_STYLES } from "../report/text.js";
+import { counted, formatOffsets, grouped } from "../report/units.js";
+import type { MergedReport } from "./merge.js";
+import type { Danger, Place, Replica, Risk } from "./risks.js";
+
+const MAX_LISTED = 50;
+const MAX_LINES_EACH = 10;
+
+const DANGER_TEXTS: Readonly<Record<Danger, string>> = {
+  "only-in-sync-replica": "the only in-sync replica is damaged: copy it, and do not restart its broker",
+  "no-intact-copy": "no replica has some of the damaged offsets",
+  "leader-damaged": "the leader is damaged",
+  "replicas-diverge": "replicas hold different records",
+  "in-sync-replica-damaged": "an in-sync follower is damaged, and may become the leader",
+  "replica-damaged": "a replica is damaged",
+  "uncommitted-divergence": "replicas differ above a high watermark, which heals when they next follow",
+};
+
+function nameOf({ host, brokerId, path }: Place): string {
+  return `${host === null ? "" : `${host}:`}${path}${brokerId === null ? "" : ` (broker ${brokerId})`}`;
+}
+
+const rangesText = (ranges: readonly OffsetRange[]): string =>
+  ranges.map(({ first, last }) => formatOffsets(first, last)).join(", ");
+
+function writeSome<T>(page: Page, items: readonly T[], most: number, write: (item: T) => void): void {
+  for (const item of items.slice(0, most)) write(item);
+  if (items.length > most) page.line(`  and ${grouped(items.length - most)} more; --json lists them all`);
+}
+
+function writeRisk(page: Page, risk: Risk): void {
+  const { assignment, unreportedBrokers, danger } = risk;
+  page.line();
+  page.line(["bold", `${risk.topic}-${risk.partition}`], "  ", [
+    danger === "uncommitted-divergence" ? "yellow" : "red",
+    DANGER_TEXTS[danger],
+  ]);
+  if (assignment !== null)
+    page.line(
+      `  leader ${assignment.leader ?? "none"}; in sync ${assignment.isr.join() || "none"}; replicas ${assignment.replicas.join()}`,
+    );
+  for (const place of risk.damaged) {
+    const losses = risk.losses.filter(({ host, path }) => host === place.host && path === place.path);
+    if (losses.length === 0) page.line(`  ${nameOf(place)} is damaged, with no record unreadable`);
+    writeSome(page, losses, MAX_LINES_EACH, ({ lostOffsets, intactOn, onNoReplica }) => {
+      page.line(`  ${nameOf(place)} cannot read ${rangesText([lostOffsets])}`);
+      for (const copy of intactOn)
+        page.line("    ", ["green", "intact"], ` on ${nameOf(copy)}: ${rangesText(copy.offsets)}`);
+      if (onNoReplica.length > 0) page.line("    ", ["red", "on no replica"], `: ${rangesText(onNoReplica)}`);
+    });
+  }
+  writeSome(page, risk.divergences, MAX_LINES_EACH, ({ kind, first, last, sides }) => {
+    const how = {
+      "topic-id": "belong to different topics of this name",
+      "leader-epoch": `have different leader epochs from offset ${first} on`,
+      contents: `first differ somewhere in ${formatOffsets(first, last)}`,
+    }[kind];
+    page.line(`  These ${how}:`);
+    for (const side of sides) page.line(`    ${side.map(nameOf).join(", ")}`);
+  });
+  if (unreportedBrokers.length > 0)
+    page.line(`  No report covers the replica on broker ${unreportedBrokers.join(", ")}.`);
+}
+
+function writeReplica(page: Page, replica: Replica): void {
+  page.line();
+  page.line(["bold", nameOf(replica)], "  ", [VERDICT_STYLES[replica.verdict], replica.verdict]);
+  const notable = replica.findings.filter(({ severity }) => severity !== "info");
+  writeSome(page, notable, MAX_LINES_EACH, ({ severity, code, file, message }) => {
+    page.line(`  ${severity} ${code}  ${file ?? ""}`.trimEnd());
+    page.paragraph("    ", message);
+  });
+}
+
+/** The merged report for a person: the verdict, the partitions by danger, then what each host found. */
+export function formatMerged(
+  { verdict, hosts, findings, risks, partitions }: MergedReport,
+  terminal: Terminal,
+): string {
+  const page = new Page(terminal);
+  const unwell = partitions.filter((replica) => replica.verdict !== "healthy");
+  const damaged = unwell.filter((replica) => replica.verdict === "damaged").length;
+  const diverged = risks.filter(({ divergences }) => divergences.some(({ isUncommitted }) => !isUncommitted)).length;
+  const total = `${counted(partitions.length, "replica")} on ${counted(hosts.length, "host")}`;
+  const sentences = [
+    damaged > 0 ? `Damage in ${grouped(damaged)} of ${total}.` : `No damage was found in ${total}.`,
+    diverged > 0 ? `The replicas of ${counted(diverged, "partition")} diverge.` : "",
+    verdict === "damaged" && damaged + diverged === 0 ? "A log directory's own files are damaged." : "",
+    verdict === "incomplete" ? "Not everything was checked." : "",
+  ];
+  page.paragraph(`${verdict.toUpperCase()}: `, sentences.filter(Boolean).join(" "), VERDICT_STYLES[verdict]);
+  const notable = findings.filter(({ severity }) => severity !== "info");
+  writeSome(page, notable, MAX_LISTED, ({ host, severity, code, file, message }) => {
+    page.line();
+    page.line(
+      [severity === "error" ? "red" : "yellow", `${severity} ${code}`],
+      `  ${[host, file].filter(Boolean).join(":")}`.trimEnd(),
+    );
+    page.paragraph("  ", message);
+  });
+  writeSome(page, risks, MAX_LISTED, (risk) => writeRisk(page, risk));
+  writeSome(page, unwell, MAX_LISTED, (replica) => writeReplica(page, replica));
+  return page.toString();
+}

@@ -1,0 +1,73 @@
+import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { codeOf, messageOf } from "../errors.js";
+import type { Spool } from "../run/archive/kept-file.js";
+import type { ChunkStream } from "../run/archive/members.js";
+import { readFromBytes } from "../source/input.js";
+
+const MEMORY_BYTES = 8 * 1024 * 1024;
+const GUNZIP_CHUNK_BYTES = 256 * 1024;
+
+export async function* gunzip(chunks: ChunkStream): ChunkStream {
+  const stream = pipeline(chunks, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => undefined);
+  try {
+    yield* stream;
+  } catch (error) {
+    // What was inflated before the failure is still in its buffer.
+    for (let chunk: Uint8Array | null = stream.read(); chunk !== null; chunk = stream.read()) yield chunk;
+    throw error;
+  }
+}
+
+/** Keeps the first bytes in memory, and the rest in a temporary file that has no name, so that a kill leaves nothing. */
+export class TemporarySpool implements Spool {
+  private memoryBytes = 0;
+  private fileBytes = 0;
+  private descriptor: number | null = null;
+
+  keep(bytes: Uint8Array): ReturnType<Spool["keep"]> {
+    const sizeBytes = bytes.length;
+    if (this.memoryBytes + sizeBytes <= MEMORY_BYTES) {
+      this.memoryBytes += sizeBytes;
+      return readerOf(new Uint8Array(bytes));
+    }
+    const start = this.fileBytes;
+    const descriptor = this.append(bytes);
+    return (position, into) =>
+      readSync(descriptor, into, 0, Math.min(into.length, sizeBytes - position), start + position);
+  }
+
+  private append(bytes: Uint8Array): number {
+    try {
+      this.descriptor ??= openNameless();
+      for (let at = 0; at < bytes.length; )
+        at += writeSync(this.descriptor, bytes, at, bytes.length - at, this.fileBytes + at);
+      this.fileBytes += bytes.length;
+      return this.descriptor;
+    } catch (error) {
+      const message = `Checking this archive needs room in ${tmpdir()}. Set TMPDIR to another directory. (${messageOf(error)})`;
+      throw Object.assign(new Error(message), { code: codeOf(error) });
+    }
+  }
+
+  close(): void {
+    if (this.descriptor !== null) closeSync(this.descriptor);
+  }
+}
+
+/** Apart, so that the closure holds the copy and not the chunk that it came from. */
+function readerOf(bytes: Uint8Array): ReturnType<Spool["keep"]> {
+  return (position, into) => readFromBytes(bytes, position, into);
+}
+
+function openNameless(): number {
+  const directory = mkdtempSync(join(tmpdir(), "segscan-"));
+  try {
+    return openSync(join(directory, "spool"), "w+", 0o600);
+  } finally {
+    rmSync(directory, { recursive: true, force: true });
+  }
+}
