@@ -109,7 +109,7 @@ it("offers no copy from a replica that has diverged, or that has a gap there", a
   expect(risks[0].divergences[0]).toMatchObject({
     kind: "leader-epoch",
     first: 120n,
-    sides: [[{ host: "h1" }], [{ host: "h2" }]],
+    sides: [[{ host: "h1" }, { host: "h3" }], [{ host: "h2" }]],
   });
 });
 

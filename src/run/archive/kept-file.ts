@@ -50,7 +50,10 @@ class BodyReader {
   receivedBytes = 0;
   cut: ArchiveCut | null = null;
 
-  constructor(private readonly chunks: AsyncIterator<Uint8Array>) {}
+  constructor(
+    private readonly chunks: AsyncIterator<Uint8Array>,
+    private readonly onPassed: (chunk: Uint8Array) => void,
+  ) {}
 
   private async receive(): Promise<boolean> {
     try {
@@ -75,7 +78,10 @@ class BodyReader {
   }
 
   release(before: number): void {
-    while (this.held[0] !== undefined && endOf(this.held[0]) <= before) this.held.shift();
+    for (let [chunk] = this.held; chunk !== undefined && endOf(chunk) <= before; [chunk] = this.held) {
+      this.held.shift();
+      this.onPassed(chunk.bytes);
+    }
   }
 }
 
@@ -94,13 +100,17 @@ export class KeptFile implements SoundPrefix {
 
   constructor(private readonly spool: Spool) {}
 
-  async take({ parts, body, sizeBytes }: Member, contents: ContentOptions): Promise<void> {
+  async take(
+    { parts, body, sizeBytes }: Member,
+    contents: ContentOptions,
+    onPassed: (chunk: Uint8Array) => void,
+  ): Promise<void> {
     const name = parts.at(-1) ?? "";
     const topic = parsePartitionName(parts.at(-2) ?? "")?.topic;
     const isSegment = /\.log$/i.test(name) || sizeBytes === null;
     // A check reads the records of these again.
     const isReplayed = topic === METADATA_TOPIC || (topic === OFFSETS_TOPIC && contents.deep);
-    const reader = new BodyReader(body[Symbol.asyncIterator]());
+    const reader = new BodyReader(body[Symbol.asyncIterator](), onPassed);
     if (isSegment && !isReplayed) await this.takePrefix(reader, contents);
     const isUnread =
       /\.(deleted|cleaned|swap)$/.test(name) ||

@@ -6,7 +6,7 @@ import { kindBySignature, SNIFF_BYTES } from "../../format/sniff.js";
 import { decodeLossily } from "../../format/utf8.js";
 import { nextTask } from "../../scan/drive.js";
 
-/** Each chunk stays valid, and is the receiver's to keep. */
+/** A chunk stays valid after the next is asked for. */
 export type ChunkStream = AsyncGenerator<Uint8Array, void>;
 
 export interface Member {

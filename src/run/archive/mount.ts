@@ -1,4 +1,5 @@
 // Shows the archives among some paths as directories of a tree.
+
 import type { ReadFailure } from "../../check/partition-facts.js";
 import { isSegmentName } from "../../format/names.js";
 import { DEFAULT_MAX_BATCH_BYTES } from "../../format/open-batch.js";
@@ -8,6 +9,7 @@ import type { BoundedSource } from "../../source/byte-source.js";
 import { STANDARD_INPUT } from "../discover.js";
 import { type DirectoryEntry, type FileStatus, type FileTree, failureOf } from "../file-tree.js";
 import type { CheckOptions } from "../options.js";
+import { ChunkPool } from "./chunk-pool.js";
 import { type ArchiveContents, type ArchiveNotes, readContents } from "./contents.js";
 import { KeptFile, type Spool } from "./kept-file.js";
 import { archiveKindOf, type ChunkStream, membersOf } from "./members.js";
@@ -18,8 +20,6 @@ export interface ArchiveHost {
 }
 
 type ArchivedFile = KeptFile | ReadFailure;
-
-const CHUNK_BYTES = 512 * 1024;
 
 class MountedTree implements FileTree {
   readonly files = new Map<string, ArchivedFile>();
@@ -74,9 +74,13 @@ class MountedTree implements FileTree {
   }
 }
 
-async function* chunksOfSource(source: BoundedSource, { signal, onProgress }: CheckOptions): ChunkStream {
-  for (let doneBytes = 0, room = new Uint8Array(0); ; ) {
-    if (room.length === 0) room = new Uint8Array(CHUNK_BYTES);
+async function* chunksOfSource(
+  source: BoundedSource,
+  pool: ChunkPool,
+  { signal, onProgress }: CheckOptions,
+): ChunkStream {
+  for (let doneBytes = 0, room: Uint8Array = new Uint8Array(0); ; ) {
+    if (room.length === 0) room = pool.take();
     const readBytes = await unlessAborted(Promise.resolve(source.readSome(doneBytes, room)), signal);
     if (readBytes === 0) return;
     doneBytes += readBytes;
@@ -124,16 +128,17 @@ export async function mountArchives(
     const archive = await openArchive(tree, path, signal);
     if (archive === null) continue;
     try {
+      const pool = new ChunkPool();
       const root = tree.split(tree.join(path, "member")).directory;
       const name = path === STANDARD_INPUT ? "" : tree.split(path).name;
       const contents = await readContents<ArchivedFile>(
-        membersOf(chunksOfSource(archive.source, options), archive.kind, name, host.gunzip),
+        membersOf(chunksOfSource(archive.source, pool, options), archive.kind, name, host.gunzip),
         (parts) => (parts.length === 0 ? root : tree.join(root, parts.join("/"))),
         {
           keep: (member, set) => {
             const file = new KeptFile(host.spool);
             set(file);
-            return file.take(member, { deep, maxBatchBytes, checkOffsets: true });
+            return file.take(member, { deep, maxBatchBytes, checkOffsets: true }, pool.passed);
           },
           unreadable: (failure) => failure,
         },
