@@ -20,7 +20,7 @@ import {
 } from "./measure.js";
 
 export const check = (path: string, ...flags: string[]): Program => segscan("check", path, "--jobs", "2", ...flags);
-export const cat = (directory: string): Program => ({ argv: ["cat", ...segmentsOf(directory)] });
+const cat = (directory: string): Program => ({ argv: ["cat", ...segmentsOf(directory)] });
 export const dumpLog = (directory: string, ...flags: string[]): Program => ({
   argv: [...kafkaCommand(DUMP_LOG_CLASS), "--files", segmentsOf(directory).join(","), ...flags],
 });

@@ -5,7 +5,7 @@ import type { PartitionFacts, ScannedSegment } from "./partition-facts.js";
 import type { Deletion } from "./side-facts.js";
 
 /** Recovery checks sizes and CRCs only, and reads any magic above 2 as 2. */
-export function stopsRecovery({ fact, severity }: Observation): boolean {
+function stopsRecovery({ fact, severity }: Observation): boolean {
   if (fact.code === "bad-magic") return fact.restoredMagic !== 2 || fact.storedMagic < 2 || fact.storedMagic > 0x7f;
   return (
     severity === "error" &&

@@ -32,7 +32,7 @@ export function markerOf(record: LogRecord): Marker | null {
   return type === "abort" || type === "commit" ? type : null;
 }
 
-export function controlSchema(type: ControlType): MessageSchema {
+function controlSchema(type: ControlType): MessageSchema {
   const version = field("version", "int16");
   const kraft = (...fields: MessageSchema["fields"]): MessageSchema => ({
     versions: "0",

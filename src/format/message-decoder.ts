@@ -25,7 +25,7 @@ export class MalformedMessage extends Error {
 export const UNKNOWN_TAGS = "_unknownTags";
 export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
 
-export function uuidText(bytes: Uint8Array): string {
+function uuidText(bytes: Uint8Array): string {
   return encodeBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 

@@ -126,7 +126,7 @@ export function originText({ topic, topicId, partition }: Origin): string {
 
 export const timeText = (timestamp: bigint): string => (timestamp === -1n ? "(no time)" : formatTime(timestamp));
 
-export function batchText(batch: Batch): string {
+function batchText(batch: Batch): string {
   const {
     baseOffset,
     lastOffset,

@@ -17,7 +17,7 @@ const MAX_METADATA_BYTES = 4096;
 const isSamePartition = ({ name: a }: Target, { name: b }: Target): boolean =>
   a?.topic === b?.topic && a?.partition === b?.partition;
 
-export async function topicIdOf(tree: FileTree, directory: string): Promise<string | null> {
+async function topicIdOf(tree: FileTree, directory: string): Promise<string | null> {
   const path = tree.join(directory, METADATA_FILE);
   if (attempt(() => tree.status(path))?.kind !== "file") return null;
   const metadata = parsePartitionMetadata((await readSideFile(tree, path, MAX_METADATA_BYTES)).bytes);

@@ -28,7 +28,7 @@ export type JobOutcome = ScanOutcome | { walked: WalkedPiece | null };
 export const MAX_INDEX_BYTES = 64 * 1024 * 1024;
 
 /** A running broker pads its indexes to 10 MiB with zeros, and no entry is all zeros. */
-export const endsInPadding = (piece: Uint8Array): boolean => piece.subarray(-24).every((byte) => byte === 0);
+const endsInPadding = (piece: Uint8Array): boolean => piece.subarray(-24).every((byte) => byte === 0);
 
 /** A file beside a segment, or null if it cannot be read. Most of an index's padding is left out of the bytes. */
 async function readSiblingFile(

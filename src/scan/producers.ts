@@ -5,7 +5,7 @@ import { sequencePlus } from "../format/side-indexes.js";
 import type { Run } from "../kernel/run.js";
 
 /** A segment with more producers than this has the rest left unfollowed. */
-export const MAX_PRODUCERS = 20_000;
+const MAX_PRODUCERS = 20_000;
 const MAX_SEQUENCE_BREAKS = 16;
 
 /** A data batch of one producer. */

@@ -124,7 +124,7 @@ async function readThrough(
   }
 }
 
-export function wholeFile(path: string): Piece[] {
+function wholeFile(path: string): Piece[] {
   return [{ path, position: 0, sizeBytes: statSync(path).size }];
 }
 

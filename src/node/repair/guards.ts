@@ -15,7 +15,7 @@ export function refusal(message: string): SegscanError {
 }
 
 /** The path with its links followed, as far as it exists. */
-export function realPathOf(path: string): string {
+function realPathOf(path: string): string {
   const whole = resolve(path);
   return existsSync(whole) ? realpathSync(whole) : join(realPathOf(dirname(whole)), basename(whole));
 }
