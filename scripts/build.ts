@@ -134,8 +134,8 @@ async function buildCommand(): Promise<void> {
   if (/\P{ASCII}/u.test(readFileSync("dist/segscan-standalone.cjs", "utf8")))
     throw new Error("the launcher reads the program as ASCII");
   // A real check first, so that the bytecode includes the functions that V8 compiles only when they are called.
-  const saveBytecode = `const { script } = require("./dist/segscan.cjs");
-    process.on("exit", () => fs.writeFileSync("dist/segscan.bytecode", script.createCachedData()));`;
+  const saveBytecode = `const { cachePath, script } = require("./dist/segscan.cjs");
+    process.on("exit", () => fs.writeFileSync(cachePath, script.createCachedData()));`;
   execFileSync(process.execPath, ["-e", saveBytecode, "check", "test/fixtures/kafka-4.4/logs/orders-0"]);
 }
 
