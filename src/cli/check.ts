@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { checkPaths } from "../node/check-paths.js";
 import { allFindings, type Report, type Shard, toJson } from "../report/report.js";
 import { formatReport } from "../report/text.js";
+import { MetricsFile } from "./metrics-file.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { exitStatusOf } from "./status.js";
@@ -10,6 +11,7 @@ import { jobsOption, maxBatchBytesOption, refuseTerminalInput, shardOf, size, to
 interface CheckFlags {
   deep?: boolean;
   json?: boolean;
+  prometheus?: string;
   strict?: boolean;
   topic?: string[];
   shard?: Shard;
@@ -48,22 +50,29 @@ async function check(paths: string[], flags: CheckFlags): Promise<void> {
     topics: flags.topic,
     maxBytesPerSecond: flags.maxRate,
   };
-  const report = await withProgressBar((onProgress) => checkPaths(paths, { ...options, onProgress }));
-  process.exitCode = exitStatusOf(allFindings(report), flags.strict);
-  printReport(report, flags.json);
+  const metrics = flags.prometheus === undefined ? null : new MetricsFile(flags.prometheus, shard ?? null);
+  let report: Report | null = null;
+  try {
+    report = await withProgressBar((onProgress) => checkPaths(paths, { ...options, onProgress }));
+    process.exitCode = exitStatusOf(allFindings(report), flags.strict);
+    printReport(report, flags.json);
+  } finally {
+    metrics?.write(report);
+  }
 }
 
 export function addCheck(program: Command): void {
   program
     .command("check")
     .summary("verify segments, partitions or log directories")
-    .description("Verify segments, reading on past any damage. Nothing is written, and a broker may be running.")
+    .description("Verify segments, reading on past any damage. No log is changed, and a broker may be running.")
     .argument(
       "<path...>",
       "segments, partitions, log directories, or trees or tar archives of them; - is standard input",
     )
     .option("--deep", "also decompress every batch and verify its records")
     .option("--json", "print the report as JSON")
+    .option("--prometheus <file>", "also write metrics for node_exporter's textfile collector")
     .option("--strict", "exit with 1 on warnings too")
     .addOption(topicOption())
     .option("--shard <I/N>", "only share I of N of the partitions, counted from 0", shardOf)
