@@ -37,6 +37,15 @@ export function workersFor({ sizeBytes, segments }: Workload, jobs: number, deep
   return Math.max(Math.min(jobs - 1, maySplit ? jobs : segments - 1, worthwhile), 0);
 }
 
+/** Deno tells it only with a permission that a check has no other need of. */
+function ownName(): string | undefined {
+  try {
+    return hostname();
+  } catch {
+    return undefined;
+  }
+}
+
 function requireStrings(name: string, value: unknown): void {
   if (!Array.isArray(value) || value.some((item) => typeof item !== "string"))
     throw wrongType(name, "an array of strings", value);
@@ -50,8 +59,8 @@ function requireStrings(name: string, value: unknown): void {
 export async function checkPaths(paths: readonly string[], options: CheckPathsOptions = {}): Promise<Report> {
   requireStrings("paths", paths);
   const { tree, treeOptions } = diskJob(options);
-  const { host = hostname(), shard } = options;
-  if (typeof host !== "string") throw wrongType("host", "a string", host);
+  const { host = ownName(), shard } = options;
+  if (host !== undefined && typeof host !== "string") throw wrongType("host", "a string", host);
   const scope = { host, shard: shard && requireShard(shard), givenPaths: paths };
   const spool = new TemporarySpool();
   try {

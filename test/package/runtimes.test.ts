@@ -27,8 +27,9 @@ const LIBRARY = `
   });
   const segment = await checkSegment(await openFile("damaged/orders-0/${logName(0)}"), { baseOffset: 0n });
   const healthy = await checkPaths(["healthy"], { deep: true });
-  const damaged = await checkPaths(["damaged"], { deep: true, jobs: 2 });
-  console.log(toJson({ read, written, segment, healthy, damaged }));`;
+  const damaged = await checkPaths(["damaged"], { deep: true, jobs: 2, host: "a" });
+  // With only --allow-read, Deno does not tell the host's name.
+  console.log(toJson({ read, written, segment, healthy: { ...healthy, host: null }, damaged }));`;
 
 /** Real brokers' logs, and a damaged copy that is large enough for a deep check to start a worker thread. */
 function project() {
