@@ -105,6 +105,21 @@ it("refuses to undo from a damaged backup, or from a later format", async () => 
   await expect(undoRepair(backup, false)).rejects.toThrow("a later segscan");
 });
 
+it("refuses a manifest with any bad field before it touches a file", async () => {
+  const { logs, backup, partition } = damagedLogDirectory();
+  await repairPaths([logs], { acceptLoss: true, backup });
+  const [path, repaired] = [join(backup, "manifest.json"), filesIn(partition)];
+  const sound = JSON.parse(readFileSync(path));
+  const faults = { mode: "x", uid: -2, gid: 0.5, mtimeMs: null, folder: "\0", path: "orders-0", state: "dome" };
+  for (const [field, bad] of [...Object.entries(faults), ["before", undefined], ["sizeBytes", "9"], ["after", []]]) {
+    // The manifest's own `mode` is a word, and a file's is a number.
+    const spoil = (name, value) => (name === field && value !== "in-place" ? bad : value);
+    writeFileSync(path, JSON.stringify(sound, spoil));
+    await expect(undoRepair(backup, false), field).rejects.toThrow("or it is damaged");
+  }
+  expect(filesIn(partition)).toEqual(repaired);
+});
+
 it("takes an unfinished repair back only for the same paths, and says so", async () => {
   const { logs, backup } = damagedLogDirectory();
   await repairPaths([logs], { acceptLoss: true, backup });

@@ -1,5 +1,6 @@
 // The record of a repair, kept beside its output or in its backup. Every later release must be able to read it.
 import { readFileSync } from "node:fs";
+import { isAbsolute } from "node:path";
 import version from "#embedded/version.js";
 import { codeOf } from "../../errors.js";
 import type { RepairPlan } from "../../report/repair-plan.js";
@@ -8,6 +9,8 @@ import { type Attributes, type Digest, replaceFile } from "./durable.js";
 import { refusal } from "./guards.js";
 
 export const MANIFEST = "manifest.json";
+const MODES = ["out", "in-place"] as const;
+const STATES = ["preparing", "replacing", "done", "undoing", "undone"] as const;
 
 export interface ChangedFile {
   name: string;
@@ -31,9 +34,9 @@ export interface ManifestDirectory {
 export interface Manifest {
   manifestVersion: 1;
   segscanVersion: string;
-  mode: "out" | "in-place";
+  mode: (typeof MODES)[number];
   /** No input file changes before `replacing`. */
-  state: "preparing" | "replacing" | "done" | "undoing" | "undone";
+  state: (typeof STATES)[number];
   startedAt: string;
   /** Output of a directory that may be live must not be installed. */
   mayBeLive: boolean;
@@ -66,7 +69,61 @@ export function saveManifest(path: string, manifest: Manifest, state: Manifest["
   return replaceFile(path, Buffer.from(`${toJson(manifest)}\n`));
 }
 
-const isName = (name: unknown): boolean => typeof name === "string" && /^(?!\.\.?$)[^/]+$/.test(name);
+type Test = (value: unknown) => boolean;
+
+function hasFields<T>(tests: Record<keyof T, Test>): Test {
+  return (value) =>
+    value instanceof Object &&
+    Object.entries<Test>(tests).every(([name, test]) => test((value as Record<string, unknown>)[name]));
+}
+
+function listOf(test: Test): Test {
+  return (value) => Array.isArray(value) && value.every(test);
+}
+
+function orNull(test: Test): Test {
+  return (value) => value === null || test(value);
+}
+
+function oneOf(...known: readonly unknown[]): Test {
+  return (value) => known.includes(value);
+}
+
+function upTo(max: number): Test {
+  return (value) => typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= max;
+}
+
+const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
+const isName: Test = (value) => isText(value) && /^(?!\.\.?$)[^/]+$/.test(value);
+const isUint32 = upTo(2 ** 32 - 1);
+const DIGEST = { sizeBytes: upTo(Number.MAX_SAFE_INTEGER), crc32c: isUint32 };
+const ATTRIBUTES = {
+  mode: upTo(0o7777),
+  uid: isUint32,
+  gid: isUint32,
+  atimeMs: Number.isFinite,
+  mtimeMs: Number.isFinite,
+};
+
+const isFile = hasFields<ChangedFile>({
+  name: isName,
+  before: orNull(hasFields<Digest & Attributes>({ ...DIGEST, ...ATTRIBUTES })),
+  after: orNull(hasFields<Digest>(DIGEST)),
+});
+const isDirectory = hasFields<ManifestDirectory>({
+  path: (value) => isText(value) && isAbsolute(value),
+  isPartition: oneOf(true, false),
+  folder: isName,
+  files: listOf(isFile),
+  untouched: (value) => value instanceof Object && Object.values(value).every(isText),
+});
+/** Every field that an undo acts on, so that it cannot stop halfway at a bad one. */
+const isManifest = hasFields<Pick<Manifest, "manifestVersion" | "mode" | "state" | "directories">>({
+  manifestVersion: oneOf(1),
+  mode: oneOf(...MODES),
+  state: oneOf(...STATES),
+  directories: listOf(isDirectory),
+});
 
 /** Null if there is no such file. */
 export function loadManifest(path: string): Manifest | null {
@@ -79,13 +136,6 @@ export function loadManifest(path: string): Manifest | null {
   }
   if (typeof manifest?.manifestVersion === "number" && manifest.manifestVersion > 1)
     throw refusal(`${path} was written by a later segscan. Use that one.`);
-  const isWhole = (directory: ManifestDirectory | null): boolean =>
-    typeof directory?.path === "string" &&
-    isName(directory.folder) &&
-    directory.untouched instanceof Object &&
-    Array.isArray(directory.files) &&
-    directory.files.every((file) => isName(file?.name));
-  if (manifest?.manifestVersion !== 1 || !Array.isArray(manifest.directories) || !manifest.directories.every(isWhole))
-    throw refusal(`${path} is not the manifest of a repair, or it is damaged.`);
+  if (!isManifest(manifest)) throw refusal(`${path} is not the manifest of a repair, or it is damaged.`);
   return manifest as Manifest;
 }
