@@ -6,7 +6,7 @@ import { describe, expect, it } from "vitest";
 import { CODECS, decompress } from "../../src/codec/codecs.js";
 import { inflate, inflatePortably } from "../../src/codec/inflate.js";
 import { int, join } from "../support/batches.js";
-import { flipBit, seededBytes } from "../support/damage.js";
+import { flipBit, seededBytes, zero } from "../support/damage.js";
 import { fixture } from "../support/files.js";
 
 function decode(codec, input, { maxBytes = 1 << 26, magic = 2 } = {}) {
@@ -99,6 +99,26 @@ describe("zstd", () => {
   const frame = (blocks) => join(hex("28b52ffd 00 58"), Array(blocks).fill(hex("020010 61")), hex("010000"));
   it("reads more than it first makes room for, and several frames", () => {
     expect(decode("zstd", join(frame(40), frame(1)))).toHaveLength(41 * 128 * 1024);
+  });
+  it("tells a block that overflows any output from frames that need more", () => {
+    // One literal, then three matches of 65,539 bytes: more than a block's 128 KiB.
+    const overlong = hex("28b52ffd 00 58 750000 0861 03 54 01 00 34 000000000000 01");
+    expect(decode("zstd", overlong, { maxBytes: 1 << 17 })).toBe("a zstd block holds more than a block can");
+    const skipped = hex("5a2a4d18 02000000 ffff");
+    const sized = hex("28b52ffd 20 03 1b0000 61");
+    expect(decode("zstd", join(skipped, sized, frame(40)))).toHaveLength(3 + 40 * 128 * 1024);
+  });
+  it("takes no damage to a small real frame for a large batch", () => {
+    const { directory, batches } = fixture("v2-zstd-0");
+    const outcomes = new Set();
+    for (const { file, position, size } of batches) {
+      const packed = readFileSync(`${directory}/${file}`).subarray(position + 61, position + size);
+      for (let at = packed.length - 60; at < packed.length; at++) outcomes.add(decode("zstd", zero(at, 2)(packed)));
+    }
+    expect([outcomes.has("too-large"), outcomes.has("a zstd block holds more than a block can")]).toEqual([
+      false,
+      true,
+    ]);
   });
   it("refuses trailing bytes, and legacy batches", () => {
     expect(decode("zstd", join(frame(1), "junk junk"))).toMatch(/does not decode/);
