@@ -5,7 +5,7 @@ import { HIGHEST_MAX_BATCH_BYTES } from "../format/open-batch.js";
 import { RawHeader } from "../format/raw-header.js";
 import type { Run } from "../kernel/run.js";
 import { scanEvents } from "../scan/drive.js";
-import type { Stretch } from "../scan/summary.js";
+import type { Damage, Stretch } from "../scan/summary.js";
 import { type Piece, type PieceReader, sizeOfPieces, slicePieces } from "./pieces.js";
 
 /** A stretch whose positions count from the start of its own pieces. */
@@ -36,10 +36,21 @@ export function byOffset(a: Part, b: Part): number {
   return Number(a.firstOffset - b.firstOffset);
 }
 
+const BAD_CONTENTS = ["bad-records", "bad-compression", "bad-base-offset"];
+const RESCAN = { emit: true, checkOffsets: false, sniff: false, maxBatchBytes: HIGHEST_MAX_BATCH_BYTES };
+
+/** The batches among some pieces whose CRCs hold and whose records cannot be read. */
+export async function unreadableIn(reader: PieceReader, pieces: readonly Piece[]): Promise<Damage[]> {
+  const found: Damage[] = [];
+  for await (const event of scanEvents(reader.sourceOf(pieces), { ...RESCAN, deep: true })) {
+    if (event.kind === "damage" && BAD_CONTENTS.includes(event.damage.shape.code)) found.push(event.damage);
+  }
+  return found;
+}
+
 /** The batches of pieces that were found valid before. A run is valid until the next is asked for. */
 export async function* runsOf(reader: PieceReader, pieces: readonly Piece[]): AsyncGenerator<Run> {
-  const options = { emit: true, checkOffsets: false, sniff: false, maxBatchBytes: HIGHEST_MAX_BATCH_BYTES };
-  for await (const event of scanEvents(reader.sourceOf(pieces), options)) {
+  for await (const event of scanEvents(reader.sourceOf(pieces), RESCAN)) {
     if (event.kind === "run") {
       yield event.run;
       continue;

@@ -4,7 +4,7 @@ import { leastOf } from "../format/longs.js";
 import { offsetFileName } from "../format/names.js";
 import type { Span } from "../scan/summary.js";
 import { type Draft, rangeOf } from "./draft.js";
-import { indexFrom, type Part, readParts } from "./parts.js";
+import { indexFrom, type Part, readParts, unreadableIn } from "./parts.js";
 import { sizeOfPieces, slicePieces } from "./pieces.js";
 import { type Subject, stepOf } from "./steps.js";
 import { intactPartsOf } from "./survey.js";
@@ -85,6 +85,26 @@ async function settle(draft: Draft, { part, finding }: Challenger): Promise<void
   admit(draft, part);
 }
 
+/** The scan opens no batch that is out of order, so some may have bad records. Those are dropped, and never chosen. */
+async function readableRivalsOf(draft: Draft, file: string | null, span: Span): Promise<Part[]> {
+  const [pieces, home] = [draft.piecesOf(file, span), draft.homeOf(file)];
+  const parts: Part[] = [];
+  const take = async (from: number, to: number): Promise<void> => {
+    for (const part of await readParts(draft.reader, { pieces: slicePieces(pieces, from, to), home })) parts.push(part);
+  };
+  let from = 0;
+  for (const { position, sizeBytes, shape, claimedFirst, claimedLast } of await unreadableIn(draft.reader, pieces)) {
+    await take(from, position);
+    from = position + sizeBytes;
+    const subject = { finding: shape.code, file, position: span.position + position, sizeBytes };
+    const first = claimedFirst !== null && claimedFirst <= (claimedLast ?? claimedFirst) ? claimedFirst : null;
+    const lostOffsets = { first, last: claimedLast };
+    draft.steps.push(stepOf({ action: "drop", wouldHelp: null }, subject, { lostOffsets }));
+  }
+  await take(from, span.sizeBytes);
+  return parts;
+}
+
 /** Gathers the partition's valid batches into the draft, so that no two share an offset. */
 export async function gatherParts(draft: Draft): Promise<void> {
   const challengers: Challenger[] = [];
@@ -99,8 +119,7 @@ export async function gatherParts(draft: Draft): Promise<void> {
       }
     }
     for (const span of segment.scan.rivals) {
-      const rivals = { pieces: draft.piecesOf(segment.file, span), home: draft.homeOf(segment.file) };
-      for (const part of await readParts(draft.reader, rivals))
+      for (const part of await readableRivalsOf(draft, segment.file, span))
         challengers.push({ part, finding: "offset-regression" });
     }
   }

@@ -240,6 +240,25 @@ describe("valid batches with the same offsets", () => {
     expect(await kept("last")).toEqual(join(smallSegment(4), later));
   });
 
+  it.each([
+    ["a batch", batch({ offset: 10, lastDelta: 1, count: 2, payload: "junk" })],
+    ["a wrapper", message({ offset: 11, attributes: 1, value: "no gzip" })],
+  ])("lose %s whose records are bad, whichever is kept", async (_, bad) => {
+    const files = { [FIRST]: join(smallSegment(9), rewritten(8), bad, rewritten(12)) };
+    for (const keep of ["first", "last"]) {
+      const { all, plan, files: after } = await repaired(files, { keep });
+      expect(plan.status).toBe("ready");
+      expect(all).toContainEqual(
+        expect.objectContaining({
+          action: "drop",
+          position: 1000,
+          lostOffsets: expect.objectContaining({ last: 11n }),
+        }),
+      );
+      expect(offsetsIn(after)).toEqual(Array.from({ length: 18 }, (_, offset) => offset));
+    }
+  });
+
   it("need none when they are the same bytes", async () => {
     const { steps, files, plan } = await repaired(partition(insert(400, sound.subarray(100, 400))(sound)));
     expect([steps, plan.losesRecords, files[FIRST]]).toEqual([["drop-repeat"], false, sound]);
