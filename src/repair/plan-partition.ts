@@ -69,8 +69,9 @@ function weighLoss(draft: Draft): void {
   if (losses.length === 0) return;
   if (topic === METADATA_TOPIC && losses.some(({ action }) => action !== "choose")) draft.obstacles.add("metadata-gap");
   else if (!draft.choices.acceptLoss) draft.obstacles.add("needs-accept-loss");
-  draft.cautions.push({ code: "followers-differ" });
-  if (losses.every(({ action }) => action === "drop-records") || topic === METADATA_TOPIC) return;
+  const isChosen = losses.every(({ action }) => action === "drop-records");
+  draft.cautions.push({ code: isChosen ? "replicas-keep-records" : "followers-differ" });
+  if (isChosen || topic === METADATA_TOPIC) return;
   if (INTERNAL_TOPICS.includes(topic)) draft.cautions.push({ code: "internal-topic-gap", topic });
   if (draft.isCompacted) draft.cautions.push({ code: "compacted-gap" });
 }

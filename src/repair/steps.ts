@@ -90,7 +90,7 @@ export type ReplicaRefusal =
 export type Caution =
   | { code: "replica-refused"; replica: string; reason: ReplicaRefusal; offset: bigint | null }
   | { code: "replica-compacted"; replica: string }
-  | { code: "no-replica" | "followers-differ" | "compacted-gap" | "pending-swap" }
+  | { code: "no-replica" | "followers-differ" | "replicas-keep-records" | "compacted-gap" | "pending-swap" }
   | { code: "gap-left"; offsets: OffsetRange }
   | { code: "internal-topic-gap"; topic: string }
   | { code: "log-end-unknown"; logEndOffset: bigint };

@@ -39,6 +39,12 @@ const STYLES: Readonly<Record<ComparisonVerdict, Style>> = {
   incomplete: "yellow",
   agree: "green",
 };
+const CLAUSES: Readonly<Record<ComparisonVerdict, string>> = {
+  diverged: "The replicas hold different histories",
+  damaged: "A replica is damaged",
+  incomplete: "Something could not be checked",
+  agree: "The replicas agree, and are intact,",
+};
 
 function differenceText(difference: Difference, other: string): string {
   const { replica } = difference;
@@ -86,14 +92,18 @@ function writePartition(page: Page, { topic, partition, verdict, pairs, damage, 
     page.paragraph("  ", "A replica has an error that loses no offset; segscan check shows it.");
 }
 
+/** A sentence for each verdict that some partition has, worst first. */
+function headlineOf(partitions: readonly PartitionComparison[]): string {
+  const sentences = COMPARISON_VERDICTS.flatMap((wanted) => {
+    const count = partitions.filter(({ verdict }) => verdict === wanted).length;
+    return count === 0 ? [] : `${CLAUSES[wanted]} in ${count} of ${counted(partitions.length, "partition")}.`;
+  });
+  return sentences.join(" ") || "No partition was compared.";
+}
+
 export function formatComparison({ verdict, partitions, unpaired, unchecked }: Comparison, terminal: Terminal): string {
   const page = new Page(terminal);
-  const agreeing = partitions.filter((partition) => partition.verdict === "agree");
-  page.paragraph(
-    `${verdict.toUpperCase()}: `,
-    `The replicas agree, and are intact, in ${agreeing.length} of ${counted(partitions.length, "partition")}.`,
-    STYLES[verdict],
-  );
+  page.paragraph(`${verdict.toUpperCase()}: `, headlineOf(partitions), STYLES[verdict]);
   if (unpaired.length > 0) page.paragraph("", `${counted(unpaired.length, "partition")} had no second replica here.`);
   for (const { path, message } of unchecked) page.paragraph("", `${path}: ${message}`);
   const shown = partitions.filter(

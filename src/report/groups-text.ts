@@ -6,7 +6,7 @@ import { VERDICT_STYLES, writeFinding } from "./text.js";
 import { counted, formatTime, numberList } from "./units.js";
 
 const SHARD_SENTENCES = {
-  loaded: "loads",
+  loaded: "replays to its end",
   failed: "FAILED: a coordinator cannot load it. Its groups are shown as the records that can be replayed leave them",
   gap: "has a GAP: records are damaged, missing or not among these files, so groups and offsets may be absent or old",
 };
@@ -64,8 +64,8 @@ export function formatGroups(report: GroupsReport, terminal: Terminal): string {
   const page = new Page(terminal);
   const count = (wanted: Shard["state"]): number => shards.filter(({ state }) => state === wanted).length;
   const troubles = [
-    count("failed") > 0 ? ` ${count("failed")} cannot be loaded.` : "",
-    count("gap") > 0 ? ` ${count("gap")} with a gap.` : "",
+    count("failed") > 0 ? ` ${counted(count("failed"), "shard")} cannot be loaded.` : "",
+    count("gap") > 0 ? ` ${counted(count("gap"), "shard has", "shards have")} a gap.` : "",
   ];
   page.paragraph(
     `${verdict.toUpperCase()}: `,

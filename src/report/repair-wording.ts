@@ -111,6 +111,8 @@ export function cautionMessage(caution: Caution): string {
       return "No --replica holds this partition.";
     case "followers-differ":
       return "Followers never fetch again below their log end, so this replica will differ from an intact one for good. If one exists, use --replica, or re-replicate from it.";
+    case "replicas-keep-records":
+      return "Other replicas keep these records, and serve them when they lead. Drop them from each, or re-replicate the others from this one.";
     case "compacted-gap":
       return "This log is compacted, or has gaps already. In a compacted topic a lost record leaves its key's older value in force, and a lost tombstone revives a deleted key.";
     case "internal-topic-gap":

@@ -109,7 +109,9 @@ describe("compare", () => {
       verdict: "diverged",
       pairs: [{ divergence: { offset: "8", leaderEpochs: [0, 3] }, differences: [] }],
     });
-    expect(result.text()).toContain("first diverge at offset 8: leader epoch 0 in a/t-0, and 3 in b/t-0");
+    const text = result.text();
+    expect(text).toContain("DIVERGED: The replicas hold different histories in 1 of 1 partition.\n");
+    expect(text).toContain("first diverge at offset 8: leader epoch 0 in a/t-0, and 3 in b/t-0");
     const changed = smallBatch(2, { records: [{ value: "x".repeat(12) }, { value: "other" }] });
     expect(compare({ 0: whole }, { 0: join(smallBatch(0), changed) }).pairs[0].divergence.offset).toBe("3");
   });
