@@ -13,7 +13,7 @@ export interface StoredFinding {
   lostOffsets: { first: string | null; last: string | null } | null;
 }
 
-export interface StoredPartition extends Omit<PartitionReport, "findings" | "segments"> {
+export interface StoredPartition extends Omit<PartitionReport, "findings" | "segments" | "archive"> {
   findings: StoredFinding[];
 }
 

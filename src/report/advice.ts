@@ -47,8 +47,10 @@ export function skipCommand({ topic, partition }: PartitionReport, finding: Find
 export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
   if (damaged.length === 0) return [];
   const first = damaged.slice(0, MAX_COMMANDS);
-  const paths = first.map(({ path }) => path).filter((path) => path !== "-");
-  const directories = first.filter((partition) => !isLoneFile(partition)).map(({ path }) => path);
+  const paths = [...new Set(first.map(({ path, archive }) => archive ?? path))].filter((path) => path !== "-");
+  const directories = first
+    .filter((partition) => !isLoneFile(partition) && partition.archive === null)
+    .map(({ path }) => path);
   const topics = [...new Set(first.map(({ topic }) => topicFlag(topic)))];
   const skips = damaged
     .flatMap((partition) =>
@@ -77,7 +79,7 @@ export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
     },
     {
       title: "Plan a repair.",
-      text: "It keeps the records on both sides of the damage. This command only prints what would come back and what is lost.",
+      text: `It keeps the records on both sides of the damage. ${directories.length === 0 ? "Run segscan repair on the partition's directory: it" : "This command"} only prints what would come back and what is lost.`,
       commands: directories.length === 0 ? [] : [{ line: `segscan repair ${directories.map(shellPath).join(" ")}` }],
     },
   ];

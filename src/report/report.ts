@@ -22,6 +22,8 @@ export interface SegmentReport {
 /** A partition directory, or a file that was checked by itself. */
 export interface PartitionReport {
   path: string;
+  /** The archive that it lies in, if any. */
+  archive: string | null;
   /** Null when no directory's name tells. */
   topic: string | null;
   partition: number | null;
@@ -69,7 +71,7 @@ export function verdictOf(findings: readonly Finding[]): Verdict {
 }
 
 export function partitionReport(
-  path: string,
+  { path, archive }: Pick<PartitionReport, "path" | "archive">,
   facts: PartitionFacts,
   observations: readonly Observation[],
 ): PartitionReport {
@@ -86,6 +88,7 @@ export function partitionReport(
   const digest = digestOf(facts, observations);
   return {
     path,
+    archive,
     topic: facts.name?.topic ?? null,
     partition: facts.name?.partition ?? null,
     brokerId: facts.side?.brokerId ?? null,

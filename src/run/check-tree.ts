@@ -4,7 +4,7 @@ import { findingOf } from "../report/finding.js";
 import { type PartitionReport, partitionReport, type Report, type Shard, sum, wholeReport } from "../report/report.js";
 import type { Span } from "../scan/summary.js";
 import type { WalkedPiece } from "../scan/walk-piece.js";
-import type { ArchiveNotes } from "./archive/contents.js";
+import { type ArchiveNotes, archiveOf } from "./archive/contents.js";
 import { checkTarget, type Judgement } from "./check-target.js";
 import { type Discovery, discover, type Target } from "./discover.js";
 import { attempt, type FileTree } from "./file-tree.js";
@@ -140,7 +140,11 @@ export async function checkTree(tree: FileTree, paths: readonly string[], option
       const judgement = await checkTarget(context, target);
       if (archives?.partial.has(target.directory ?? ""))
         judgement.observations = observePartialCopy(judgement.facts, judgement.observations);
-      partitions[at] = partitionReport(target.path, judgement.facts, judgement.observations);
+      partitions[at] = partitionReport(
+        { path: target.path, archive: archiveOf(target.path, archives) },
+        judgement.facts,
+        judgement.observations,
+      );
       options.onJudgement?.(target, judgement);
     }
   };

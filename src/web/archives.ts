@@ -2,7 +2,7 @@
 // storage, since it goes back to them to show bytes and records.
 import { isSegmentName } from "../format/names.js";
 import { SNIFF_BYTES } from "../format/sniff.js";
-import { type ArchiveNotes, type Keeper, readContents } from "../run/archive/contents.js";
+import { type ArchiveNotes, joinNotes, type Keeper, readContents } from "../run/archive/contents.js";
 import { archiveKindOf, type ChunkStream, membersOf } from "../run/archive/members.js";
 import type { ScanControls } from "../run/options.js";
 import type { Choice } from "./intake.js";
@@ -66,15 +66,9 @@ export async function withArchivesOpened(choice: Choice, { signal, onProgress }:
     files.delete(path);
     for (const [member, blob] of contents.files) files.set(member, blob);
     paths[at] = contents.path;
-    archives = {
-      observations: [...(archives?.observations ?? []), ...contents.observations],
-      // A member that was left out would look like a missing segment.
-      partial: new Set([
-        ...(archives?.partial ?? []),
-        ...contents.partial,
-        ...contents.observations.map(({ file }) => file?.replace(/\/[^/]*$/, "") ?? ""),
-      ]),
-    };
+    // A member that was left out would look like a missing segment.
+    for (const { file: unread } of contents.observations) contents.partial.add(unread?.replace(/\/[^/]*$/, "") ?? "");
+    archives = joinNotes(archives, contents);
   }
   return { files, paths, archives };
 }

@@ -18,6 +18,7 @@ import {
 } from "../support/batches.js";
 import { all, append, cutAt, flipBit, zero } from "../support/damage.js";
 import { fixture, logName } from "../support/files.js";
+import { commit as offsetCommit } from "../support/internal.js";
 
 /** The findings above `info`, as `severity code file`. A null file is left out of the tree. */
 async function check(files, options = {}) {
@@ -221,7 +222,13 @@ it.each([
   ],
   [
     "sequence 0 on every batch of __consumer_offsets",
-    { [`__consumer_offsets-0/${logName(0)}`]: join(sent(0, 0), sent(1, 0), batch({ offset: 2, sequence: 0 })) },
+    {
+      [`__consumer_offsets-0/${logName(0)}`]: join(
+        [7, 7, -1].map((producerId, offset) =>
+          batch({ offset, producerId, sequence: 0, records: [offsetCommit("g", 1n)] }),
+        ),
+      ),
+    },
   ],
   [
     "a marker's epoch above its data's, and epochs that fall",

@@ -7,6 +7,16 @@ import { RawHeader } from "../../src/format/raw-header.js";
 import { crc32c } from "../../src/kernel/checksums.js";
 import { diagnoseLine } from "../../src/report/error-lines.js";
 import { decodeBatches } from "../../src/run/decode-batches.js";
+import {
+  ARCHIVES,
+  checkArchive,
+  DESCRIPTIONS,
+  DIGESTS,
+  mergeDescribed,
+  mergeDigest,
+  mergeReport,
+  REPORTS,
+} from "./fleet.js";
 import { check, dump, dumpLog, type Job, plan, replay, wire } from "./jobs.js";
 import { sampleManifest, undoWith } from "./manifest.js";
 import { type Mutator, mutateBytes, mutateJson, mutateLog, mutateSealed, mutateText, splitBatches } from "./mutate.js";
@@ -67,6 +77,10 @@ export const TARGETS: Readonly<Record<string, Target>> = {
   checkpoints: { input: mutated(fixtures(/-checkpoint$/), mutateText), jobs: SIDE_JOBS },
   "text-files": { input: mutated(TEXT_FILES, mutateText), jobs: SIDE_JOBS },
   manifest: { input: mutated([sampleManifest()], mutateJson), jobs: [undoWith] },
+  archives: { input: mutated(ARCHIVES, mutateBytes), jobs: [checkArchive] },
+  reports: { input: mutated(REPORTS, mutateJson), jobs: [mergeReport] },
+  digests: { input: mutated(DIGESTS, mutateText), jobs: [mergeDigest] },
+  "topic-descriptions": { input: mutated(DESCRIPTIONS, mutateText), jobs: [mergeDescribed] },
   times: { input: mutated(TIMES, mutateText), jobs: onText((text) => parseTime(text, true)) },
   sizes: {
     input: mutated(texts("1.5 GiB/s", "500K", "12"), mutateText),

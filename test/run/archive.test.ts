@@ -18,8 +18,8 @@ const saved = (bytes, name = "logs.tar") => `${scratch({ [name]: bytes })}/${nam
 const codesOf = ({ findings }) => findings.map(({ code }) => code);
 
 async function reportOn(path, options) {
-  const text = JSON.stringify(await checkPaths([path], options), (_, value) =>
-    typeof value === "bigint" ? `${value}` : value,
+  const text = JSON.stringify(await checkPaths([path], options), (key, value) =>
+    key === "archive" ? undefined : typeof value === "bigint" ? `${value}` : value,
   );
   return JSON.parse(text.replaceAll(path, "ROOT"));
 }
@@ -98,6 +98,15 @@ it("takes a gzipped segment, by name or on standard input", async () => {
     ["cut-archive"],
     ["limit-reached"],
   ]);
+});
+
+it("advises no command on a path inside an archive", () => {
+  const path = saved(tar(scratch({ [`t-0/${logName(0)}`]: flipBit(70)(smallSegment(5)) }), "."));
+  expect(
+    segscan(["check", path])
+      .stdout.match(/^ +(cp -a|segscan repair) .*/gm)
+      .map((line) => line.trim()),
+  ).toEqual([`cp -a ${path} BACKUP_DIR/`]);
 });
 
 describe("a cut archive", () => {

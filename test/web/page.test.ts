@@ -87,7 +87,7 @@ describe.skipIf(isSkipped)("the page", () => {
     const { page, choose, click, download, verdict } = await open();
     await choose("Choose a folder", join(root, "logs"));
     expect(await verdict()).toMatch(/^Damaged\. \d errors in \d of \d+ partitions/);
-    expect(await download("Download report")).toBe(cli("check"));
+    expect(await download("Download report")).toBe(cli("check").replace(/"host":"[^"]*"/, '"host":null'));
     expect(await download("Download records")).toBe(cli("dump"));
 
     await click("Check something else");

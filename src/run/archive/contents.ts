@@ -7,9 +7,25 @@ import { ArchiveCut, type Member } from "./members.js";
 
 /** What a check must know of its archives, beside their files. */
 export interface ArchiveNotes {
+  roots: string[];
   observations: Observation[];
   /** Directories that a cut may have left without some of their files. */
   partial: Set<string>;
+}
+
+export function joinNotes(
+  earlier: ArchiveNotes | undefined,
+  { roots, observations, partial }: ArchiveNotes,
+): ArchiveNotes {
+  return {
+    roots: [...(earlier?.roots ?? []), ...roots],
+    observations: [...(earlier?.observations ?? []), ...observations],
+    partial: new Set([...(earlier?.partial ?? []), ...partial]),
+  };
+}
+
+export function archiveOf(path: string, notes: ArchiveNotes | undefined): string | null {
+  return notes?.roots.find((root) => path.startsWith(root) && /^$|^[\\/]/.test(path.slice(root.length))) ?? null;
 }
 
 export interface ArchiveContents<File> extends ArchiveNotes {
@@ -58,6 +74,7 @@ export async function readContents<File>(
     files: new Map(),
     directories: new Set([root]),
     path: root,
+    roots: [root],
     observations: [],
     partial: new Set(),
   };

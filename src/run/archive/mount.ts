@@ -10,7 +10,7 @@ import { STANDARD_INPUT } from "../discover.js";
 import { type DirectoryEntry, type FileStatus, type FileTree, failureOf } from "../file-tree.js";
 import type { CheckOptions } from "../options.js";
 import { ChunkPool } from "./chunk-pool.js";
-import { type ArchiveContents, type ArchiveNotes, readContents } from "./contents.js";
+import { type ArchiveContents, type ArchiveNotes, joinNotes, readContents } from "./contents.js";
 import { KeptFile, type Spool } from "./kept-file.js";
 import { archiveKindOf, type ChunkStream, membersOf } from "./members.js";
 
@@ -120,10 +120,10 @@ export async function mountArchives(
   paths: readonly string[],
   host: ArchiveHost,
   options: CheckOptions,
-): Promise<{ tree: FileTree; paths: string[]; archives: ArchiveNotes }> {
+): Promise<{ tree: FileTree; paths: string[]; archives: ArchiveNotes | undefined }> {
   const { deep = false, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES, signal } = options;
   const tree = new MountedTree(base);
-  const mounted = { tree, paths: [...paths], archives: { observations: [], partial: new Set() } as ArchiveNotes };
+  const mounted = { tree, paths: [...paths], archives: undefined as ArchiveNotes | undefined };
   for (const [at, path] of paths.entries()) {
     const archive = await openArchive(tree, path, signal);
     if (archive === null) continue;
@@ -146,8 +146,7 @@ export async function mountArchives(
       signal?.throwIfAborted();
       tree.mount(root, contents);
       mounted.paths[at] = contents.path;
-      mounted.archives.observations.push(...contents.observations);
-      for (const directory of contents.partial) mounted.archives.partial.add(directory);
+      mounted.archives = joinNotes(mounted.archives, contents);
     } finally {
       await archive.source.close();
     }
