@@ -13,9 +13,35 @@ export interface Digest {
   highWatermark: bigint | null;
   /** The offsets that can be read, or that compaction has emptied. In order. */
   held: Offsets[];
+  /** Where an offset may have no record, as after compaction or a repair. In order. */
+  sparse: Offsets[];
   /** From the first to the last intact batch of each leader epoch. In order. */
   epochs: (Offsets & { leaderEpoch: number })[];
   blocks: BlockSums;
+}
+
+const MAX_SPARSE_RANGES = 16;
+
+/** The offsets that are known to have their records. */
+export const wholeOffsets = ({ held, sparse }: Digest): Offsets[] => without(held, sparse);
+
+function sparseOf(segments: readonly ScannedSegment[]): Offsets[] {
+  const ranges: Offsets[] = [];
+  let expected: bigint | null = null;
+  for (const { scan } of segments) {
+    if (scan.ends === null) continue;
+    const gap: Offsets = { first: expected ?? scan.ends.firstOffset, last: scan.ends.firstOffset - 1n };
+    for (const { first, last } of gap.first <= gap.last ? [gap, ...scan.sparse] : scan.sparse) {
+      const latest = ranges.at(-1);
+      if (latest !== undefined && first <= latest.last + 1n) latest.last = higher(latest.last, last);
+      else ranges.push({ first, last });
+    }
+    expected = scan.ends.lastOffset + 1n;
+  }
+  // The cleaner works from the start, so the oldest ranges lose least by being joined.
+  const oldest = ranges.splice(0, Math.max(ranges.length - MAX_SPARSE_RANGES, 0));
+  if (oldest[0] !== undefined) (ranges[0] as Offsets).first = oldest[0].first;
+  return ranges;
 }
 
 function blocksOf(segments: readonly ScannedSegment[]): BlockSums {
@@ -36,7 +62,7 @@ function blocksOf(segments: readonly ScannedSegment[]): BlockSums {
   return blocks;
 }
 
-/** Null for what is no replica that a broker serves, or holds no intact batch. */
+/** Null for what is no replica that a broker serves. */
 export function digestOf(facts: PartitionFacts, observations: readonly Observation[]): Digest | null {
   const { side } = facts;
   if (side === undefined || facts.name?.state !== null) return null;
@@ -64,7 +90,6 @@ export function digestOf(facts: PartitionFacts, observations: readonly Observati
     }
     if (!("scan" in segment) || segment.scan.stoppedAt !== null) isUnbroken = false;
   }
-  if (held.length === 0) return null;
 
   const missing = observations.flatMap(({ fact, lostOffsets }): Offsets[] => {
     if (fact.code === "offset-gap") return [{ first: fact.firstOffset, last: fact.lastOffset }];
@@ -81,6 +106,7 @@ export function digestOf(facts: PartitionFacts, observations: readonly Observati
       ...missing,
       ...gaps.map(({ fromOffset, toOffset }) => ({ first: fromOffset, last: toOffset - 1n })),
     ]),
+    sparse: sparseOf(segments),
     epochs,
     blocks: blocksOf(segments),
   };

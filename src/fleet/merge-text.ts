@@ -2,8 +2,9 @@ import type { OffsetRange } from "../check/observation.js";
 import { Page, type Terminal } from "../report/terminal.js";
 import { VERDICT_STYLES } from "../report/text.js";
 import { counted, formatOffsets, grouped } from "../report/units.js";
+import type { Place, Replica } from "./losses.js";
 import type { MergedReport } from "./merge.js";
-import type { Danger, Place, Replica, Risk } from "./risks.js";
+import { type Danger, IS_NO_DAMAGE, type Risk } from "./risks.js";
 
 const MAX_LISTED = 50;
 const MAX_LINES_EACH = 10;
@@ -12,6 +13,8 @@ const DANGER_TEXTS: Readonly<Record<Danger, string>> = {
   "only-in-sync-replica": "the only in-sync replica is damaged: copy it, and do not restart its broker",
   "no-intact-copy": "no replica has some of the damaged offsets",
   "leader-damaged": "the leader is damaged",
+  "no-certain-copy": "some of the damaged offsets may be on no replica",
+  "offsets-absent": "a replica lacks offsets, though no byte is damaged",
   "replicas-diverge": "replicas hold different records",
   "in-sync-replica-damaged": "an in-sync follower is damaged, and may become the leader",
   "replica-damaged": "a replica is damaged",
@@ -34,23 +37,28 @@ function writeRisk(page: Page, risk: Risk): void {
   const { assignment, unreportedBrokers, danger } = risk;
   page.line();
   page.line(["bold", `${risk.topic}-${risk.partition}`], "  ", [
-    danger === "uncommitted-divergence" ? "yellow" : "red",
+    IS_NO_DAMAGE.includes(danger) ? "yellow" : "red",
     DANGER_TEXTS[danger],
   ]);
   if (assignment !== null)
     page.line(
       `  leader ${assignment.leader ?? "none"}; in sync ${assignment.isr.join() || "none"}; replicas ${assignment.replicas.join()}`,
     );
-  for (const place of risk.damaged) {
-    const losses = risk.losses.filter(({ host, path }) => host === place.host && path === place.path);
-    if (losses.length === 0) page.line(`  ${nameOf(place)} is damaged, with no record unreadable`);
-    writeSome(page, losses, MAX_LINES_EACH, ({ lostOffsets, intactOn, onNoReplica }) => {
-      page.line(`  ${nameOf(place)} cannot read ${rangesText([lostOffsets])}`);
-      for (const copy of intactOn)
-        page.line("    ", ["green", "intact"], ` on ${nameOf(copy)}: ${rangesText(copy.offsets)}`);
-      if (onNoReplica.length > 0) page.line("    ", ["red", "on no replica"], `: ${rangesText(onNoReplica)}`);
-    });
-  }
+  for (const place of risk.damaged)
+    if (!risk.losses.some(({ host, path }) => host === place.host && path === place.path))
+      page.line(`  ${nameOf(place)} is damaged, with no record unreadable`);
+  writeSome(page, risk.losses, MAX_LISTED, (loss) => {
+    page.line(`  ${nameOf(loss)} cannot read ${rangesText([loss.lostOffsets])}`);
+    for (const copy of loss.intactOn)
+      page.line("    ", ["green", "intact"], ` on ${nameOf(copy)}: ${rangesText(copy.offsets)}`);
+    for (const copy of loss.possiblyOn)
+      page.line(
+        "    ",
+        ["yellow", "possibly"],
+        ` on ${nameOf(copy)}, unless compacted or repaired away: ${rangesText(copy.offsets)}`,
+      );
+    if (loss.onNoReplica.length > 0) page.line("    ", ["red", "on no replica"], `: ${rangesText(loss.onNoReplica)}`);
+  });
   writeSome(page, risk.divergences, MAX_LINES_EACH, ({ kind, first, last, sides }) => {
     const how = {
       "topic-id": "belong to different topics of this name",
@@ -81,6 +89,9 @@ export function formatMerged(
 ): string {
   const page = new Page(terminal);
   const unwell = partitions.filter((replica) => replica.verdict !== "healthy");
+  const warned = partitions.filter(
+    (replica) => replica.verdict === "healthy" && replica.findings.some(({ severity }) => severity === "warning"),
+  );
   const damaged = unwell.filter((replica) => replica.verdict === "damaged").length;
   const diverged = risks.filter(({ divergences }) => divergences.some(({ isUncommitted }) => !isUncommitted)).length;
   const total = `${counted(partitions.length, "replica")} on ${counted(hosts.length, "host")}`;
@@ -88,6 +99,7 @@ export function formatMerged(
     damaged > 0 ? `Damage in ${grouped(damaged)} of ${total}.` : `No damage was found in ${total}.`,
     diverged > 0 ? `The replicas of ${counted(diverged, "partition")} diverge.` : "",
     verdict === "damaged" && damaged + diverged === 0 ? "A log directory's own files are damaged." : "",
+    warned.length > 0 ? `Warnings in ${counted(warned.length, "healthy replica")}.` : "",
     verdict === "incomplete" ? "Not everything was checked." : "",
   ];
   page.paragraph(`${verdict.toUpperCase()}: `, sentences.filter(Boolean).join(" "), VERDICT_STYLES[verdict]);
@@ -101,6 +113,6 @@ export function formatMerged(
     page.paragraph("  ", message);
   });
   writeSome(page, risks, MAX_LISTED, (risk) => writeRisk(page, risk));
-  writeSome(page, unwell, MAX_LISTED, (replica) => writeReplica(page, replica));
+  writeSome(page, [...unwell, ...warned], MAX_LISTED, (replica) => writeReplica(page, replica));
   return page.toString();
 }

@@ -1,11 +1,12 @@
 // One report from those of many hosts and shards.
+
 import { type Fact, observe, type Verdict, worstVerdict } from "../check/observation.js";
-import { parsePartitionName } from "../format/names.js";
 import type { Assignment } from "../format/topic-description.js";
 import { type Finding, findingOf } from "../report/finding.js";
 import { type Depth, verdictOf } from "../report/report.js";
 import { MAX_SHARDS } from "../run/shard.js";
-import { DANGERS, type Replica, type Risk, riskOf } from "./risks.js";
+import type { Replica } from "./losses.js";
+import { DANGERS, IS_NO_DAMAGE, type Risk, riskOf } from "./risks.js";
 import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
 
 export interface MergedReport {
@@ -99,11 +100,9 @@ export class Merger {
   private risks(assignments: ReadonlyMap<string, Assignment>): Risk[] {
     const byTopic = new Map<string, Map<number, Replica[]>>();
     for (const replica of this.partitions) {
-      const { topic, partition, path, digest } = replica;
-      if (topic === null || partition === null) continue;
-      // A lone file, or a directory that the broker has set aside, is no replica.
-      if (digest === null && parsePartitionName(/([^\\/]*)[\\/]*$/.exec(path.slice(-300))?.[1] ?? "")?.state !== null)
-        continue;
+      const { topic, partition, digest } = replica;
+      // A lone file, or a directory that the broker has set aside, is no replica and has no digest.
+      if (topic === null || partition === null || digest === null) continue;
       const partitions = byTopic.get(topic) ?? new Map<number, Replica[]>();
       if (partitions.size === 0) byTopic.set(topic, partitions);
       if (partitions.get(partition)?.push(replica) === undefined) partitions.set(partition, [replica]);
@@ -125,7 +124,7 @@ export class Merger {
   finish(assignments: ReadonlyMap<string, Assignment>): MergedReport {
     const own = [...this.own, ...Array.from(this.missingShards(), (fact) => findingOf(observe(fact, "warning")))];
     const risks = this.risks(assignments);
-    const isDamaged = risks.some(({ danger }) => danger !== "uncommitted-divergence");
+    const isDamaged = risks.some(({ danger }) => !IS_NO_DAMAGE.includes(danger));
     const hosts = new Set(Array.from(this.series.values(), ({ host }) => host).filter((host) => host !== null));
     return {
       schemaVersion: 1,

@@ -1,7 +1,9 @@
 // Reads back what `check --json` printed.
+
 import type { Severity, Verdict } from "../check/observation.js";
 import { messageOf } from "../errors.js";
 import type { Unusable } from "../format/checkpoint.js";
+import { isDigest } from "../report/digest-text.js";
 import type { Depth, PartitionReport, Scope } from "../report/report.js";
 
 /** The fields that a merge reads. A finding keeps all its others too. */
@@ -11,6 +13,7 @@ export interface StoredFinding {
   file: string | null;
   message: string;
   lostOffsets: { first: string | null; last: string | null } | null;
+  details?: unknown;
 }
 
 export interface StoredPartition extends Omit<PartitionReport, "findings" | "segments" | "archive"> {
@@ -26,11 +29,12 @@ export interface StoredReport extends Scope {
 
 type Fields = Readonly<Record<string, unknown>>;
 
-const isFields = (value: unknown): value is Fields => typeof value === "object" && value !== null;
+export const isFields = (value: unknown): value is Fields => typeof value === "object" && value !== null;
 const isText = (value: unknown): value is string => typeof value === "string";
 const isTextOrNull = (value: unknown): boolean => value === null || isText(value);
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
-const isOffsetOrNull = (value: unknown): boolean => value === null || (isText(value) && /^-?\d{1,20}$/.test(value));
+export const isOffset = (value: unknown): value is string => isText(value) && /^-?\d{1,20}$/.test(value);
+const isOffsetOrNull = (value: unknown): boolean => value === null || isOffset(value);
 const isVerdict = (value: unknown): boolean => value === "healthy" || value === "damaged" || value === "incomplete";
 const isListOf = (value: unknown, isItem: (item: unknown) => boolean): boolean =>
   Array.isArray(value) && value.every(isItem);
@@ -57,7 +61,7 @@ function isPartition(value: unknown): boolean {
     isVerdict(value.verdict) &&
     isCount(value.batches) &&
     isCount(value.sizeBytes) &&
-    isTextOrNull(value.digest) &&
+    (value.digest === null || (isText(value.digest) && isDigest(value.digest))) &&
     isListOf(value.findings, isFinding)
   );
 }
@@ -93,5 +97,5 @@ export function parseReport(text: string, maxShards: number): StoredReport | Unu
     (value.shard === null || isShard(value.shard, maxShards)) &&
     isListOf(value.findings, isFinding) &&
     isListOf(value.partitions, isPartition);
-  return isWhole ? (value as unknown as StoredReport) : { reason: "a field is missing or of the wrong type" };
+  return isWhole ? (value as unknown as StoredReport) : { reason: "a field is missing or malformed" };
 }

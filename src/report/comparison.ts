@@ -18,7 +18,14 @@ export interface PartitionComparison {
   verdict: ComparisonVerdict;
   replicas: { path: string; firstOffset: bigint | null; lastOffset: bigint | null }[];
   pairs: { replicas: [string, string]; divergence: Divergence | null; differences: Difference[] }[];
-  damage: { replica: string; code: string; lostOffsets: OffsetRange; intactOn: string[] }[];
+  damage: {
+    replica: string;
+    code: string;
+    lostOffsets: OffsetRange;
+    intactOn: string[];
+    /** Undamaged there, but some of the offsets may have no record. */
+    possiblyOn: string[];
+  }[];
 }
 
 export interface Comparison {
@@ -80,9 +87,13 @@ function writePartition(page: Page, { topic, partition, verdict, pairs, damage, 
     for (const difference of differences)
       page.paragraph("  ", differenceText(difference, difference.replica === a ? b : a));
   }
-  for (const { replica, code, lostOffsets, intactOn } of damage) {
+  for (const { replica, code, lostOffsets, intactOn, possiblyOn } of damage) {
     const where =
-      intactOn.length === 0 ? "No replica here has all of them intact." : `Intact on ${intactOn.join(", ")}.`;
+      intactOn.length > 0
+        ? `Intact on ${intactOn.join(", ")}.`
+        : possiblyOn.length > 0
+          ? `Undamaged on ${possiblyOn.join(", ")}, where compaction or a repair may have removed some.`
+          : "No replica here has all of them intact.";
     page.paragraph(
       "  ",
       `${replica} has lost ${formatOffsets(lostOffsets.first, lostOffsets.last)} (${code}). ${where}`,

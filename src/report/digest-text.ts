@@ -6,53 +6,51 @@ import { MAX_BLOCKS } from "../scan/block-sums.js";
 const VERSION = "1";
 const SUM_DIGITS = 8;
 const NO_SUM = "-".repeat(SUM_DIGITS);
-const RANGE = /^(\d{1,19})-(\d{1,19})(?:@(\d{1,10}))?$/;
-const BLOCKS = new RegExp(`^(\\d\\d?):(\\d{1,19}):((?:[0-9a-f]{${SUM_DIGITS}}|${NO_SUM}){1,${MAX_BLOCKS}})$`);
+const RANGES = "((?:\\d{1,19}-\\d{1,19}(?:@\\d{1,10})?(?:,|(?=;)))*)";
+const BLOCKS = `(\\d\\d?):(\\d{1,19}):((?:[0-9a-f]{${SUM_DIGITS}}|${NO_SUM}){0,${MAX_BLOCKS}})`;
+const DIGEST = new RegExp(`^${[VERSION, "([\\w=-]*)", "(-?\\d{1,19}|)", RANGES, RANGES, RANGES, BLOCKS].join(";")}$`);
 
-export function encodeDigest({ topicId, highWatermark, held, epochs, blocks }: Digest): string {
+const rangeText = ({ first, last }: Offsets): string => `${first}-${last}`;
+
+export function encodeDigest({ topicId, highWatermark, held, sparse, epochs, blocks }: Digest): string {
   const sums = blocks.sums.map((sum) => sum?.toString(16).padStart(SUM_DIGITS, "0") ?? NO_SUM);
   return [
     VERSION,
     topicId ?? "",
     highWatermark ?? "",
-    held.map(({ first, last }) => `${first}-${last}`).join(),
-    epochs.map(({ first, last, leaderEpoch }) => `${first}-${last}@${leaderEpoch}`).join(),
+    held.map(rangeText).join(),
+    sparse.map(rangeText).join(),
+    epochs.map((epoch) => `${rangeText(epoch)}@${epoch.leaderEpoch}`).join(),
     `${blocks.bits}:${blocks.firstBlock}:${sums.join("")}`,
   ].join(";");
 }
 
-function rangesOf(text: string): (Offsets & { leaderEpoch: number })[] | null {
-  const matches = text === "" ? [] : text.split(",").map((range) => RANGE.exec(range));
-  if (!matches.every((match) => match !== null)) return null;
-  return matches.map(([, first = "", last = "", epoch]) => ({
-    first: BigInt(first),
-    last: BigInt(last),
-    leaderEpoch: Number(epoch),
-  }));
+function rangesOf(text = ""): (Offsets & { leaderEpoch: number })[] {
+  return text
+    .split(",")
+    .filter(Boolean)
+    .map((range) => {
+      const [first = "", last = "", epoch] = range.split(/[-@]/);
+      return { first: BigInt(first), last: BigInt(last), leaderEpoch: Number(epoch) };
+    });
 }
 
+export const isDigest = (text: string): boolean => DIGEST.test(text);
+
 /** Null for text that is no digest. */
-export function decodeDigest(text: string): Digest | null {
-  const [version, topicId = "", watermark = "", heldText = "", epochsText = "", blocksText = ""] = text.split(";");
-  const [held, epochs] = [rangesOf(heldText), rangesOf(epochsText)];
-  const [, bits = "", firstBlock = "", digits] = BLOCKS.exec(blocksText) ?? [];
-  if (
-    version !== VERSION ||
-    held === null ||
-    epochs === null ||
-    digits === undefined ||
-    !/^-?\d{0,19}$/.test(watermark) ||
-    watermark === "-"
-  )
-    return null;
+export function decodeDigest(text: string | null): Digest | null {
+  const [, topicId, watermark, held, sparse, epochs, bits = "", firstBlock = "", digits] =
+    DIGEST.exec(text ?? "") ?? [];
+  if (digits === undefined) return null;
   const sums = Array.from({ length: digits.length / SUM_DIGITS }, (_, at) =>
     digits[at * SUM_DIGITS] === "-" ? null : Number.parseInt(digits.slice(at * SUM_DIGITS, (at + 1) * SUM_DIGITS), 16),
   );
   return {
     topicId: topicId || null,
-    highWatermark: watermark === "" ? null : BigInt(watermark),
-    held,
-    epochs,
+    highWatermark: watermark ? BigInt(watermark) : null,
+    held: rangesOf(held),
+    sparse: rangesOf(sparse),
+    epochs: rangesOf(epochs),
     blocks: { bits: BigInt(bits), firstBlock: BigInt(firstBlock), sums },
   };
 }

@@ -9,6 +9,7 @@ import {
   type Difference,
   type PartitionComparison,
 } from "../report/comparison.js";
+import { decodeDigest } from "../report/digest-text.js";
 import { lastOffsetOf, type PartitionReport, type Report } from "../report/report.js";
 import { groupBy } from "../report/segment-map.js";
 import { discover, type Target } from "./discover.js";
@@ -127,10 +128,13 @@ async function comparePartition(tree: FileTree, sides: readonly Side[]): Promise
             divergence !== null &&
             divergence.offset <= (lostOffsets.last ?? divergence.offset) + 1n,
         );
-      const intactOn = sides
-        .filter((other) => other !== side && holds(other, lostOffsets) && !mayDiffer(other))
-        .map((other) => other.report.path);
-      return [{ replica: side.report.path, code, lostOffsets, intactOn }];
+      const holders = sides.filter((other) => other !== side && holds(other, lostOffsets) && !mayDiffer(other));
+      const isSparse = ({ report }: Side): boolean =>
+        decodeDigest(report.digest)?.sparse.some((range) => overlaps(range, lostOffsets)) ?? false;
+      const [intactOn = [], possiblyOn = []] = [false, true].map((wanted) =>
+        holders.filter((other) => isSparse(other) === wanted).map(({ report }) => report.path),
+      );
+      return [{ replica: side.report.path, code, lostOffsets, intactOn, possiblyOn }];
     }),
   );
   const verdicts = sides.map(

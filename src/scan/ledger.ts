@@ -43,6 +43,7 @@ export class Ledger {
     indexes: { offsetIndex: null, timeIndex: null, indexedBeyond: null, maxTimestamp: -1 },
     producers: { traces: [], aborts: [], breaks: [], isWhole: true },
     blocks: noBlocks(),
+    sparse: [],
     belowBase: null,
     overflow: null,
     overlap: null,

@@ -18,6 +18,7 @@ import type { SegmentRange } from "./order-conflict.js";
 import { ProducerFollower } from "./producers.js";
 import { resynchronise } from "./resync.js";
 import { BatchSearch } from "./search.js";
+import { SparseRanges } from "./sparse-ranges.js";
 import { type Damage, endOf, type Fault, isTail, type SegmentScan } from "./summary.js";
 import { BatchWalk } from "./walk.js";
 import { LimitReached, type Reading, type Request, Window } from "./window.js";
@@ -59,6 +60,7 @@ class SegmentScanner {
   private readonly indexes: IndexAudit;
   private readonly producers = new ProducerFollower();
   private readonly summer = new BlockSummer();
+  private readonly sparse = new SparseRanges();
   private position: number;
   private followsWrapper = false;
   private previousMagic: number | null = null;
@@ -105,6 +107,7 @@ class SegmentScanner {
     scan.indexes = this.indexes.finish(scan.lastBatch === null ? 0 : endOf(scan.lastBatch));
     scan.producers = this.producers.finish();
     scan.blocks = this.summer.blocks;
+    scan.sparse = this.sparse.ranges;
     this.nameOtherKind(last);
     if (scan.otherKind === null || this.options.baseOffset != null) yield* this.report(last);
     return scan;
@@ -187,7 +190,7 @@ class SegmentScanner {
         if (damage !== null) yield* this.report(damage);
         if (!(part instanceof Run)) continue;
         if (options.emit) yield { kind: "run", run: part };
-        else for (const follower of [this.indexes, this.producers, this.summer]) follower.add(part);
+        else for (const follower of [this.indexes, this.producers, this.summer, this.sparse]) follower.add(part);
       }
     }
   }
@@ -211,7 +214,11 @@ class SegmentScanner {
     if (hasHeaders(last) || scan.damage.some(hasHeaders)) return;
     const kind = kindByContent(this.head);
     const isTorn =
-      last?.shape.code === "torn-tail" && last.position === 0 && kind === "unknown" && this.head.length > 16;
+      last?.shape.code === "torn-tail" &&
+      last.position === 0 &&
+      kind === "unknown" &&
+      this.head.length > 16 &&
+      this.head[0] === 0;
     if (!isTorn) scan.otherKind ??= kind;
   }
 }

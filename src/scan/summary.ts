@@ -123,6 +123,8 @@ export interface SegmentScan {
   indexes: IndexFindings;
   producers: ProducerFindings;
   blocks: BlockSums;
+  /** Where an offset may have no record. */
+  sparse: { first: bigint; last: bigint }[];
   belowBase: Extent | null;
   overflow: Extent | null;
   overlap: Extent | null;

@@ -9,8 +9,8 @@ import { decodeDigest } from "../../src/report/digest-text.js";
 import { checkTree } from "../../src/run/check-tree.js";
 import { MemoryTree } from "../../src/run/memory-tree.js";
 import { isInShard } from "../../src/run/shard.js";
-import { join, smallBatch } from "../support/batches.js";
-import { flipBit } from "../support/damage.js";
+import { batch, join, smallBatch } from "../support/batches.js";
+import { flipBit, seededBytes } from "../support/damage.js";
 import { FIXTURES, logName, scratch, segscan } from "../support/files.js";
 import { batchesIn, filesIn } from "../support/repair.js";
 
@@ -113,6 +113,55 @@ it("offers no copy from a replica that has diverged, or that has a gap there", a
   });
 });
 
+it.each([
+  [
+    "an empty batch",
+    (at) => (at === 80 ? [batch({ offset: 160, records: [], lastDelta: 1 })] : null),
+    { "cleaner-offset-checkpoint": "0\n0\n" },
+  ],
+  ["a gap in a compacted log", (at) => (at === 80 ? [] : null), { "cleaner-offset-checkpoint": "0\n1\nt 0 100\n" }],
+])("is not certain of a copy that has %s there", async (_, replace, files) => {
+  const other = log().flatMap((bytes, at) => replace(at) ?? [bytes]);
+  const { risks } = await merged([
+    reportOf(1, { "t-0": damaged(log(), 79, 80) }),
+    reportOf(2, { "t-0": other }, { files }),
+  ]);
+  expect(risks).toMatchObject([
+    {
+      danger: "no-certain-copy",
+      losses: [
+        {
+          intactOn: [{ offsets: [{ first: 158n, last: 159n }] }],
+          possiblyOn: [{ offsets: [{ first: 160n, last: 161n }] }],
+        },
+      ],
+    },
+  ]);
+});
+
+it("offers neither a replica's own older report, nor another topic to one that is wholly destroyed", async () => {
+  const stale = await merged([reportOf(1, { "t-0": log() }), reportOf(1, { "t-0": damaged(log(), 5) })]);
+  const idOf = (letter) => ({ files: { "t-0/partition.metadata": `version: 0\ntopic_id: ${letter.repeat(22)}` } });
+  const other = await merged([
+    reportOf(1, { "t-0": damaged(log().slice(0, 2), 0, 1) }, idOf("g")),
+    reportOf(2, { "t-0": log() }, idOf("Q")),
+  ]);
+  for (const { risks } of [stale, other])
+    expect(risks).toMatchObject([{ danger: "no-intact-copy", losses: [{ intactOn: [] }] }]);
+});
+
+it("says where the offsets are that a replica lacks with no damage, and bounds an open loss by the high watermark", async () => {
+  const files = { "replication-offset-checkpoint": "0\n1\nt 0 200\n" };
+  const short = await merged([reportOf(1, { "t-0": log().slice(0, 90) }, { files }), reportOf(2, { "t-0": log() })]);
+  expect(short).toMatchObject({
+    verdict: "healthy",
+    risks: [{ danger: "offsets-absent", losses: [{ intactOn: [{ offsets: [{ first: 180n, last: 199n }] }] }] }],
+  });
+  const torn = [...log().slice(0, 80), seededBytes(500)];
+  const { risks } = await merged([reportOf(1, { "t-0": torn }, { files }), reportOf(2, { "t-0": log().slice(0, 90) })]);
+  expect(risks[0].losses[0].onNoReplica).toEqual([{ first: 180n, last: 199n }]);
+});
+
 it("finds other records under the same epoch, and lets them pass above a high watermark", async () => {
   const other = log((at) => (at === 50 ? { records: [{ value: "x" }, { delta: 1 }] } : {}));
   const first = reportOf(1, { "t-0": log() });
@@ -166,7 +215,7 @@ it("ranks by danger, given the leaders and in-sync replicas", async () => {
   const { status, stdout } = segscan(["merge", "1.json", "2.json", "--describe", "topics"], { cwd: root });
   expect([status, ...stdout.match(/^t-\d/gm)]).toEqual([1, "t-3", "t-2", "t-1", "t-0"]);
   expect(stdout.split("\n\n").slice(0, 2).join("\n")).toMatchInlineSnapshot(`
-    "DAMAGED: Damage in 4 of 10 replicas on 2 hosts.
+    "DAMAGED: Damage in 4 of 10 replicas on 2 hosts. Warnings in 6 healthy replicas.
     t-3  the only in-sync replica is damaged: copy it, and do not restart its broker
       leader 1; in sync 1; replicas 1,2,3
       h1:logs/t-3 (broker 1) cannot read offsets 6 to 7

@@ -143,6 +143,21 @@ describe("a cut archive", () => {
     ]);
   });
 
+  it("is noticed in its first header, behind a banner, and where zeros replace its end", async () => {
+    const bytes = tar(LOGS[0], "orders-0");
+    const zeroed = join(tar(LOGS[0], "meta.properties"), Buffer.alloc(400_000));
+    for (const input of [
+      bytes.subarray(0, 60),
+      bytes.subarray(0, 200),
+      join("hello\n", bytes),
+      flipBit(258)(bytes),
+      zeroed,
+    ])
+      expect((await reportOn(saved(input))).verdict).toBe("incomplete");
+    for (const flag of ["--format=v7", "--label=backup"])
+      expect((await reportOn(saved(tar(LOGS[0], flag, "orders-0")))).verdict).toBe("healthy");
+  });
+
   it("is noticed by gzip's own checksum, after the last member", async () => {
     const bytes = gzipSync(tar(scratch({ [`a-0/${logName(0)}`]: smallSegment(5) }), "--blocking-factor=4096", "."));
     const report = await reportOn(saved(flipBit(bytes.length - 6)(bytes)));
@@ -159,12 +174,12 @@ it("follows hard links, and calls symbolic links and sparse members unread rathe
   linkSync(`${root}/a-0/${logName(0)}`, `${root}/b-0/${logName(0)}`);
   writeFileSync(`${root}/c-0/${logName(0)}`, readFileSync(`${root}/a-0/${logName(0)}`));
   truncateSync(`${root}/c-0/${logName(0)}`, 1 << 20);
-  symlinkSync("/elsewhere", `${root}/d-0`);
+  symlinkSync("/elsewhere", `${root}/data`);
   for (const format of ["gnu", "pax"]) {
     const report = await reportOn(saved(tar(root, "--sparse", `--format=${format}`, ".")));
     expect(report).toMatchObject({
       verdict: "incomplete",
-      findings: [{ file: "ROOT/d-0", message: expect.stringContaining("symbolic link") }],
+      findings: [{ file: "ROOT/data", message: expect.stringContaining("symbolic link") }],
       partitions: [{ batches: 5 }, { batches: 5 }, { findings: [{ message: expect.stringContaining("sparse") }] }],
     });
   }

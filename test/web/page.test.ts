@@ -83,11 +83,12 @@ describe.skipIf(isSkipped)("the page", () => {
 
   it("gives the command line's report and records, for a folder that is picked or dropped", async () => {
     const root = damagedLogs();
-    const cli = (...args) => segscan([...args, "logs", "--json"], { cwd: root }).stdout;
+    const cli = (...args) =>
+      segscan([...args, "logs", "--json"], { cwd: root }).stdout.replace(/"host":"[^"]*"/, '"host":null');
     const { page, choose, click, download, verdict } = await open();
     await choose("Choose a folder", join(root, "logs"));
     expect(await verdict()).toMatch(/^Damaged\. \d errors in \d of \d+ partitions/);
-    expect(await download("Download report")).toBe(cli("check").replace(/"host":"[^"]*"/, '"host":null'));
+    expect(await download("Download report")).toBe(cli("check"));
     expect(await download("Download records")).toBe(cli("dump"));
 
     await click("Check something else");

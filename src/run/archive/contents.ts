@@ -2,7 +2,7 @@
 import { type Observation, observe } from "../../check/observation.js";
 import type { ReadFailure } from "../../check/partition-facts.js";
 import { observeFailure } from "../../check/partition-rules.js";
-import { isDesktopLitter, parsePartitionName } from "../../format/names.js";
+import { baseOffsetInName, isDesktopLitter } from "../../format/names.js";
 import { ArchiveCut, type Member } from "./members.js";
 
 /** What a check must know of its archives, beside their files. */
@@ -102,8 +102,8 @@ export async function readContents<File>(
           errorCode: "EINVAL",
           reason: member.reason || "It is a hard link to a file that is not in the archive.",
         };
-        // A link in a partition's place would otherwise pass for some unrelated file.
-        const file = parsePartitionName(parts.at(-1) ?? "") === null ? keeper.unreadable(failure) : null;
+        // A check would pass over any other name, though it may be a link to a whole log directory.
+        const file = baseOffsetInName(parts.at(-1) ?? "") !== null ? keeper.unreadable(failure) : null;
         if (file !== null) files.set(path, file);
         else observations.push(observeFailure(path, failure));
       }

@@ -29,15 +29,21 @@ export class ArchiveCut extends Error {}
 const TAR_BLOCK_BYTES = 512;
 const TYPE_AT = 156;
 const NAME_BYTES = 100;
+/** An archive is padded with zeros to whole records, which are 10 KiB unless asked otherwise. */
+const MAX_PADDING_BYTES = 129 * 1024;
 const GNU_SPARSE = "S".charCodeAt(0);
 const GNU_MAGIC = Array.from("ustar  ", (character) => character.charCodeAt(0));
 const SPARSE = "It is stored as a sparse file. Make the archive without tar's --sparse.";
 const LINK = "It is a symbolic link. Make the archive with tar's --dereference.";
 
-/** No segment starts so: its first byte is the top of an offset. */
+/** Knows a tar whose first header is old, damaged or behind a banner too: as a segment it would look damaged. */
 export function archiveKindOf(head: Uint8Array): "tar" | "gzip" | null {
-  const kind = head[0] === 0 ? null : kindBySignature(head);
-  return kind === "tar" || kind === "gzip" ? kind : null;
+  // A segment's first byte is the top of an offset.
+  if (head[0] === 0) return null;
+  if (kindBySignature(head) === "gzip") return "gzip";
+  const text = String.fromCharCode(...head);
+  const hasNumbers = /^[0-7 \0]{48}[0-7 ]{6}[0-7 \0]{2}/.test(text.slice(NAME_BYTES));
+  return hasNumbers || /ustar(\0| {2}\0)/.test(text) ? "tar" : null;
 }
 
 const partsOf = (path = ""): string[] => path.split("/").filter((part) => !["", ".", ".."].includes(part));
@@ -97,6 +103,7 @@ async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, void> {
   const { readable, writable } = createTarDecoder({ strict: true });
   const [entries, writer, sparseNames] = [readable.getReader(), writable.getWriter(), new Set<string>()];
   let pending: Promise<unknown> | null = null;
+  let [trailingZeros, lastMemberBytes] = [0, 0];
   let wake = (): void => undefined;
 
   // A failed stream drops what it has queued, so its end is held back until the reader has taken all before it.
@@ -114,6 +121,9 @@ async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, void> {
     try {
       for await (const chunk of blocks) {
         noteSparseNames(chunk, sparseNames);
+        let end = chunk.length;
+        while (end > 0 && chunk[end - 1] === 0) end--;
+        trailingZeros = chunk.length - end + (end === 0 ? trailingZeros : 0);
         await writer.write(chunk);
       }
       await untilStarved();
@@ -143,9 +153,13 @@ async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, void> {
   try {
     for (let entry = await read(entries); entry !== undefined; entry = await read(entries)) {
       const reader = entry.body.getReader();
+      lastMemberBytes = entry.header.size;
       yield { ...describe(entry.header, sparseNames), body: bodyOf(reader) };
       for await (const _ of bodyOf(reader));
     }
+    // A copy that was preallocated and then interrupted ends so, and tar itself takes that for the end.
+    if (trailingZeros > lastMemberBytes + MAX_PADDING_BYTES)
+      throw new ArchiveCut(`it ends in ${trailingZeros} zero bytes`);
   } finally {
     entries.cancel().catch(() => undefined);
   }
