@@ -84,7 +84,10 @@ describe.skipIf(isSkipped)("the page", () => {
   it("gives the command line's report and records, for a folder that is picked or dropped", async () => {
     const root = damagedLogs();
     const cli = (...args) =>
-      segscan([...args, "logs", "--json"], { cwd: root }).stdout.replace(/"host":"[^"]*"/, '"host":null');
+      segscan([...args, "logs", "--json"], { cwd: root }).stdout.replace(
+        /"host":"[^"]*","paths"/,
+        '"host":null,"paths"',
+      );
     const { page, choose, click, download, verdict } = await open();
     await choose("Choose a folder", join(root, "logs"));
     expect(await verdict()).toMatch(/^Damaged\. \d errors in \d of \d+ partitions/);
