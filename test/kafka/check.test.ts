@@ -135,6 +135,12 @@ describe.each([
         topics.map((topic) => ({ topic, partition: 0, from: 0 })),
       ),
     ).toEqual(readings.map((batches) => ({ offsets: offsetsOf(batches), error: null })));
-    expectHealthy(broker.logDir);
+    // Where a metadata log shows that a topic was never compacted, what the repair dropped stays visible.
+    const { status, findings } = check(broker.logDir, "--deep");
+    const warnings = findings.filter(({ severity, code }) => severity !== "info" && code !== "preallocated-tail");
+    expect([status, ...warnings.map(({ code }) => code)]).toEqual([
+      0,
+      ...Array(version === "4.4" ? 3 : 0).fill("offset-gap"),
+    ]);
   });
 });
