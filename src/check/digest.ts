@@ -4,7 +4,7 @@ import { parsePartitionMetadata } from "../format/text-files.js";
 import { addBlocks, type BlockSums, noBlocks, regrouped, voidOffsets } from "../scan/block-sums.js";
 import { bearsCleanersMarks } from "./extent-rules.js";
 import type { Observation } from "./observation.js";
-import { higher, type Offsets, without } from "./offset-sets.js";
+import { higher, lower, type Offsets, without } from "./offset-sets.js";
 import type { PartitionFacts, ScannedSegment } from "./partition-facts.js";
 import { METADATA_FILE } from "./side-file-rules.js";
 
@@ -77,7 +77,7 @@ export function digestOf(facts: PartitionFacts, observations: readonly Observati
     for (const stretch of "scan" in segment ? segment.scan.stretches : []) {
       const { firstOffset: first, leaderEpoch } = stretch;
       const end = ("scan" in segment ? segment.scan.ends?.lastOffset : null) ?? -1n;
-      const last = stretch.lastOffset < end ? stretch.lastOffset : end;
+      const last = lower(stretch.lastOffset, end);
       const [range, epoch] = [held.at(-1), epochs.at(-1)];
       if (last < first || last <= (range?.last ?? -1n)) continue;
       // An unopened legacy wrapper shows only its last offset.

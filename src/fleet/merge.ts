@@ -4,7 +4,7 @@ import { type Fact, observe, type Verdict, worstVerdict } from "../check/observa
 import type { Assignment } from "../format/topic-description.js";
 import { type Finding, findingOf } from "../report/finding.js";
 import { type Depth, verdictOf } from "../report/report.js";
-import { MAX_SHARDS } from "../run/shard.js";
+
 import type { Replica } from "./losses.js";
 import { DANGERS, IS_NO_DAMAGE, type Risk, riskOf } from "./risks.js";
 import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
@@ -45,7 +45,7 @@ export class Merger {
   }
 
   add(file: string, text: string): void {
-    const report = parseReport(text, MAX_SHARDS);
+    const report = parseReport(text);
     if ("reason" in report) {
       this.refuse(file, report.reason);
       return;

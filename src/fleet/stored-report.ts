@@ -5,6 +5,7 @@ import { messageOf } from "../errors.js";
 import type { Unusable } from "../format/checkpoint.js";
 import { isDigest } from "../report/digest-text.js";
 import type { Depth, PartitionReport, Scope } from "../report/report.js";
+import { MAX_SHARDS } from "../run/shard.js";
 
 /** The fields that a merge reads. A finding keeps all its others too. */
 export interface StoredFinding {
@@ -66,17 +67,17 @@ function isPartition(value: unknown): boolean {
   );
 }
 
-function isShard(value: unknown, maxShards: number): boolean {
+function isShard(value: unknown): boolean {
   return (
     isFields(value) &&
     isCount(value.index) &&
     isCount(value.count) &&
     value.index < value.count &&
-    value.count <= maxShards
+    value.count <= MAX_SHARDS
   );
 }
 
-export function parseReport(text: string, maxShards: number): StoredReport | Unusable {
+export function parseReport(text: string): StoredReport | Unusable {
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -94,7 +95,7 @@ export function parseReport(text: string, maxShards: number): StoredReport | Unu
     isTextOrNull(value.host) &&
     isListOf(value.paths, isText) &&
     isListOf(value.topics, isText) &&
-    (value.shard === null || isShard(value.shard, maxShards)) &&
+    (value.shard === null || isShard(value.shard)) &&
     isListOf(value.findings, isFinding) &&
     isListOf(value.partitions, isPartition);
   return isWhole ? (value as unknown as StoredReport) : { reason: "a field is missing or malformed" };
