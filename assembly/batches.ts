@@ -1,7 +1,4 @@
-import { crc32, crc32c } from "./crc";
 import {
-  ATTRIBUTES_AT,
-  BASE_SEQUENCE_AT,
   BATCH_BASE_SEQUENCE,
   BATCH_CRC,
   BATCH_FIRST_OFFSET,
@@ -15,14 +12,19 @@ import {
   BATCH_SIZE,
   BATCH_START,
   BATCH_WORDS,
-  CODEC_MASK,
-  CONTROL,
-  CRC_AT,
   FLAG_HAS_PRODUCER,
   FLAG_IMPOSSIBLE,
   FLAG_MAGIC_SHIFT,
   FLAG_THINNED,
   FLAG_UNOPENED,
+} from "./abi";
+import { crc32, crc32c } from "./crc";
+import {
+  ATTRIBUTES_AT,
+  BASE_SEQUENCE_AT,
+  CODEC_MASK,
+  CONTROL,
+  CRC_AT,
   HEADER_BYTES,
   LAST_CODEC,
   LAST_LEGACY_CODEC,
@@ -41,7 +43,7 @@ import {
   PRODUCER_EPOCH_AT,
   PRODUCER_ID_AT,
   RECORD_COUNT_AT,
-} from "./layout";
+} from "./kafka-format";
 import { loadInt32, loadInt64, setResult } from "./memory";
 
 /** The size that the header at `at` declares, or 0 if no batch of its magic can have that size. */

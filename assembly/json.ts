@@ -16,7 +16,7 @@ import {
   RECORD_TIMESTAMP,
   RECORD_VALUE,
   RECORD_WORDS,
-} from "./layout";
+} from "./abi";
 import { FRAGMENTS_AT } from "./memory";
 
 const QUOTE: u8 = 0x22;

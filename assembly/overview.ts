@@ -6,9 +6,9 @@ import {
   BATCH_LEADER_EPOCH,
   BATCH_RECORD_COUNT,
   BATCH_WORDS,
-  CONTROL,
   FLAG_MAGIC_SHIFT,
-} from "./layout";
+} from "./abi";
+import { CONTROL } from "./kafka-format";
 import { setResult } from "./memory";
 
 /** Stored reports hold sums of this, so it must never change. It is not linear, or swapped batches would cancel. */

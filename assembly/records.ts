@@ -1,12 +1,5 @@
-import { crcHolds, declaredBytes } from "./batches";
 import {
-  CODEC_MASK,
   HEADER_WORDS,
-  LEGACY_ATTRIBUTES_AT,
-  LEGACY_TIMESTAMP_AT,
-  MAGIC_0_KEY_AT,
-  MAGIC_1_KEY_AT,
-  MAGIC_AT,
   RECORD_COMPRESSED,
   RECORD_CRC_BAD,
   RECORD_FIELDS_BAD,
@@ -23,7 +16,16 @@ import {
   RECORDS_SOUND,
   RECORDS_TABLE_FULL,
   RECORDS_TOO_FEW,
-} from "./layout";
+} from "./abi";
+import { crcHolds, declaredBytes } from "./batches";
+import {
+  CODEC_MASK,
+  LEGACY_ATTRIBUTES_AT,
+  LEGACY_TIMESTAMP_AT,
+  MAGIC_0_KEY_AT,
+  MAGIC_1_KEY_AT,
+  MAGIC_AT,
+} from "./kafka-format";
 import { loadInt32, loadInt64, setResult } from "./memory";
 
 // A read that would pass `limit` parks the cursor just past it, so one test at a record's end finds any overrun.

@@ -1,3 +1,4 @@
+import { SEARCH_FOUND, SEARCH_NEEDS_BYTES, SEARCH_NOTHING } from "./abi";
 import { crcHolds, declaredBytes } from "./batches";
 import {
   ATTRIBUTES_AT,
@@ -14,10 +15,7 @@ import {
   MAGIC_1_KEY_AT,
   MAGIC_AT,
   RECORD_COUNT_AT,
-  SEARCH_FOUND,
-  SEARCH_NEEDS_BYTES,
-  SEARCH_NOTHING,
-} from "./layout";
+} from "./kafka-format";
 import { loadInt32, loadInt64, setResult } from "./memory";
 
 /** A bit for each of 16 positions at which a header could start: a known magic and a positive length. */

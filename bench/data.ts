@@ -12,8 +12,8 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { BatchBuilder } from "../src/format/batch-builder.js";
-import type { BatchOptions, NewRecord } from "../src/format/pending-batch.js";
+import { BatchBuilder } from "../src/format/batch/batch-builder.js";
+import type { BatchOptions, NewRecord } from "../src/format/batch/pending-batch.js";
 
 export const MIB = 1024 * 1024;
 export const GIB = 1024 * MIB;

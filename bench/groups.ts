@@ -1,7 +1,7 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { BatchBuilder } from "../src/format/batch-builder.js";
-import { ByteWriter } from "../src/format/byte-writer.js";
+import { ByteWriter } from "../src/base/byte-writer.js";
+import { BatchBuilder } from "../src/format/batch/batch-builder.js";
 import { dumpLog } from "./check.js";
 import { cached, seededRandom, segmentName } from "./data.js";
 import { CLI, memoryRow, peakMib, REPORT_PEAK, type Row, race, seconds, segscan } from "./measure.js";

@@ -132,6 +132,6 @@ export async function raceCalls(calls: readonly (() => unknown)[], rounds = 5): 
 }
 
 /** The built package, so that no loader's overhead is timed. */
-export function builtLibrary(): Promise<typeof import("../src/index.js")> {
+export function builtLibrary(): Promise<typeof import("../src/api/index.js")> {
   return import(resolve("dist/esm/index.js"));
 }

@@ -78,7 +78,7 @@ async function buildEmbedded(): Promise<void> {
 
 async function buildLibrary(): Promise<void> {
   // The third entry point puts the CRC in a chunk of its own, so that a program that wants only that gets no codec.
-  const entryPoints = { index: "src/index.ts", node: "src/node/index.ts", checksums: "src/kernel/checksums.ts" };
+  const entryPoints = { index: "src/api/index.ts", node: "src/api/node.ts", checksums: "src/kernel/checksums.ts" };
   await build({ ...SHARED, entryPoints, platform: "node", format: "esm", splitting: true, outdir: "dist/esm" });
   rmSync("dist/esm/checksums.js");
   runTool("typescript/bin/tsc", "--project", "tsconfig.types.json");

@@ -1,19 +1,19 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { CATALOGUE } from "../src/report/finding.js";
+import { FINDINGS } from "../src/findings/finding.js";
 import { consumerProject, runNode } from "./support/consumer.js";
 import { zero } from "./support/damage.js";
 import { fixture, logName } from "./support/files.js";
 
 it("generates docs/findings.md from the catalogue", async () => {
-  const rows = Object.entries(CATALOGUE).map(
+  const rows = Object.entries(FINDINGS).map(
     ([code, { meaning, cause }]) => `| \`${code}\` | ${meaning} | ${typeof cause === "string" ? cause : ""} |`,
   );
   const page = [
     "# Findings",
     "",
     "Codes are stable, and a release may add to them. [check](check.md#what-a-finding-says) describes a finding's fields.",
-    "This page is generated from `src/report/catalogue/`.",
+    "This page is generated from `src/findings/table/`.",
     "",
     "| Code | Meaning | Usual cause |",
     "| --- | --- | --- |",

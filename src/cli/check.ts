@@ -1,11 +1,12 @@
 import type { Command } from "commander";
+import { allFindings, type Report, type Shard } from "../features/check/report.js";
+import { formatReport } from "../features/check/text.js";
 import { checkPaths } from "../node/check-paths.js";
-import { allFindings, type Report, type Shard, toJson } from "../report/report.js";
-import { formatReport } from "../report/text.js";
+import { toJson } from "../text/json.js";
+import { exitStatusOf } from "./exit-status.js";
 import { MetricsFile } from "./metrics-file.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { exitStatusOf } from "./status.js";
 import { jobsOption, maxBatchBytesOption, refuseTerminalInput, shardOf, size, topicOption } from "./values.js";
 
 interface CheckFlags {

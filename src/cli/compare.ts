@@ -1,12 +1,12 @@
 import type { Command } from "commander";
+import { compareTree } from "../features/compare/compare.js";
+import { formatComparison } from "../features/compare/text.js";
 import { checkPaths } from "../node/check-paths.js";
-import { DiskTree } from "../node/disk-tree.js";
-import { formatComparison } from "../report/comparison.js";
-import { toJson } from "../report/report.js";
-import { compareTree } from "../run/compare.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { toJson } from "../text/json.js";
+import { EXIT } from "./exit-status.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { EXIT } from "./status.js";
 import { refusePipes, topicOption } from "./values.js";
 
 const STATUSES = { agree: EXIT.healthy, diverged: EXIT.damaged, damaged: EXIT.damaged, incomplete: EXIT.incomplete };
@@ -15,7 +15,7 @@ async function compare(
   paths: string[],
   { json, deep, topic: topics }: { json?: boolean; deep?: boolean; topic?: string[] },
 ): Promise<void> {
-  const tree = new DiskTree();
+  const tree = new DiskStorage();
   refusePipes("compare", paths);
   const report = await withProgressBar((onProgress) => checkPaths(paths, { deep, topics, onProgress }));
   const comparison = await compareTree(tree, paths, report, topics);

@@ -1,25 +1,25 @@
 import { basename, isAbsolute, sep } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { MAX_INT32 } from "../arguments.js";
-import { observeFailure } from "../check/partition-rules.js";
+import { MAX_INT32 } from "../base/longs.js";
+import { observeFailure } from "../features/check/rules/segments.js";
+import { decodedContentsFor } from "../features/dump-log/decoders.js";
+import { type DumpedFile, dumpLogFile } from "../features/dump-log/dump-log.js";
+import { recordContents } from "../features/dump-log/lines.js";
+import type { DumpLogOptions, DumpLogSink } from "../features/dump-log/segment.js";
+import { findingOf } from "../findings/finding.js";
 import {
   METADATA_TOPIC,
   OFFSETS_TOPIC,
   REMOTE_LOG_TOPIC,
   SHARE_STATE_TOPIC,
   TRANSACTIONS_TOPIC,
-} from "../format/names.js";
-import { DiskTree } from "../node/disk-tree.js";
-import { decodedContentsFor } from "../report/dump-log-decoders.js";
-import { recordContents } from "../report/dump-log-lines.js";
-import { printable } from "../report/escape.js";
-import { findingOf } from "../report/finding.js";
-import { type DumpedFile, dumpLogFile } from "../run/dump-log.js";
-import type { DumpLogOptions, DumpLogSink } from "../run/dump-log-segment.js";
-import { failureOf } from "../run/file-tree.js";
+} from "../format/files/names.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { failureOf } from "../storage/storage.js";
+import { printable } from "../text/escape.js";
+import { EXIT } from "./exit-status.js";
 import { printFinding } from "./findings.js";
 import { writeError, writeOutput } from "./output.js";
-import { EXIT } from "./status.js";
 import { wholeNumber } from "./values.js";
 
 type Flags = Partial<Omit<DumpLogOptions, "maxBytes">> & { files: string[]; maxBytes?: number };
@@ -109,7 +109,7 @@ async function dumpLog(flags: Flags, command: Command): Promise<void> {
   for (const file of flags.files.map(fileOf)) {
     sink.path = file.path;
     try {
-      const complaint = await dumpLogFile(new DiskTree(), file, options, sink);
+      const complaint = await dumpLogFile(new DiskStorage(), file, options, sink);
       sink.flush();
       if (complaint !== undefined) writeError(`${printable(complaint.message)}\n`);
       if (complaint?.isFatal) process.exitCode = EXIT.damaged;

@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
-import { DiskTree } from "../node/disk-tree.js";
-import { findingOf } from "../report/finding.js";
-import { ENCODINGS, type Encoding } from "../report/record-lines.js";
-import { type DumpOptions, dumpTree } from "../run/dump.js";
+import { type DumpOptions, dumpTree } from "../features/dump/dump.js";
+import { findingOf } from "../findings/finding.js";
+import { ENCODINGS, type Encoding } from "../format/batch/record-text.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { UsageError } from "./exit-status.js";
 import { placeOf, tellFinding } from "./findings.js";
 import { writeOutput } from "./output.js";
-import { UsageError } from "./status.js";
 import { parseTime } from "./time.js";
 import { maxBatchBytesOption, offset, refuseTerminalInput, topicOption, wholeNumber } from "./values.js";
 
@@ -82,7 +82,7 @@ Damage is reported on standard error, and reading goes on. The exit status is th
 
 async function dump(paths: string[], flags: RecordFlags & { topic?: string[] }): Promise<void> {
   refuseTerminalInput(paths);
-  const lines = dumpTree(new DiskTree(), paths, {
+  const lines = dumpTree(new DiskStorage(), paths, {
     ...dumpOptionsOf(flags),
     topics: flags.topic,
     maxBatchBytes: flags.maxBatchBytes,

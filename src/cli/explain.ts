@@ -1,6 +1,10 @@
 import { type Command, Option } from "commander";
-import { DiskTree } from "../node/disk-tree.js";
-import { diagnoseLine } from "../report/error-lines.js";
+import { checkTree, requireTargets } from "../features/check/check-logs.js";
+import { writeFinding } from "../features/check/text.js";
+import { anatomyAt, headerBefore } from "../features/explain/anatomy.js";
+import { diagnoseLine } from "../features/explain/error-lines.js";
+import { absenceOf, type Focus, locate } from "../features/explain/locate.js";
+import { SegmentBrowser } from "../features/explain/segment-browser.js";
 import {
   FIELD_PREVIEW_BYTES,
   isFindingCode,
@@ -8,25 +12,22 @@ import {
   writeCode,
   writeDiagnosis,
   writeHex,
-} from "../report/explain-text.js";
-import { CATALOGUE } from "../report/finding.js";
-import { Page } from "../report/terminal.js";
-import { writeFinding } from "../report/text.js";
-import { anatomyAt, bytesAt, headerBefore } from "../run/anatomy.js";
-import { checkTree, requireTargets } from "../run/check-tree.js";
-import { discover } from "../run/discover.js";
-import { listTarget, type SegmentFile } from "../run/listing.js";
-import { absenceOf, type Focus, locate } from "../run/locate.js";
-import { SegmentBrowser } from "../run/segment-browser.js";
-import { withSource } from "../source/input.js";
+} from "../features/explain/text.js";
+import { FINDINGS } from "../findings/finding.js";
+import { discover } from "../log/discover.js";
+import { listTarget, type SegmentFile } from "../log/partition.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { bytesAt } from "../storage/byte-source.js";
+import { withSource } from "../storage/input.js";
+import { TerminalText } from "../text/terminal.js";
+import { exitStatusOf, UsageError } from "./exit-status.js";
 import { terminalOf, writeOutput } from "./output.js";
-import { exitStatusOf, UsageError } from "./status.js";
 import { offset, wholeNumber } from "./values.js";
 
 const MAX_OTHER_FIELDS = 10;
 const HEX_BYTES = 64;
 
-function segmentFor(tree: DiskTree, path: string, focus: Focus): SegmentFile {
+function segmentFor(tree: DiskStorage, path: string, focus: Focus): SegmentFile {
   const discovery = discover(tree, [path]);
   requireTargets(discovery);
   const [target, other] = discovery.targets;
@@ -46,8 +47,8 @@ function segmentFor(tree: DiskTree, path: string, focus: Focus): SegmentFile {
   return segment;
 }
 
-async function explainBytes(page: Page, path: string, focus: Focus): Promise<void> {
-  const tree = new DiskTree();
+async function explainBytes(out: TerminalText, path: string, focus: Focus): Promise<void> {
+  const tree = new DiskStorage();
   const segment = segmentFor(tree, path, focus);
   const findings = (await checkTree(tree, [segment.path])).partitions[0]?.findings ?? [];
   const refusal = findings.find(({ code }) => code === "not-a-segment" || code === "unreadable-file");
@@ -56,9 +57,9 @@ async function explainBytes(page: Page, path: string, focus: Focus): Promise<voi
     const spot = await locate(await SegmentBrowser.open(source, segment), findings, focus, source.sizeBytes ?? 0);
     const absence = absenceOf(focus, spot);
     if (absence !== null && !spot.isLost && spot.record === null) throw new UsageError(`${segment.path}: ${absence}`);
-    page.line(["bold", segment.path]);
-    if (absence !== null) page.line(absence);
-    if (spot.finding !== undefined) writeFinding(page, spot.finding, "");
+    out.line(["bold", segment.path]);
+    if (absence !== null) out.line(absence);
+    if (spot.finding !== undefined) writeFinding(out, spot.finding, "");
     process.exitCode = exitStatusOf(spot.finding === undefined ? [] : [spot.finding]);
 
     const anatomy = await anatomyAt(source, await headerBefore(source, spot.start, spot.position));
@@ -72,10 +73,10 @@ async function explainBytes(page: Page, path: string, focus: Focus): Promise<voi
     const previews = new Map<number, Uint8Array>();
     for (const { position, sizeBytes } of fields)
       previews.set(position, await bytesAt(source, position, Math.min(sizeBytes, FIELD_PREVIEW_BYTES)));
-    page.line();
-    writeAnatomy(page, { ...anatomy, fields }, previews, wanted);
-    page.line();
-    writeHex(page, wanted, await bytesAt(source, wanted, HEX_BYTES));
+    out.line();
+    writeAnatomy(out, { ...anatomy, fields }, previews, wanted);
+    out.line();
+    writeHex(out, wanted, await bytesAt(source, wanted, HEX_BYTES));
   });
 }
 
@@ -83,7 +84,7 @@ async function explain(
   subject: string | undefined,
   flags: { offset?: bigint; position?: number; error?: string },
 ): Promise<void> {
-  const page = new Page(terminalOf(process.stdout));
+  const out = new TerminalText(terminalOf(process.stdout));
   const focus =
     flags.offset !== undefined
       ? { offset: flags.offset }
@@ -96,14 +97,14 @@ async function explain(
       throw new UsageError(
         "That line is not one that segscan knows. To rule the files out, run: segscan check LOG_DIR --deep",
       );
-    writeDiagnosis(page, diagnosis);
-  } else if (subject !== undefined && focus !== null) await explainBytes(page, subject, focus);
-  else if (subject !== undefined && isFindingCode(subject)) writeCode(page, subject);
+    writeDiagnosis(out, diagnosis);
+  } else if (subject !== undefined && focus !== null) await explainBytes(out, subject, focus);
+  else if (subject !== undefined && isFindingCode(subject)) writeCode(out, subject);
   else
     throw new UsageError(
-      `Give a path with --offset or --position, a line with --error, or one of these codes: ${Object.keys(CATALOGUE).join(", ")}.`,
+      `Give a path with --offset or --position, a line with --error, or one of these codes: ${Object.keys(FINDINGS).join(", ")}.`,
     );
-  writeOutput(page.toString());
+  writeOutput(out.toString());
 }
 
 const HELP = `

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { verdictFor, worstVerdict } from "../check/observation.js";
-import type { Finding } from "../report/finding.js";
-import { lossSentence } from "../report/summary.js";
+import { lossSentence } from "../features/check/summary-text.js";
+import type { Finding } from "../findings/finding.js";
+import { verdictFor, worstVerdict } from "../findings/observation.js";
+import { EXIT } from "./exit-status.js";
 import { complain } from "./output.js";
-import { EXIT } from "./status.js";
 
 export function placeOf(path: string | null, file: string | null): string {
   if (path === null || file === null) return path ?? file ?? "";

@@ -1,12 +1,12 @@
 import { type Command, Option } from "commander";
+import { replayGroups } from "../features/groups/groups.js";
+import { resetFileOf } from "../features/groups/reset-file-text.js";
+import { formatGroups } from "../features/groups/text.js";
 import { diskJob } from "../node/check-paths.js";
-import { printable } from "../report/escape.js";
-import { formatGroups } from "../report/groups-text.js";
-import { toJson } from "../report/report.js";
-import { resetFileOf } from "../report/reset-file.js";
-import { replayGroups } from "../run/groups.js";
+import { printable } from "../text/escape.js";
+import { toJson } from "../text/json.js";
+import { EXIT } from "./exit-status.js";
 import { terminalOf, writeError, writeOutput } from "./output.js";
-import { EXIT } from "./status.js";
 import { parseTime } from "./time.js";
 import { jobsOption, refusePipes } from "./values.js";
 

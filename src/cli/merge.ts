@@ -1,16 +1,16 @@
 import { readFileSync, statSync } from "node:fs";
 import type { Command } from "commander";
-import { type MergedReport, Merger } from "../fleet/merge.js";
-import { formatMerged } from "../fleet/merge-text.js";
-import { savedText } from "../format/saved-text.js";
-import { type Assignment, parseTopicDescription } from "../format/topic-description.js";
-import { printableJson } from "../report/escape.js";
-import { toJson } from "../report/report.js";
-import { formatSize } from "../report/units.js";
-import { STANDARD_INPUT } from "../run/discover.js";
-import { failureOf } from "../run/file-tree.js";
+import { savedText } from "../base/saved-text.js";
+import { type MergedReport, Merger } from "../features/merge/merge.js";
+import { formatMerged } from "../features/merge/text.js";
+import { type Assignment, parseTopicDescription } from "../format/files/topic-description.js";
+import { STANDARD_INPUT } from "../log/discover.js";
+import { failureOf } from "../storage/storage.js";
+import { printableJson } from "../text/escape.js";
+import { toJson } from "../text/json.js";
+import { formatSize } from "../text/units.js";
+import { EXIT, UsageError } from "./exit-status.js";
 import { terminalOf, writeOutput } from "./output.js";
-import { EXIT, UsageError } from "./status.js";
 import { refuseTerminalInput } from "./values.js";
 
 /** Below the longest string that Node can hold. */

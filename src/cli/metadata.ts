@@ -1,15 +1,15 @@
 import type { Command } from "commander";
-import { DiskTree } from "../node/disk-tree.js";
-import { formatMetadata } from "../report/metadata.js";
-import { toJson } from "../report/report.js";
-import { describeMetadata } from "../run/describe-metadata.js";
+import { describeMetadata } from "../features/metadata/metadata.js";
+import { formatMetadata } from "../features/metadata/text.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { toJson } from "../text/json.js";
+import { EXIT } from "./exit-status.js";
 import { terminalOf, writeOutput } from "./output.js";
-import { EXIT } from "./status.js";
 import { refusePipes } from "./values.js";
 
 async function metadata(paths: string[], { json }: { json?: boolean }): Promise<void> {
   refusePipes("metadata", paths);
-  const report = await describeMetadata(new DiskTree(), paths);
+  const report = await describeMetadata(new DiskStorage(), paths);
   process.exitCode = EXIT[report.verdict];
   writeOutput(json ? `${toJson(report)}\n` : formatMetadata(report, terminalOf(process.stdout)));
 }

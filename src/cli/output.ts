@@ -1,7 +1,7 @@
 import { writeSync } from "node:fs";
-import { codeOf } from "../errors.js";
-import { printable } from "../report/escape.js";
-import type { Terminal } from "../report/terminal.js";
+import { codeOf } from "../base/errors.js";
+import { printable } from "../text/escape.js";
+import type { Terminal } from "../text/terminal.js";
 
 const STANDARD_OUTPUT = 1;
 const STANDARD_ERROR = 2;

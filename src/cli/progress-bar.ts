@@ -1,5 +1,5 @@
-import { progressSentence } from "../report/progress.js";
-import type { Progress } from "../run/options.js";
+import type { Progress } from "../storage/options.js";
+import { progressSentence } from "../text/progress.js";
 import { writeError } from "./output.js";
 
 const BAR_CELLS = 24;

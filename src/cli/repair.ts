@@ -1,20 +1,20 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { codeOf, messageOf } from "../errors.js";
-import { ZERO_UUID } from "../format/message-decoder.js";
-import { isUuid } from "../format/text-files.js";
+import { codeOf, messageOf } from "../base/errors.js";
+import type { Command as Advice } from "../features/check/advice-text.js";
+import { repairCommand, stepsOf } from "../features/repair/report.js";
+import { type Choices, KEEP_CHOICES, OUTCOMES } from "../features/repair/steps.js";
+import { formatPlan } from "../features/repair/text.js";
+import { isUuid } from "../format/files/text-files.js";
+import { ZERO_UUID } from "../format/messages/reader.js";
 import { undoRepair, unfinishedRepairIn } from "../node/repair/in-place.js";
 import { type RepairResult, repairPaths } from "../node/repair/repair-paths.js";
-import { type Choices, KEEP_CHOICES, OUTCOMES } from "../repair/steps.js";
-import type { Command as Advice } from "../report/advice.js";
-import { printable, shellPath } from "../report/escape.js";
-import { repairCommand, stepsOf } from "../report/repair-plan.js";
-import { formatPlan } from "../report/repair-text.js";
-import { toJson } from "../report/report.js";
-import { counted, offsetList } from "../report/units.js";
-import { attempt } from "../run/file-tree.js";
+import { attempt } from "../storage/storage.js";
+import { printable, shellPath } from "../text/escape.js";
+import { toJson } from "../text/json.js";
+import { counted, offsetList } from "../text/units.js";
+import { EXIT, UsageError } from "./exit-status.js";
 import { complain, terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { EXIT, UsageError } from "./status.js";
 import { jobsOption, maxBatchBytesOption, offset, refusePipes, topicOption } from "./values.js";
 
 interface RepairFlags

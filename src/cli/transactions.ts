@@ -1,11 +1,11 @@
 import type { Command } from "commander";
+import { formatTransactions } from "../features/transactions/text.js";
+import { findTransactions } from "../features/transactions/transactions.js";
 import { diskJob } from "../node/check-paths.js";
-import { toJson } from "../report/report.js";
-import { formatTransactions } from "../report/transactions.js";
-import { findTransactions } from "../run/transactions.js";
+import { toJson } from "../text/json.js";
+import { EXIT } from "./exit-status.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { EXIT } from "./status.js";
 import { jobsOption, refusePipes, topicOption } from "./values.js";
 
 async function transactions(

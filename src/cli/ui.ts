@@ -2,15 +2,15 @@ import { readFileSync, realpathSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
-import { codeOf } from "../errors.js";
+import { codeOf } from "../base/errors.js";
+import { UsageError } from "./exit-status.js";
 import { writeError, writeOutput } from "./output.js";
-import { UsageError } from "./status.js";
 import { wholeNumber } from "./values.js";
 
 const LOOPBACK = "127.0.0.1";
 
 async function ui({ port }: { port: number }): Promise<void> {
-  const page = readFileSync(join(dirname(realpathSync(process.argv[1] as string)), "web", "index.html"));
+  const text = readFileSync(join(dirname(realpathSync(process.argv[1] as string)), "web", "index.html"));
   // Loaded here, so that no other command pays for it at start-up.
   const { createServer } = await import("node:http");
   const server = createServer(({ method, url }, response) => {
@@ -19,7 +19,7 @@ async function ui({ port }: { port: number }): Promise<void> {
       "content-type": `text/${isPage ? "html" : "plain"}; charset=utf-8`,
       "cache-control": "no-store",
     });
-    response.end(isPage ? page : "Not found\n");
+    response.end(isPage ? text : "Not found\n");
   });
   await new Promise<void>((resolve, reject) => {
     server.once("error", (error) =>

@@ -1,16 +1,16 @@
 // Parsers for the values of flags. Commander prints what they throw, after the flag's name.
 
 import { InvalidArgumentError, Option } from "commander";
-import { MAX_INT64 } from "../arguments.js";
-import { HIGHEST_MAX_BATCH_BYTES } from "../format/open-batch.js";
+import { MAX_INT64 } from "../base/longs.js";
+import type { Shard } from "../features/check/report.js";
+import { MAX_SHARDS } from "../features/check/shard.js";
+import { HIGHEST_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
+import { STANDARD_INPUT } from "../log/discover.js";
 import { MAX_JOBS } from "../node/check-paths.js";
-import { DiskTree } from "../node/disk-tree.js";
-import type { Shard } from "../report/report.js";
-import { formatSize } from "../report/units.js";
-import { STANDARD_INPUT } from "../run/discover.js";
-import { attempt } from "../run/file-tree.js";
-import { MAX_SHARDS } from "../run/shard.js";
-import { UsageError } from "./status.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { attempt } from "../storage/storage.js";
+import { formatSize } from "../text/units.js";
+import { UsageError } from "./exit-status.js";
 
 export function wholeNumber(min: number, max: number): (text: string) => number {
   return (text) => {
@@ -68,6 +68,6 @@ export function refuseTerminalInput(paths: readonly string[]): void {
 }
 
 export function refusePipes(command: string, paths: readonly string[]): void {
-  if (paths.some((path) => attempt(() => new DiskTree().status(path))?.kind === "stream"))
+  if (paths.some((path) => attempt(() => new DiskStorage().status(path))?.kind === "stream"))
     throw new UsageError(`${command} reads its input more than once, so it cannot take a pipe.`);
 }

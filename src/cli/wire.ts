@@ -1,19 +1,19 @@
 import { type Command, Option } from "commander";
-import { MAX_INT32 } from "../arguments.js";
-import { observeFailure } from "../check/partition-rules.js";
-import { concatBytes } from "../codec/bytes.js";
-import { type Api, highestVersion, versionsThatFit } from "../format/frame.js";
-import { bytesOfCapture } from "../format/hex-text.js";
-import { DiskTree } from "../node/disk-tree.js";
-import { findingOf } from "../report/finding.js";
-import { formatSize } from "../report/units.js";
-import { dumpWire } from "../run/dump-wire.js";
-import { failureOf } from "../run/file-tree.js";
-import { withSource } from "../source/input.js";
+import { concatBytes } from "../base/bytes.js";
+import { MAX_INT32 } from "../base/longs.js";
+import { observeFailure } from "../features/check/rules/segments.js";
+import { dumpWire } from "../features/wire/dump-wire.js";
+import { findingOf } from "../findings/finding.js";
+import { bytesOfCapture } from "../format/files/hex-text.js";
+import { type Api, highestVersion, versionsThatFit } from "../format/messages/frame.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { withSource } from "../storage/input.js";
+import { failureOf } from "../storage/storage.js";
+import { formatSize } from "../text/units.js";
 import { dumpOptionsOf, type RecordFlags, withRecordFlags } from "./dump.js";
+import { EXIT, UsageError } from "./exit-status.js";
 import { tellFinding } from "./findings.js";
 import { complain, writeOutput } from "./output.js";
-import { EXIT, UsageError } from "./status.js";
 import { offset, refuseTerminalInput, wholeNumber } from "./values.js";
 
 interface WireFlags extends RecordFlags {
@@ -24,23 +24,23 @@ interface WireFlags extends RecordFlags {
 }
 
 const MAX_CAPTURE_BYTES = 256 * 1024 * 1024;
-const PIECE_BYTES = 1024 * 1024;
+const SLICE_BYTES = 1024 * 1024;
 
 async function readCapture(path: string): Promise<Uint8Array> {
   const tooLarge = new UsageError(
     `${path}: a capture may be at most ${formatSize(MAX_CAPTURE_BYTES)}. Split it between frames.`,
   );
-  const tree = new DiskTree();
+  const tree = new DiskStorage();
   if (tree.status(path).kind === "directory")
     throw new UsageError(`${path} is a directory. Give a file that holds captured frames.`);
   const capture = await withSource(tree.open(path), async (source) => {
-    const pieces: Uint8Array[] = [];
-    for (let at = 0; at === pieces.length * PIECE_BYTES; at += pieces.at(-1)?.length ?? 0) {
+    const slices: Uint8Array[] = [];
+    for (let at = 0; at === slices.length * SLICE_BYTES; at += slices.at(-1)?.length ?? 0) {
       if ((source.sizeBytes ?? at) > MAX_CAPTURE_BYTES) throw tooLarge;
-      const piece = new Uint8Array(PIECE_BYTES);
-      pieces.push(piece.subarray(0, await source.read(at, piece)));
+      const slice = new Uint8Array(SLICE_BYTES);
+      slices.push(slice.subarray(0, await source.read(at, slice)));
     }
-    return concatBytes(pieces);
+    return concatBytes(slices);
   });
   const bytes = bytesOfCapture(capture);
   if ("reason" in bytes) throw new UsageError(`${path} is text, but ${bytes.reason}.`);

@@ -1,6 +1,6 @@
+import { concatBytes, hasAt, uint32LittleAt } from "../base/bytes.js";
 import { crc32 } from "../kernel/checksums.js";
 import { Workspace } from "../kernel/workspace.js";
-import { concatBytes, hasAt, uint32LittleAt } from "./bytes.js";
 import { inflate } from "./inflate.js";
 import { type Decoded, malformed } from "./outcome.js";
 

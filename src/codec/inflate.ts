@@ -1,6 +1,6 @@
 import { Z_NO_FLUSH, Z_OK, Z_STREAM_END, ZStream, zlibInflate, zlibInflateInit2 } from "pako";
-import { codeOf } from "../errors.js";
-import { concatBytes } from "./bytes.js";
+import { concatBytes } from "../base/bytes.js";
+import { codeOf } from "../base/errors.js";
 import { type CodecFailure, malformed, TOO_LARGE } from "./outcome.js";
 
 type Inflated = { output: Uint8Array; consumedBytes: number } | CodecFailure;

@@ -1,5 +1,5 @@
+import { uint32LittleAt } from "../base/bytes.js";
 import { Workspace } from "../kernel/workspace.js";
-import { uint32LittleAt } from "./bytes.js";
 import { type Decoded, malformed, TOO_LARGE } from "./outcome.js";
 
 // Frame, little-endian:  magic u32 | flags u8 | block size code u8 | content size u64? | header checksum u8

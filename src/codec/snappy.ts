@@ -1,5 +1,5 @@
+import { hasAt, int32At } from "../base/bytes.js";
 import { Workspace } from "../kernel/workspace.js";
-import { hasAt, int32At } from "./bytes.js";
 import { type CodecFailure, type Decoded, malformed, TOO_LARGE } from "./outcome.js";
 
 // Java clients frame blocks as xerial does: this magic and two versions, then blocks with int32 sizes.

@@ -1,6 +1,6 @@
+import { uint32LittleAt } from "../base/bytes.js";
 import { Workspace } from "../kernel/workspace.js";
 import { ZSTD_OUTPUT_TOO_SMALL, zstdDecompress } from "../kernel/zstd.js";
-import { uint32LittleAt } from "./bytes.js";
 import { type Decoded, malformed, TOO_LARGE } from "./outcome.js";
 
 const FIRST_OUTPUT_BYTES = 4 * 1024 * 1024;

@@ -1,15 +1,15 @@
-import { requireBytes, requireInteger } from "../arguments.js";
+import { requireBytes, requireInteger } from "../base/arguments.js";
 import { kernelWith } from "./instance.js";
 
 // Small enough that a piece, and the kernel's fold of it, stay in the CPU's cache.
-const PIECE_BYTES = 64 * 1024;
+const SLICE_BYTES = 64 * 1024;
 
 function checksum(name: "crc32c" | "crc32", bytes: Uint8Array, previous: number): number {
   let crc = previous;
-  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-    const piece = bytes.length <= PIECE_BYTES ? bytes : bytes.subarray(at, at + PIECE_BYTES);
-    const { exports, freeAt } = kernelWith(piece);
-    crc = exports[name](freeAt, piece.length, crc);
+  for (let at = 0; at < bytes.length; at += SLICE_BYTES) {
+    const slice = bytes.length <= SLICE_BYTES ? bytes : bytes.subarray(at, at + SLICE_BYTES);
+    const { exports, freeAt } = kernelWith(slice);
+    crc = exports[name](freeAt, slice.length, crc);
   }
   return crc >>> 0;
 }

@@ -1,5 +1,6 @@
-import { wrongType } from "../arguments.js";
-import { SegscanError } from "../errors.js";
+import { wrongType } from "../base/arguments.js";
+import { decodeBase64 } from "../base/bytes.js";
+import { SegscanError } from "../base/errors.js";
 
 /** Compiled forms of the package's `segscan/kernel.wasm` and `segscan/zstd.wasm`. */
 export interface WasmModules {
@@ -22,15 +23,6 @@ export function useWasmModules(compiled: WasmModules): void {
     if (!(module instanceof WebAssembly.Module)) throw wrongType(name, "a WebAssembly.Module", module);
     modules[name] = module;
   }
-}
-
-export function decodeBase64(text: string): Uint8Array<ArrayBuffer> {
-  // Node 20's atob is written in JavaScript, and slow enough to show in start-up time.
-  if (typeof Buffer === "function") return new Uint8Array(Buffer.from(text, "base64"));
-  const characters = atob(text);
-  const bytes = new Uint8Array(characters.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = characters.charCodeAt(at);
-  return bytes;
 }
 
 export function moduleOf(name: keyof WasmModules, base64: string): WebAssembly.Module {

@@ -4,12 +4,12 @@ import {
   BATCH_WORDS,
   FLAG_IMPOSSIBLE,
   FLAG_UNOPENED,
-  HEADER_BYTES,
   SEARCH_FOUND,
   SEARCH_NEEDS_BYTES,
-} from "../../assembly/layout.js";
+} from "../../assembly/abi.js";
+import { HEADER_BYTES } from "../../assembly/kafka-format.js";
+import { BatchTable } from "./batch-table.js";
 import { Kernel } from "./instance.js";
-import { Run } from "./run.js";
 
 /** Holds a batch of Kafka's default largest size wherever it starts in a read. */
 export const WINDOW_BYTES = 2 * 1024 * 1024;
@@ -77,7 +77,7 @@ export class Walker {
   }
 
   /** The leading batches whose CRCs hold, valid until the next call. `position` is that of `from`. */
-  walk(position: number, from: number, to: number, maxBatchBytes: number): Run | null {
+  walk(position: number, from: number, to: number, maxBatchBytes: number): BatchTable | null {
     const { windowAt, tableAt } = this;
     const count = this.kernel.exports.walkBatches(
       windowAt + from,
@@ -88,7 +88,7 @@ export class Walker {
       tableAt,
       MAX_ROWS,
     );
-    return count === 0 ? null : new Run(position, this.rows(count), this.window.subarray(from, to));
+    return count === 0 ? null : new BatchTable(position, this.rows(count), this.window.subarray(from, to));
   }
 
   /**
@@ -129,8 +129,8 @@ export class Walker {
     return rows === 0 ? 0 : (words[last + BATCH_START] as number) + (words[last + BATCH_SIZE] as number);
   }
 
-  runOfRows(position: number, rows: number): Run {
-    return new Run(position, this.rows(rows), null);
+  tableOfRows(position: number, rows: number): BatchTable {
+    return new BatchTable(position, this.rows(rows), null);
   }
 
   private loadHeader(header: Uint8Array): number {
@@ -146,9 +146,9 @@ export class Walker {
   }
 
   /** A run of one batch, from its header alone. */
-  describe(position: number, header: Uint8Array): Run {
+  describe(position: number, header: Uint8Array): BatchTable {
     this.kernel.exports.describeBatch(this.loadHeader(header), 0, this.tableAt);
-    return new Run(position, this.rows(1).slice(), null);
+    return new BatchTable(position, this.rows(1).slice(), null);
   }
 
   checksum(castagnoli: boolean, from: number, sizeBytes: number, previous: number): number {

@@ -1,4 +1,5 @@
-import { FRAGMENT_BYTES, HEADER_WORDS, RECORD_WORDS, RECORDS_TABLE_FULL } from "../../assembly/layout.js";
+import { FRAGMENT_BYTES, HEADER_WORDS, RECORD_WORDS, RECORDS_TABLE_FULL } from "../../assembly/abi.js";
+import type { Offsets } from "../base/ranges.js";
 import { Kernel } from "./instance.js";
 
 // WASM memory never shrinks, so an instance that one huge batch has grown is let go.
@@ -7,7 +8,7 @@ const FIRST_TABLE_BYTES = 64 * 1024;
 
 /** The outcome of a record walk. The views are valid until the workspace is next used. */
 export interface RecordWalk {
-  /** One of the RECORD statuses in layout.ts. */
+  /** One of the RECORD statuses in abi.ts. */
   status: number;
   /** How many records were sound. */
   count: number;
@@ -128,7 +129,7 @@ export class Workspace {
 
   /**
    * The records that were just walked as JSON Lines, valid until the next call. Null if any has other bytes than
-   * printable ASCII. `fragments` are laid out as layout.ts says.
+   * printable ASCII. `fragments` are laid out as abi.ts says.
    */
   recordLines({ count, firstWord }: RecordWalk, fragments: Uint8Array): Uint8Array | null {
     const { kernel, payloadAt, payloadBytes } = this;
@@ -143,7 +144,7 @@ export class Workspace {
   }
 
   /** The first and last offsets stored in the messages that were just walked. */
-  messageOffsets(): { first: bigint; last: bigint } {
+  messageOffsets(): Offsets {
     return { first: this.kernel.longResult(1), last: this.kernel.longResult(2) };
   }
 }

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { codeOf, messageOf } from "../errors.js";
-import type { Spool } from "../run/archive/kept-file.js";
-import type { ChunkStream } from "../run/archive/members.js";
-import { readFromBytes } from "../source/input.js";
+import { readFromBytes } from "../base/bytes.js";
+import { codeOf, messageOf } from "../base/errors.js";
+import type { Spool } from "../log/archives/kept-file.js";
+import type { ChunkStream } from "../storage/archive/members.js";
 
 const MEMORY_BYTES = 8 * 1024 * 1024;
 const GUNZIP_CHUNK_BYTES = 256 * 1024;

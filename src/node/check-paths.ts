@@ -1,15 +1,15 @@
 import { availableParallelism, hostname } from "node:os";
-import { requireInteger, wrongType } from "../arguments.js";
-import type { Report, Shard } from "../report/report.js";
-import { mountArchives } from "../run/archive/mount.js";
-import { checkTree, type TreeOptions, type Workload } from "../run/check-tree.js";
-import { type CheckOptions, requireControls } from "../run/options.js";
-import type { Lane } from "../run/pool.js";
-import { requireShard } from "../run/shard.js";
+import { requireInteger, wrongType } from "../base/arguments.js";
+import { checkTree, type TreeOptions, type Workload } from "../features/check/check-logs.js";
+import type { Report, Shard } from "../features/check/report.js";
+import { requireShard } from "../features/check/shard.js";
+import { mountArchives } from "../log/archives/mount.js";
+import type { ScanWorker } from "../scan/threads/pool.js";
+import { type CheckOptions, requireControls } from "../storage/options.js";
 import { gunzip, TemporarySpool } from "./archive-host.js";
-import { DiskTree } from "./disk-tree.js";
+import { DiskStorage } from "./disk-storage.js";
+import { startWorker } from "./start-worker.js";
 import { rateLimitOf } from "./throttle.js";
-import { startWorkerLane } from "./worker-lane.js";
 
 /** Options of {@link checkPaths}. */
 export interface CheckPathsOptions extends CheckOptions {
@@ -72,7 +72,7 @@ export async function checkPaths(paths: readonly string[], options: CheckPathsOp
 }
 
 /** The machine's files, and the options that scan them on its threads. */
-export function diskJob(options: CheckPathsOptions): { tree: DiskTree; treeOptions: TreeOptions } {
+export function diskJob(options: CheckPathsOptions): { tree: DiskStorage; treeOptions: TreeOptions } {
   requireControls(options);
   const { deep = false, direct, maxBytesPerSecond, topics = [] } = options;
   requireStrings("topics", topics);
@@ -84,9 +84,9 @@ export function diskJob(options: CheckPathsOptions): { tree: DiskTree; treeOptio
   const disk = { direct, rateLimit };
   // A disk that sets the pace is best read in order, and its bad sectors only once.
   const maySplit = !deep && !direct && rateLimit === undefined;
-  const lanes = (workload: Workload, local: Lane): Lane[] => [
+  const lanes = (workload: Workload, local: ScanWorker): ScanWorker[] => [
     local,
-    ...Array.from({ length: workersFor(workload, jobs, deep, maySplit) }, () => startWorkerLane(disk)),
+    ...Array.from({ length: workersFor(workload, jobs, deep, maySplit) }, () => startWorker(disk)),
   ];
-  return { tree: new DiskTree(disk), treeOptions: { ...options, lanes, maySplit } };
+  return { tree: new DiskStorage(disk), treeOptions: { ...options, lanes, maySplit } };
 }

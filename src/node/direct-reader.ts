@@ -1,6 +1,6 @@
 import { closeSync, read } from "node:fs";
 import { BLOCK_BYTES } from "../scan/window.js";
-import type { ByteReader } from "../source/byte-source.js";
+import type { ByteReader } from "../storage/byte-source.js";
 
 const CHUNK_BYTES = 4 * 1024 * 1024;
 /** One is being scanned, one is spare, and the others keep the disk's queue full. */
@@ -65,9 +65,9 @@ export class DirectReader implements ByteReader {
     for (let ahead = start + CHUNK_BYTES; ahead < end; ahead += CHUNK_BYTES) this.chunkAt(ahead);
     const filledBytes = await chunk.filled;
     if (filledBytes === null || position - start >= filledBytes) return null;
-    const piece = chunk.bytes.subarray(position - start, Math.min(position - start + into.length, filledBytes));
-    into.set(piece);
-    return piece.length;
+    const slice = chunk.bytes.subarray(position - start, Math.min(position - start + into.length, filledBytes));
+    into.set(slice);
+    return slice.length;
   }
 
   /** Asks the disk for just these blocks: to find which one is bad, or to see bytes as they are now. */
@@ -78,9 +78,9 @@ export class DirectReader implements ByteReader {
     const lead = position % BLOCK_BYTES;
     const sizeBytes = Math.min(Math.ceil((lead + into.length) / BLOCK_BYTES) * BLOCK_BYTES, CHUNK_BYTES);
     const filledBytes = await this.readAligned(position - lead, chunk.bytes.subarray(0, sizeBytes));
-    const piece = chunk.bytes.subarray(lead, Math.min(lead + into.length, filledBytes));
-    into.set(piece);
-    return piece.length;
+    const slice = chunk.bytes.subarray(lead, Math.min(lead + into.length, filledBytes));
+    into.set(slice);
+    return slice.length;
   }
 
   async close(): Promise<void> {

@@ -1,8 +1,8 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { resolve } from "node:path";
-import { wrongType } from "../arguments.js";
-import { BoundedSource, type ByteReader, type ByteSource } from "../source/byte-source.js";
-import { sourceOf } from "../source/input.js";
+import { wrongType } from "../base/arguments.js";
+import { BoundedSource, type ByteReader, type ByteSource } from "../storage/byte-source.js";
+import { sourceOf } from "../storage/input.js";
 
 /** Holds a descriptor only while it is in use, so that no reader leaks one and the source can be read again. */
 class FileReader implements ByteReader {

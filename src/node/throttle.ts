@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ByteReader } from "../source/byte-source.js";
+import type { ByteReader } from "../storage/byte-source.js";
 
 /** A read rate that all threads share. Plain data, so that it can be sent to a worker. */
 export interface RateLimit {

@@ -1,11 +1,13 @@
 // Drivers: they answer a scan's requests for bytes.
 
-import { requireInteger } from "../arguments.js";
-import type { BoundedSource } from "../source/byte-source.js";
-import { readFromBytes } from "../source/input.js";
+import { requireInteger } from "../base/arguments.js";
+import { readFromBytes } from "../base/bytes.js";
+import type { Span } from "../base/span.js";
+import { nextTask, unlessAborted } from "../base/tasks.js";
+import type { BoundedSource } from "../storage/byte-source.js";
 import { type ScanEvent, type Scanning, type ScanOptions, scanSegment } from "./scan-segment.js";
-import type { SegmentScan, Span } from "./summary.js";
-import { type WalkedPiece, walkPiece } from "./walk-piece.js";
+import type { SegmentScan } from "./summary.js";
+import { type VerifiedRange, verifyRange } from "./threads/verify-range.js";
 import type { ReadRequest } from "./window.js";
 
 export interface DriveOptions {
@@ -22,33 +24,12 @@ export interface DriveOptions {
 const TIME_SLICE_MS = 5;
 let sliceStart = 0;
 
-export function nextTask(): Promise<void> {
-  if (typeof setImmediate === "function") return new Promise((resolve) => setImmediate(resolve));
-  // Browsers delay nested timeouts by 4 ms, and messages not at all.
-  return new Promise((resolve) => {
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => resolve(port1.close());
-    port2.postMessage(null);
-  });
-}
-
 /** Resolves in a later task if this one has run long. */
 function shareThread(): Promise<void> | undefined {
   // Not `performance`, which Node takes over a millisecond to load. The clock may also step back.
   if (Math.abs(Date.now() - sliceStart) < TIME_SLICE_MS) return undefined;
   return nextTask().then(() => {
     sliceStart = Date.now();
-  });
-}
-
-/** Rejects as soon as the signal fires, even if the read never returns. */
-export function unlessAborted(read: Promise<number>, signal: AbortSignal | undefined): Promise<number> {
-  if (signal === undefined) return read;
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort, { once: true });
-    read.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
 }
 
@@ -139,8 +120,12 @@ export async function scanSource(
   return value as SegmentScan;
 }
 
-export async function walkSource(source: BoundedSource, piece: Span, options: DriveOptions): Promise<WalkedPiece> {
-  return (await drive(source, walkPiece(piece, source.sizeBytes ?? 0), options).next()).value as WalkedPiece;
+export async function verifySourceRange(
+  source: BoundedSource,
+  piece: Span,
+  options: DriveOptions,
+): Promise<VerifiedRange> {
+  return (await drive(source, verifyRange(piece, source.sizeBytes ?? 0), options).next()).value as VerifiedRange;
 }
 
 /** Scans bytes that are in memory, with no promises. */

@@ -1,25 +1,27 @@
-import { CODEC_MASK, FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/layout.js";
-import { MAX_INT64 } from "../arguments.js";
-import { codeOf } from "../errors.js";
-import type { OffsetIndex } from "../format/offset-index.js";
-import { DEFAULT_MAX_BATCH_BYTES } from "../format/open-batch.js";
-import { crcHolds } from "../format/raw-header.js";
-import type { TimeIndex } from "../format/side-indexes.js";
-import { kindByContent, kindBySignature, SNIFF_BYTES } from "../format/sniff.js";
-import { Run } from "../kernel/run.js";
+import { FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/abi.js";
+import { CODEC_MASK } from "../../assembly/kafka-format.js";
+import { codeOf } from "../base/errors.js";
+import { MAX_INT64 } from "../base/longs.js";
+import { endOf } from "../base/span.js";
+import { DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
+import { crcHolds } from "../format/batch/raw-header.js";
+import type { OffsetIndex } from "../format/files/offset-index.js";
+import type { TimeIndex } from "../format/files/side-indexes.js";
+import { kindByContent, kindBySignature, SNIFF_BYTES } from "../format/files/sniff.js";
+import { BatchTable } from "../kernel/batch-table.js";
 import { Walker } from "../kernel/walker.js";
-import { BlockSummer } from "./block-sums.js";
 import { type ContentOptions, openWrappers, withoutBadContents } from "./contents.js";
-import { IndexAudit } from "./index-audit.js";
-import { Ledger } from "./ledger.js";
 import { MAX_FINDINGS } from "./limits.js";
-import { OffsetOrder, type Piece } from "./order.js";
-import type { SegmentRange } from "./order-conflict.js";
-import { ProducerFollower } from "./producers.js";
-import { resynchronise } from "./resync.js";
-import { BatchSearch } from "./search.js";
-import { SparseRanges } from "./sparse-ranges.js";
-import { type Damage, endOf, type Fault, isTail, type SegmentScan } from "./summary.js";
+import { OffsetOrder, type ScanItem } from "./order/order.js";
+import type { SegmentRange } from "./order/order-conflict.js";
+import { resynchronise } from "./resync/resync.js";
+import { BatchSearch } from "./resync/search.js";
+import { type Damage, type Fault, isTail, type SegmentScan } from "./summary.js";
+import { BlockSummer } from "./totals/block-sums.js";
+import { IndexAudit } from "./totals/index-audit.js";
+import { ProducerFollower } from "./totals/producers.js";
+import { ScanRecorder } from "./totals/recorder.js";
+import { SparseRanges } from "./totals/sparse-ranges.js";
 import { BatchWalk } from "./walk.js";
 import { LimitReached, type Reading, type Request, Window } from "./window.js";
 
@@ -41,20 +43,20 @@ export interface ScanOptions extends Partial<SegmentRange> {
   /** Whether the driver answers requests for rows. */
   isHelped?: boolean;
   /** The driver has rows for the batches before this, which were verified as deeply as this scan would. */
-  soundBytes?: number | undefined;
+  intactBytes?: number | undefined;
   /** Start at this batch rather than at the first. */
   position?: number;
 }
 
 /** A run is valid until the scan's next step. */
-export type ScanEvent = { kind: "run"; run: Run } | { kind: "damage"; damage: Damage };
+export type ScanEvent = { kind: "batches"; table: BatchTable } | { kind: "damage"; damage: Damage };
 export type Scanning<T = SegmentScan> = Generator<Request | ScanEvent, T, number>;
 
 class SegmentScanner {
   private readonly walk: BatchWalk;
   private readonly search: BatchSearch;
   private readonly order: OffsetOrder | null;
-  private readonly ledger: Ledger;
+  private readonly recorder: ScanRecorder;
   private readonly contents: ContentOptions;
   private readonly needsBytes: boolean;
   private readonly indexes: IndexAudit;
@@ -80,29 +82,29 @@ class SegmentScanner {
     this.indexes = new IndexAudit(range.baseOffset ?? 0n, options.index ?? null, options.timeIndex ?? null);
     this.walk = new BatchWalk(window);
     this.search = new BatchSearch(window, this.walk);
-    this.ledger = new Ledger(range, options.index ?? null);
+    this.recorder = new ScanRecorder(range, options.index ?? null);
     this.order = checkOffsets
       ? new OffsetOrder({
           ...range,
           keepBytes: this.needsBytes,
-          openWrappers: (run, from, to) => openWrappers(run, contents, from, to),
+          openWrappers: (table, from, to) => openWrappers(table, contents, from, to),
         })
       : null;
   }
 
-  *run(): Scanning {
-    const { scan } = this.ledger;
+  *scan(): Scanning {
+    const { scan } = this.recorder;
     try {
       while (yield* this.step()) {
         if (scan.damage.length >= (this.options.maxFindings ?? MAX_FINDINGS)) throw new LimitReached("findings");
-        if (this.ledger.tally.isFull && !this.options.emit) throw new LimitReached("stretches");
+        if (this.recorder.totals.isFull && !this.options.emit) throw new LimitReached("stretches");
       }
     } catch (error) {
       if (!(error instanceof LimitReached) && codeOf(error) !== "look-back") throw error;
       scan.stoppedAt = { position: this.position, limit: error instanceof LimitReached ? error.limit : "look-back" };
     }
     yield* this.record(this.order?.finish() ?? []);
-    const last = this.ledger.finish();
+    const last = this.recorder.finish();
     scan.sizeBytes = Number.isFinite(this.window.sizeBytes) ? this.window.sizeBytes : this.position;
     scan.indexes = this.indexes.finish(scan.lastBatch === null ? 0 : endOf(scan.lastBatch));
     scan.producers = this.producers.finish();
@@ -115,17 +117,17 @@ class SegmentScanner {
 
   /** Takes one run of batches or one damaged span. Returns false at the end. */
   private *step(): Scanning<boolean> {
-    const { isHelped = false, soundBytes = 0 } = this.options;
-    const run = yield* this.needsBytes && this.position >= soundBytes
-      ? this.walk.runAt(this.position)
-      : this.walk.longRunAt(this.position, isHelped, this.needsBytes ? soundBytes : Number.POSITIVE_INFINITY);
-    if (run !== null) return yield* this.takeRun(run);
+    const { isHelped = false, intactBytes = 0 } = this.options;
+    const table = yield* this.needsBytes && this.position >= intactBytes
+      ? this.walk.batchesAt(this.position)
+      : this.walk.manyBatchesAt(this.position, isHelped, this.needsBytes ? intactBytes : Number.POSITIVE_INFINITY);
+    if (table !== null) return yield* this.takeBatches(table);
     if (this.position === 0 && this.options.sniff !== false) {
       this.head = yield* this.window.peek(0, SNIFF_BYTES);
       // An archive holds valid batches, and a report on those would mislead.
-      if (this.options.baseOffset == null) this.ledger.scan.otherKind = kindBySignature(this.head);
+      if (this.options.baseOffset == null) this.recorder.scan.otherKind = kindBySignature(this.head);
     }
-    if (this.position >= this.window.sizeBytes || this.ledger.scan.otherKind !== null) return false;
+    if (this.position >= this.window.sizeBytes || this.recorder.scan.otherKind !== null) return false;
 
     const { window, walk, search, order } = this;
     const bounds = order?.bounds ?? { minOffset: 0n, maxOffset: MAX_INT64 };
@@ -143,8 +145,8 @@ class SegmentScanner {
     // A live broker may have filled these bytes since they were read.
     if (!faults.every(isTail) && window.canReadAgain(this.position)) {
       window.forget();
-      const written = yield* walk.runAt(this.position);
-      if (written !== null) return yield* this.takeRun(written);
+      const written = yield* walk.batchesAt(this.position);
+      if (written !== null) return yield* this.takeBatches(written);
     }
     for (const fault of faults) yield* this.take(fault);
     const last = faults.at(-1);
@@ -152,44 +154,45 @@ class SegmentScanner {
     return last !== undefined;
   }
 
-  private *takeRun(found: Run): Scanning<boolean> {
-    const run = found.hasBytes || this.isKnownSound(found) ? found : yield* this.withBytes(found);
-    if (run === null) return true;
-    this.previousMagic = run.magic(run.count - 1);
-    this.followsWrapper = this.previousMagic < 2 && (run.flags(run.count - 1) & CODEC_MASK) !== 0;
-    if (this.needsBytes) openWrappers(run, this.contents);
-    this.position = run.end;
-    yield* this.take(run);
+  private *takeBatches(found: BatchTable): Scanning<boolean> {
+    const table = found.hasBytes || this.isKnownIntact(found) ? found : yield* this.withBytes(found);
+    if (table === null) return true;
+    this.previousMagic = table.magic(table.count - 1);
+    this.followsWrapper = this.previousMagic < 2 && (table.flags(table.count - 1) & CODEC_MASK) !== 0;
+    if (this.needsBytes) openWrappers(table, this.contents);
+    this.position = table.end;
+    yield* this.take(table);
     return true;
   }
 
-  private isKnownSound(run: Run): boolean {
-    return run.end <= (this.options.soundBytes ?? 0);
+  private isKnownIntact(table: BatchTable): boolean {
+    return table.end <= (this.options.intactBytes ?? 0);
   }
 
   /** Reads a batch larger than the window again, if it is to be opened. Null if it has changed since. */
-  private *withBytes(run: Run): Reading<Run | null> {
-    const isNeeded = this.needsBytes || run.flags(0) & (FLAG_UNOPENED | FLAG_IMPOSSIBLE);
-    if (!isNeeded || run.sizeOf(0) > this.contents.maxBatchBytes) return run;
-    const bytes = yield* this.window.peek(run.position, run.sizeOf(0));
-    return crcHolds(bytes) ? run.withBytes(bytes) : null;
+  private *withBytes(table: BatchTable): Reading<BatchTable | null> {
+    const isNeeded = this.needsBytes || table.flags(0) & (FLAG_UNOPENED | FLAG_IMPOSSIBLE);
+    if (!isNeeded || table.sizeOf(0) > this.contents.maxBatchBytes) return table;
+    const bytes = yield* this.window.peek(table.position, table.sizeOf(0));
+    return crcHolds(bytes) ? table.withBytes(bytes) : null;
   }
 
-  private take(piece: Piece): Scanning<void> {
-    return this.record(this.order?.push(piece) ?? [piece]);
+  private take(item: ScanItem): Scanning<void> {
+    return this.record(this.order?.push(item) ?? [item]);
   }
 
-  private *record(settled: readonly Piece[]): Scanning<void> {
-    const { ledger, contents, options } = this;
-    for (const piece of settled) {
-      const mustOpen = piece instanceof Run && !piece.hasBytes && options.emit ? { ...contents, deep: true } : contents;
-      for (const part of piece instanceof Run && !this.isKnownSound(piece)
-        ? withoutBadContents(piece, mustOpen, ledger.needsFirstOffset)
-        : [piece]) {
-        const damage = part instanceof Run ? ledger.addRun(part) : ledger.addFault(part);
+  private *record(settled: readonly ScanItem[]): Scanning<void> {
+    const { recorder, contents, options } = this;
+    for (const item of settled) {
+      const mustOpen =
+        item instanceof BatchTable && !item.hasBytes && options.emit ? { ...contents, deep: true } : contents;
+      for (const part of item instanceof BatchTable && !this.isKnownIntact(item)
+        ? withoutBadContents(item, mustOpen, recorder.needsFirstOffset)
+        : [item]) {
+        const damage = part instanceof BatchTable ? recorder.addBatches(part) : recorder.addFault(part);
         if (damage !== null) yield* this.report(damage);
-        if (!(part instanceof Run)) continue;
-        if (options.emit) yield { kind: "run", run: part };
+        if (!(part instanceof BatchTable)) continue;
+        if (options.emit) yield { kind: "batches", table: part };
         else for (const follower of [this.indexes, this.producers, this.summer, this.sparse]) follower.add(part);
       }
     }
@@ -198,12 +201,12 @@ class SegmentScanner {
   private *report(damage: Damage | null): Scanning<void> {
     if (damage === null) return;
     if (this.options.emit) yield { kind: "damage", damage };
-    else this.ledger.scan.damage.push(damage);
+    else this.recorder.scan.damage.push(damage);
   }
 
   /** With no intact batch and no header that fits, nothing shows that the input is a segment at all. */
   private nameOtherKind(last: Fault | null): void {
-    const { scan } = this.ledger;
+    const { scan } = this.recorder;
     if (this.head === null || scan.batches > 0 || scan.stoppedAt !== null) return;
     const hasHeaders = (fault: Fault | null): boolean =>
       fault !== null &&
@@ -229,7 +232,7 @@ export function* scanSegment(options: ScanOptions): Scanning {
   const { sizeBytes = Number.POSITIVE_INFINITY, lookBackBytes = Number.POSITIVE_INFINITY } = options;
   let failed = false;
   try {
-    return yield* new SegmentScanner(new Window(walker, sizeBytes, lookBackBytes), options).run();
+    return yield* new SegmentScanner(new Window(walker, sizeBytes, lookBackBytes), options).scan();
   } catch (error) {
     failed = true;
     throw error;

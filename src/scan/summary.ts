@@ -1,20 +1,12 @@
 // What a scan of one segment returns. It is plain data, so that it can cross threads.
 
-import type { BatchFailure } from "../format/open-batch.js";
-import type { FileKind } from "../format/sniff.js";
-import type { BlockSums } from "./block-sums.js";
-import type { IndexFindings } from "./index-audit.js";
-import type { ProducerFindings } from "./producers.js";
-
-/** Bytes of the segment, from `position` up to `position + sizeBytes`. */
-export interface Span {
-  position: number;
-  sizeBytes: number;
-}
-
-export function endOf(span: Span): number {
-  return span.position + span.sizeBytes;
-}
+import type { Offsets } from "../base/ranges.js";
+import type { Span } from "../base/span.js";
+import type { BatchFailure } from "../format/batch/open-batch.js";
+import type { FileKind } from "../format/files/sniff.js";
+import type { BlockSums } from "./totals/block-sums.js";
+import type { IndexFindings } from "./totals/index-audit.js";
+import type { ProducerFindings } from "./totals/producers.js";
 
 export interface FlippedBit {
   position: number;
@@ -85,7 +77,7 @@ export interface Extent extends Span {
 }
 
 /** Adjacent intact batches of one magic and leader epoch. */
-export interface Stretch extends Extent {
+export interface EpochRange extends Extent {
   lastBatchPosition: number;
   magic: number;
   leaderEpoch: number;
@@ -110,9 +102,9 @@ export interface SegmentScan {
   /** The first and last intact batches' offsets and greatest timestamps. */
   ends: { firstOffset: bigint; lastOffset: bigint; firstTimestamp: bigint; lastTimestamp: bigint } | null;
   damage: Damage[];
-  stretches: Stretch[];
+  epochRanges: EpochRange[];
   /** The parts of the damage that are valid batches whose offsets are out of order. */
-  rivals: Span[];
+  conflictingBatches: Span[];
   /** The first few. */
   gaps: Gap[];
   hasThinnedBatch: boolean;
@@ -124,7 +116,7 @@ export interface SegmentScan {
   producers: ProducerFindings;
   blocks: BlockSums;
   /** Where an offset may have no record. */
-  sparse: { first: bigint; last: bigint }[];
+  sparse: Offsets[];
   belowBase: Extent | null;
   overflow: Extent | null;
   overlap: Extent | null;

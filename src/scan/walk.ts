@@ -1,10 +1,10 @@
-import { HEADER_BYTES, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "../../assembly/layout.js";
-import { int32At } from "../codec/bytes.js";
-import { crcLayout, type RawHeader } from "../format/raw-header.js";
-import type { Run } from "../kernel/run.js";
+import { HEADER_BYTES, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "../../assembly/kafka-format.js";
+import { int32At } from "../base/bytes.js";
+import { crcLayout, type RawHeader } from "../format/batch/raw-header.js";
+import type { BatchTable } from "../kernel/batch-table.js";
 import { MAX_ROWS } from "../kernel/walker.js";
-import { headerAt, leadsOn } from "./landing.js";
 import { CRC_CREDIT_BYTES } from "./limits.js";
+import { headerAt, leadsOn } from "./resync/landing.js";
 import { MAX_WINDOWED_BYTES, type Reading, type RowsRequest, type Window } from "./window.js";
 
 /** A failed CRC this small costs no more than handling the damage does. */
@@ -30,10 +30,10 @@ export class BatchWalk {
    * Like `runAt`, for a scan that wants no bytes. Its run spans many reads, so that a healthy log costs this small
    * loop and little other JavaScript: running and compiling the rest for each read would double a scan's time.
    */
-  *longRunAt(position: number, isHelped: boolean, before: number): Reading<Run | null> {
+  *manyBatchesAt(position: number, isHelped: boolean, before: number): Reading<BatchTable | null> {
     const end = Math.min(position + LONG_RUN_BYTES, before);
     const rows = this.isOverdrawn(position) ? 0 : yield* this.fillTable(position, end, isHelped);
-    return rows > 0 ? this.window.walker.runOfRows(position, rows) : yield* this.runAt(position);
+    return rows > 0 ? this.window.walker.tableOfRows(position, rows) : yield* this.batchesAt(position);
   }
 
   /**
@@ -66,14 +66,14 @@ export class BatchWalk {
   }
 
   /** The run is valid until the walk is next used. A batch larger than the window comes alone, with no bytes. */
-  *runAt(position: number): Reading<Run | null> {
+  *batchesAt(position: number): Reading<BatchTable | null> {
     const { window } = this;
     const loadedBytes = yield* window.load(position, HEADER_BYTES);
     if (loadedBytes <= MAGIC_AT) return null;
     const overdrawn = this.isOverdrawn(position);
     const testedBytes = overdrawn ? ALWAYS_TESTED_BYTES : MAX_WINDOWED_BYTES;
-    const run = this.walkLoaded(position, loadedBytes, testedBytes);
-    if (run !== null) return run;
+    const table = this.walkLoaded(position, loadedBytes, testedBytes);
+    if (table !== null) return table;
 
     const header = yield* headerAt(window, position);
     const sizeBytes = window.walker.declaredBytes(header.bytes);
@@ -91,7 +91,7 @@ export class BatchWalk {
   }
 
   /** The run that starts with this batch, whatever its CRC costs. */
-  *test(header: RawHeader, sizeBytes: number): Reading<Run | null> {
+  *test(header: RawHeader, sizeBytes: number): Reading<BatchTable | null> {
     const { window } = this;
     const { position } = header;
     if (sizeBytes <= MAX_WINDOWED_BYTES) {
@@ -103,7 +103,7 @@ export class BatchWalk {
     return crc === header.storedCrc() ? window.walker.describe(position, header.bytes) : null;
   }
 
-  private walkLoaded(position: number, loadedBytes: number, maxBatchBytes: number): Run | null {
+  private walkLoaded(position: number, loadedBytes: number, maxBatchBytes: number): BatchTable | null {
     const from = this.window.indexOf(position);
     return this.window.walker.walk(position, from, from + loadedBytes, maxBatchBytes);
   }

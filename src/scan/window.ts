@@ -1,4 +1,4 @@
-import { codeOf } from "../errors.js";
+import { codeOf } from "../base/errors.js";
 import { type Walker, WINDOW_BYTES } from "../kernel/walker.js";
 import { MAX_UNREADABLE_BYTES } from "./limits.js";
 import type { ScanLimit } from "./summary.js";
@@ -118,10 +118,10 @@ export class Window {
   *checksum(castagnoli: boolean, from: number, to: number, previous = 0): Reading<number | null> {
     let crc = previous;
     for (let at = from; at < to; ) {
-      const pieceBytes = Math.min(yield* this.load(at, 1), to - at);
-      if (pieceBytes === 0) return null;
-      crc = this.walker.checksum(castagnoli, this.indexOf(at), pieceBytes, crc);
-      at += pieceBytes;
+      const sliceBytes = Math.min(yield* this.load(at, 1), to - at);
+      if (sliceBytes === 0) return null;
+      crc = this.walker.checksum(castagnoli, this.indexOf(at), sliceBytes, crc);
+      at += sliceBytes;
     }
     return crc;
   }
@@ -158,19 +158,19 @@ export class Window {
     for (let done = 0; done < into.length; ) {
       const at = position + done;
       const block = at - (at % BLOCK_BYTES);
-      const piece = into.subarray(done, block + BLOCK_BYTES - position);
+      const slice = into.subarray(done, block + BLOCK_BYTES - position);
       try {
         if (!this.unreadableBlocks.has(block)) {
-          const readBytes = yield { kind: "read", position: at, into: piece, minBytes: piece.length };
-          if (readBytes < piece.length) return done + readBytes;
+          const readBytes = yield { kind: "read", position: at, into: slice, minBytes: slice.length };
+          if (readBytes < slice.length) return done + readBytes;
         }
       } catch (error) {
         if (!this.isBadSector(error)) throw error;
         this.unreadableBlocks.add(block);
         if (this.unreadableBlocks.size * BLOCK_BYTES > MAX_UNREADABLE_BYTES) throw new LimitReached("unreadable-bytes");
       }
-      if (this.unreadableBlocks.has(block)) piece.fill(UNREADABLE_FILL);
-      done += piece.length;
+      if (this.unreadableBlocks.has(block)) slice.fill(UNREADABLE_FILL);
+      done += slice.length;
     }
     return into.length;
   }

@@ -1,10 +1,10 @@
 // Replaces the archives in a choice with their files. The page keeps each member whole, in the browser's own blob
 // storage, since it goes back to them to show bytes and records.
-import { isSegmentName } from "../format/names.js";
-import { SNIFF_BYTES } from "../format/sniff.js";
-import { type ArchiveNotes, joinNotes, type Keeper, readContents } from "../run/archive/contents.js";
-import { archiveKindOf, type ChunkStream, membersOf } from "../run/archive/members.js";
-import type { ScanControls } from "../run/options.js";
+import { isSegmentName } from "../format/files/names.js";
+import { SNIFF_BYTES } from "../format/files/sniff.js";
+import { type ArchiveNotes, joinNotes, type Keeper, readContents } from "../log/archives/contents.js";
+import { archiveKindOf, type ChunkStream, membersOf } from "../storage/archive/members.js";
+import type { ScanControls } from "../storage/options.js";
 import type { Choice } from "./intake.js";
 
 const PART_BYTES = 8 * 1024 * 1024;

@@ -1,4 +1,4 @@
-import { counted, formatSize } from "../report/units.js";
+import { counted, formatSize } from "../text/units.js";
 import type { Choice } from "./intake.js";
 import type { ReaderClient } from "./workers.js";
 
@@ -16,18 +16,18 @@ export function saveBlob(name: string, blob: Blob): void {
 }
 
 function heldFile(name: string): WritableStream<Uint8Array<ArrayBuffer>> {
-  const pieces: Blob[] = [];
+  const slices: Blob[] = [];
   let sizeBytes = 0;
   return new WritableStream({
-    write: (piece) => {
-      sizeBytes += piece.length;
+    write: (slice) => {
+      sizeBytes += slice.length;
       if (sizeBytes > MAX_HELD_BYTES)
         throw new Error(
           `This browser can save at most ${formatSize(MAX_HELD_BYTES)} of records. Choose fewer files, or use segscan dump.`,
         );
-      pieces.push(new Blob([piece]));
+      slices.push(new Blob([slice]));
     },
-    close: () => saveBlob(name, new Blob(pieces, { type: "application/x-ndjson" })),
+    close: () => saveBlob(name, new Blob(slices, { type: "application/x-ndjson" })),
   });
 }
 
@@ -43,13 +43,13 @@ export async function saveRecords(
   try {
     await reader.call("startExport", files, paths);
     for (let sizeBytes = 0; ; onBytes(sizeBytes)) {
-      const piece = await reader.call("nextExport");
-      if ("skipped" in piece) {
+      const slice = await reader.call("nextExport");
+      if ("skipped" in slice) {
         await writer.close();
-        return `Saved ${formatSize(sizeBytes)} of records.${piece.skipped > 0 ? ` ${counted(piece.skipped, "place")} could not be read.` : ""}`;
+        return `Saved ${formatSize(sizeBytes)} of records.${slice.skipped > 0 ? ` ${counted(slice.skipped, "place")} could not be read.` : ""}`;
       }
-      sizeBytes += piece.length;
-      await writer.write(piece);
+      sizeBytes += slice.length;
+      await writer.write(slice);
     }
   } catch (error) {
     await writer.abort();

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 
 export interface Loaded<T> {
   /** The latest result, which stays while the next one loads. */

@@ -1,8 +1,8 @@
 // Turns what was picked or dropped into a tree of files.
 
-import { baseOffsetInName, isDesktopLitter, isSegmentName } from "../format/names.js";
-import type { ArchiveNotes } from "../run/archive/contents.js";
-import { SAMPLE_PATH, sampleFiles } from "../run/sample.js";
+import { SAMPLE_PATH, sampleFiles } from "../features/check/sample.js";
+import { baseOffsetInName, isDesktopLitter, isSegmentName } from "../format/files/names.js";
+import type { ArchiveNotes } from "../log/archives/contents.js";
 
 export type Files = ReadonlyMap<string, Blob>;
 

@@ -1,20 +1,21 @@
 // What the page asks of the worker that looks inside segments. Each method is one request.
 
-import { type Observation, verdictFor } from "../check/observation.js";
-import type { BatchAnatomy } from "../format/fields.js";
-import { internalRecordsOf } from "../format/internal/plain.js";
-import type { Finding } from "../report/finding.js";
-import { type RepairPlan, repairPlanOf } from "../report/repair-plan.js";
-import { anatomyAt, bytesAt, headerBefore } from "../run/anatomy.js";
-import { dumpTree } from "../run/dump.js";
-import { type Focus, locate, type Spot } from "../run/locate.js";
-import { MemoryTree } from "../run/memory-tree.js";
-import { planRepair } from "../run/plan-repair.js";
-import { type Row, type RowKind, SegmentBrowser } from "../run/segment-browser.js";
-import type { SegmentStatistics } from "../run/segment-statistics.js";
-import { EVERYTHING } from "../run/select.js";
-import type { SegmentRange } from "../scan/order-conflict.js";
-import { sourceOf } from "../source/input.js";
+import { dumpTree } from "../features/dump/dump.js";
+import { anatomyAt, headerBefore } from "../features/explain/anatomy.js";
+import { type Focus, locate, type Spot } from "../features/explain/locate.js";
+import { type Row, type RowKind, SegmentBrowser } from "../features/explain/segment-browser.js";
+import type { SegmentStatistics } from "../features/explain/segment-statistics.js";
+import { planRepair } from "../features/repair/plan-repair.js";
+import { type RepairPlan, repairPlanOf } from "../features/repair/report.js";
+import type { Finding } from "../findings/finding.js";
+import { type Observation, verdictFor } from "../findings/observation.js";
+import type { BatchAnatomy } from "../format/batch/fields.js";
+import { internalRecordsOf } from "../format/messages/plain.js";
+import { EVERYTHING } from "../log/bounds.js";
+import type { SegmentRange } from "../scan/order/order-conflict.js";
+import { bytesAt } from "../storage/byte-source.js";
+import { sourceOf } from "../storage/input.js";
+import { MemoryStorage } from "../storage/memory-storage.js";
 import type { Files } from "./intake.js";
 
 export interface SegmentHandle extends SegmentRange {
@@ -74,7 +75,7 @@ export class Reader {
   }
 
   async repairPlan(files: Files, paths: readonly string[]): Promise<RepairPlan> {
-    return repairPlanOf(await planRepair(new MemoryTree(files), paths, {}));
+    return repairPlanOf(await planRepair(new MemoryStorage(files), paths, {}));
   }
 
   async startExport(files: Files, paths: readonly string[]): Promise<void> {
@@ -94,7 +95,7 @@ export class Reader {
     const report = ({ fact, severity }: Observation): void => {
       if (verdictFor(fact.code, severity) !== "healthy") this.skipped++;
     };
-    this.lines = dumpTree(new MemoryTree(files), paths, { ...options, report });
+    this.lines = dumpTree(new MemoryStorage(files), paths, { ...options, report });
   }
 
   /** The next piece of JSON Lines; at the end, how many places could not be read. */

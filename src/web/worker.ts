@@ -1,9 +1,9 @@
 // The program of every worker: a lane of the scan, or the reader. The build embeds it as text.
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { useWasmModules, type WasmModules } from "../kernel/modules.js";
-import { MemoryTree } from "../run/memory-tree.js";
-import { serveLane } from "../run/remote-lane.js";
-import type { ScanJob } from "../run/scan-file.js";
+import type { ScanJob } from "../scan/scan-file.js";
+import { serveJobs } from "../scan/threads/remote-worker.js";
+import { MemoryStorage } from "../storage/memory-storage.js";
 import type { Files } from "./intake.js";
 import { Reader } from "./reader.js";
 
@@ -12,12 +12,12 @@ export type WorkerRequest =
 export type ReaderReply = { id: number; result: unknown } | { id: number; failure: string };
 
 const reply = (message: unknown): void => postMessage(message);
-const takeJob = serveLane(reply);
+const takeJob = serveJobs(reply);
 const reader = new Reader();
 
 addEventListener("message", ({ data }: MessageEvent<WorkerRequest>) => {
   if ("modules" in data) useWasmModules(data.modules);
-  else if ("job" in data) takeJob(data.job, new MemoryTree(data.files));
+  else if ("job" in data) takeJob(data.job, new MemoryStorage(data.files));
   else {
     const { id, method, args } = data;
     (reader[method] as (...args: unknown[]) => Promise<unknown>)(...args).then(

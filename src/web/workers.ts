@@ -1,17 +1,17 @@
 import workerSource from "#embedded/web-worker.js";
+import { checkTree, type Workload } from "../features/check/check-logs.js";
+import type { Report } from "../features/check/report.js";
 import { allModules } from "../kernel/all-modules.js";
-import type { Report } from "../report/report.js";
-import { checkTree, type Workload } from "../run/check-tree.js";
-import { MemoryTree } from "../run/memory-tree.js";
-import type { CheckOptions } from "../run/options.js";
-import type { Lane } from "../run/pool.js";
-import { type LaneReply, RemoteLane } from "../run/remote-lane.js";
-import { sideFilesOf } from "../run/scan-file.js";
+import { sideFilesOf } from "../scan/scan-file.js";
+import type { ScanWorker } from "../scan/threads/pool.js";
+import { RemoteWorker, type WorkerReply } from "../scan/threads/remote-worker.js";
+import { MemoryStorage } from "../storage/memory-storage.js";
+import type { CheckOptions } from "../storage/options.js";
 import type { Choice, Files } from "./intake.js";
 import type { Reader } from "./reader.js";
 import type { ReaderReply, WorkerRequest } from "./worker.js";
 
-const MAX_LANES = 4;
+const MAX_WORKERS = 4;
 let workerUrl: string | undefined;
 
 /** A classic worker from a blob, which is the only kind that a page opened from a file may start. */
@@ -23,7 +23,7 @@ function startWorker(): { worker: Worker; send(request: WorkerRequest): void } {
   return { worker, send };
 }
 
-function startLane(files: Files): Lane {
+function startScanWorker(files: Files): ScanWorker {
   const { worker, send } = startWorker();
   const filesOf = (path: string): Files =>
     new Map(
@@ -31,21 +31,21 @@ function startLane(files: Files): Lane {
         files.has(wanted) ? [[wanted, files.get(wanted) as Blob]] : [],
       ),
     );
-  const lane = new RemoteLane(
+  const lane = new RemoteWorker(
     (job) => send({ job, files: filesOf(job.path) }),
     () => worker.terminate(),
   );
-  worker.onmessage = ({ data }: MessageEvent<LaneReply>) => lane.receive(data);
+  worker.onmessage = ({ data }: MessageEvent<WorkerReply>) => lane.receive(data);
   worker.onerror = ({ message }) => lane.fail(new Error(message ?? "This browser would not start a worker."));
   return lane;
 }
 
 export function checkChoice({ files, paths, archives }: Choice, options: CheckOptions): Promise<Report> {
-  const lanes = ({ segments }: Workload): Lane[] =>
-    Array.from({ length: Math.max(Math.min(segments, navigator.hardwareConcurrency || 1, MAX_LANES), 1) }, () =>
-      startLane(files),
+  const lanes = ({ segments }: Workload): ScanWorker[] =>
+    Array.from({ length: Math.max(Math.min(segments, navigator.hardwareConcurrency || 1, MAX_WORKERS), 1) }, () =>
+      startScanWorker(files),
     );
-  return checkTree(new MemoryTree(files), paths, { ...options, lanes, archives });
+  return checkTree(new MemoryStorage(files), paths, { ...options, lanes, archives });
 }
 
 /** Calls a {@link Reader} in a worker of its own. */

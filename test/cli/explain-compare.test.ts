@@ -1,6 +1,6 @@
 import { join as joinPath } from "node:path";
 import { describe, expect, it } from "vitest";
-import { diagnoseLine } from "../../src/report/error-lines.js";
+import { diagnoseLine } from "../../src/features/explain/error-lines.js";
 import { batch, join, smallBatch, smallSegment, TIME } from "../support/batches.js";
 import { flipBit, zero } from "../support/damage.js";
 import { logName, scratch, segscan } from "../support/files.js";

@@ -1,14 +1,14 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { divergenceOf } from "../../src/check/divergence.js";
-import { Merger } from "../../src/fleet/merge.js";
-import { parseTopicDescription } from "../../src/format/topic-description.js";
-import { toJson } from "../../src/index.js";
-import { decodeDigest } from "../../src/report/digest-text.js";
-import { checkTree } from "../../src/run/check-tree.js";
-import { MemoryTree } from "../../src/run/memory-tree.js";
-import { isInShard } from "../../src/run/shard.js";
+import { toJson } from "../../src/api/index.js";
+import { checkTree } from "../../src/features/check/check-logs.js";
+import { decodeDigest } from "../../src/features/check/digest-string.js";
+import { isInShard } from "../../src/features/check/shard.js";
+import { divergenceOf } from "../../src/features/merge/divergence.js";
+import { Merger } from "../../src/features/merge/merge.js";
+import { parseTopicDescription } from "../../src/format/files/topic-description.js";
+import { MemoryStorage } from "../../src/storage/memory-storage.js";
 import { batch, join, smallBatch } from "../support/batches.js";
 import { flipBit, seededBytes } from "../support/damage.js";
 import { FIXTURES, logName, scratch, segscan } from "../support/files.js";
@@ -34,7 +34,7 @@ async function reportOf(id, partitions, { perSegment = 1000, files = {} } = {}) 
     ),
   );
   const texts = Object.entries({ "meta.properties": `version=0\nbroker.id=${id}`, ...files });
-  const tree = new MemoryTree(
+  const tree = new MemoryStorage(
     new Map([...entries, ...texts.map(([name, text]) => [`logs/${name}`, Buffer.from(text)])]),
   );
   return toJson(await checkTree(tree, ["logs"], { host: `h${id}` }));

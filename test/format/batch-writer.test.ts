@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { BatchAccumulator, BatchBuilder, decodeBatches } from "../../src/index.js";
+import { BatchAccumulator, BatchBuilder, decodeBatches } from "../../src/api/index.js";
 import { join } from "../support/batches.js";
 import { seededBytes } from "../support/damage.js";
 import { fixture } from "../support/files.js";

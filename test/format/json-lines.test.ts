@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { decodeBatches } from "../../src/index.js";
-import { jsonLines } from "../../src/report/record-lines.js";
+import { decodeBatches } from "../../src/api/index.js";
+import { jsonLines } from "../../src/format/batch/record-text.js";
 import { batch } from "../support/batches.js";
 
 const bothWays = (fields, topic = "t") => {

@@ -1,19 +1,20 @@
 // Inputs and jobs for archives, stored reports and the output of kafka-topics.
+
 import { execFileSync } from "node:child_process";
-import { Merger } from "../../src/fleet/merge.js";
-import { formatMerged } from "../../src/fleet/merge-text.js";
-import { parseTopicDescription } from "../../src/format/topic-description.js";
+import { checkTree } from "../../src/features/check/check-logs.js";
+import { SAMPLE_PATH, sampleFiles } from "../../src/features/check/sample.js";
+import { Merger } from "../../src/features/merge/merge.js";
+import { formatMerged } from "../../src/features/merge/text.js";
+import { parseTopicDescription } from "../../src/format/files/topic-description.js";
+import { mountArchives } from "../../src/log/archives/mount.js";
 import { gunzip, TemporarySpool } from "../../src/node/archive-host.js";
-import { toJson } from "../../src/report/report.js";
-import { mountArchives } from "../../src/run/archive/mount.js";
-import { checkTree } from "../../src/run/check-tree.js";
-import { MemoryTree } from "../../src/run/memory-tree.js";
-import { SAMPLE_PATH, sampleFiles } from "../../src/run/sample.js";
+import { MemoryStorage } from "../../src/storage/memory-storage.js";
+import { toJson } from "../../src/text/json.js";
 import type { Job } from "./jobs.js";
 import type { Input } from "./samples.js";
 
 const DESCRIPTION = "\tTopic: orders\tPartition: 0\tLeader: 1\tReplicas: 1,2\tIsr: 1\tElr: \n";
-const REPORT = toJson(await checkTree(new MemoryTree(sampleFiles()), [SAMPLE_PATH], { host: "a" }));
+const REPORT = toJson(await checkTree(new MemoryStorage(sampleFiles()), [SAMPLE_PATH], { host: "a" }));
 
 export const REPORTS: Input[] = [{ name: "report", bytes: Buffer.from(REPORT) }];
 export const DESCRIPTIONS: Input[] = [{ name: "topics", bytes: Buffer.from(DESCRIPTION) }];
@@ -46,7 +47,7 @@ export const checkArchive: Job = async ({ bytes }) => {
   const spool = new TemporarySpool();
   try {
     const { tree, paths, archives } = await mountArchives(
-      new MemoryTree(new Map([["a", bytes]])),
+      new MemoryStorage(new Map([["a", bytes]])),
       ["a"],
       { spool, gunzip },
       {},

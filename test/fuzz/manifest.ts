@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { crc32c } from "../../src/kernel/checksums.js";
 import { undoRepair } from "../../src/node/repair/in-place.js";
 import { loadManifest, MANIFEST, type Manifest } from "../../src/node/repair/manifest.js";
-import { failureOf } from "../../src/run/file-tree.js";
+import { failureOf } from "../../src/storage/storage.js";
 import type { Input } from "./samples.js";
 
 const PLACEHOLDER = "/PARTITION";

@@ -1,5 +1,5 @@
-import { CRC_AT, HEADER_BYTES, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "../../assembly/layout.js";
-import { computedCrc, crcLayout } from "../../src/format/raw-header.js";
+import { CRC_AT, HEADER_BYTES, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "../../assembly/kafka-format.js";
+import { computedCrc, crcLayout } from "../../src/format/batch/raw-header.js";
 import type { Random } from "./random.js";
 
 export type Mutator = (random: Random, bytes: Buffer) => Buffer;

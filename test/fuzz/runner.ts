@@ -1,8 +1,8 @@
 // Runs the cases that main.ts sends. It is a process of its own, since only a kill ends a hang.
 import { getHeapStatistics } from "node:v8";
 import { InvalidArgumentError } from "commander";
-import { SegscanError } from "../../src/errors.js";
-import { formatSize } from "../../src/report/units.js";
+import { SegscanError } from "../../src/base/errors.js";
+import { formatSize } from "../../src/text/units.js";
 import type { Input } from "./samples.js";
 import { TARGETS } from "./targets.js";
 

@@ -1,12 +1,19 @@
 // Sound inputs for the mutators to start from.
+
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ATTRIBUTES_AT, CODEC_MASK, HEADER_BYTES, MAGIC_AT } from "../../assembly/layout.js";
-import { recordTypesOf } from "../../src/format/internal/decode.js";
-import { type Field, type FieldType, type Struct, type Value, versionBounds } from "../../src/format/message-schema.js";
-import { INTERNAL_TOPICS, offsetFileName } from "../../src/format/names.js";
-import { legacyValueAt, RawHeader } from "../../src/format/raw-header.js";
-import { MemoryTree } from "../../src/run/memory-tree.js";
+import { ATTRIBUTES_AT, CODEC_MASK, HEADER_BYTES, MAGIC_AT } from "../../assembly/kafka-format.js";
+import { legacyValueAt, RawHeader } from "../../src/format/batch/raw-header.js";
+import { INTERNAL_TOPICS, offsetFileName } from "../../src/format/files/names.js";
+import { recordTypesOf } from "../../src/format/messages/internal-records.js";
+import {
+  type Field,
+  type FieldType,
+  type Struct,
+  type Value,
+  versionBounds,
+} from "../../src/format/messages/schema.js";
+import { MemoryStorage } from "../../src/storage/memory-storage.js";
 import { type Mutator, mutateBytes, splitBatches } from "./mutate.js";
 import type { Random } from "./random.js";
 
@@ -43,13 +50,13 @@ export function mutated(samples: readonly Input[], mutate: Mutator): (random: Ra
 }
 
 /** The log directory that the input came from, with the input in its place, and with one partition. */
-export function logDirectoryWith({ name, bytes }: Input): { tree: MemoryTree; path: string } {
+export function logDirectoryWith({ name, bytes }: Input): { tree: MemoryStorage; path: string } {
   const [version, logs, first, second] = name.split("/");
   const path = `${version}/${logs}`;
   const partition = second === undefined ? "__consumer_offsets-0" : first;
   const beside = fixtures(new RegExp(`^${path}/(${partition}/|[^/]+$)`));
   const files = new Map(beside.map((file) => [file.name, file.bytes]));
-  return { tree: new MemoryTree(files.set(name, bytes)), path };
+  return { tree: new MemoryStorage(files.set(name, bytes)), path };
 }
 
 /** The compressed bytes of each batch, named by codec number and magic. */

@@ -1,12 +1,12 @@
 import { parseTime } from "../../src/cli/time.js";
 import { offset, size, wholeNumber } from "../../src/cli/values.js";
 import { decompress } from "../../src/codec/codecs.js";
-import { anatomyOf } from "../../src/format/fields.js";
-import { DEFAULT_MAX_BATCH_BYTES } from "../../src/format/open-batch.js";
-import { RawHeader } from "../../src/format/raw-header.js";
+import { diagnoseLine } from "../../src/features/explain/error-lines.js";
+import { anatomyOf } from "../../src/format/batch/fields.js";
+import { DEFAULT_MAX_BATCH_BYTES } from "../../src/format/batch/open-batch.js";
+import { RawHeader } from "../../src/format/batch/raw-header.js";
 import { crc32c } from "../../src/kernel/checksums.js";
-import { diagnoseLine } from "../../src/report/error-lines.js";
-import { decodeBatches } from "../../src/run/decode-batches.js";
+import { decodeBatches } from "../../src/log/decode-batches.js";
 import {
   ARCHIVES,
   checkArchive,

@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { checkPaths } from "../../src/node/index.js";
+import { checkPaths } from "../../src/api/node.js";
 import { flipBit, overwrite, zero } from "../support/damage.js";
 import { editFile, segscan } from "../support/files.js";
 import { startBroker, startLegacyBroker } from "./support/broker.js";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
-import { checkPaths } from "../../src/node/index.js";
+import { checkPaths } from "../../src/api/node.js";
 import { copyOf, segscan } from "../support/files.js";
 import { startCluster } from "./support/cluster.js";
 import { readWithKafka } from "./support/read-with-kafka.js";

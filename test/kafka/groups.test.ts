@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it, vi } from "vitest";
-import { shardOf } from "../../src/replay/shards.js";
+import { shardOf } from "../../src/state/shards.js";
 import { seededBytes, zero } from "../support/damage.js";
 import { editFile, logName, scratch, segscan } from "../support/files.js";
 import { classicGroup, commit, downgradedThenWritten, groupRecord, inTransaction, logOf } from "../support/internal.js";

@@ -2,10 +2,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
-import { recordTypesOf } from "../../src/format/internal/decode.js";
-import { consumerAssignment, consumerSubscription } from "../../src/format/internal/group-schemas.js";
-import { defaultOf } from "../../src/format/message-decoder.js";
-import { inVersions, versionBounds } from "../../src/format/message-schema.js";
+import { consumerAssignment, consumerSubscription } from "../../src/format/messages/group-schemas.js";
+import { recordTypesOf } from "../../src/format/messages/internal-records.js";
+import { defaultOf } from "../../src/format/messages/reader.js";
+import { inVersions, versionBounds } from "../../src/format/messages/schema.js";
 import { seededBytes } from "../support/damage.js";
 import { copyOf, logName, scratch, segscan } from "../support/files.js";
 import { internal, logOf } from "../support/internal.js";

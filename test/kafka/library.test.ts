@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { join as joinPath } from "node:path";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
-import { BatchAccumulator, BatchBuilder, decodeBatches, validateAppend } from "../../src/index.js";
+import { BatchAccumulator, BatchBuilder, decodeBatches, validateAppend } from "../../src/api/index.js";
 import { APPEND_CASES } from "../support/append-cases.js";
 import { int, join, message, smallBatch } from "../support/batches.js";
 import { scratch } from "../support/files.js";

@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { checkPaths } from "../../src/node/index.js";
+import { checkPaths } from "../../src/api/node.js";
 import { flipBit, overwrite, zero } from "../support/damage.js";
 import { editFile } from "../support/files.js";
 import { startBroker } from "./support/broker.js";

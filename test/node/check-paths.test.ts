@@ -1,8 +1,8 @@
 import { readdirSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { checkPaths } from "../../src/api/node.js";
 import { workersFor } from "../../src/node/check-paths.js";
-import { checkPaths } from "../../src/node/index.js";
 import { smallSegment } from "../support/batches.js";
 import { zero } from "../support/damage.js";
 import { copyOf, editFile, FIXTURES, logName, scratch } from "../support/files.js";

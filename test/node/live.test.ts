@@ -2,9 +2,9 @@
 import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import { expect, it } from "vitest";
-import { DiskTree } from "../../src/node/disk-tree.js";
-import { checkTree } from "../../src/run/check-tree.js";
-import { BoundedSource } from "../../src/source/byte-source.js";
+import { checkTree } from "../../src/features/check/check-logs.js";
+import { DiskStorage } from "../../src/node/disk-storage.js";
+import { BoundedSource } from "../../src/storage/byte-source.js";
 import { batch, join, smallSegment } from "../support/batches.js";
 import { flipBit } from "../support/damage.js";
 import { logName, scratch } from "../support/files.js";
@@ -15,7 +15,7 @@ const long = smallSegment(2000);
 async function checkWhile(onRead, after = () => {}) {
   const root = scratch({ [`t-0/${logName(0)}`]: long, [`t-0/${logName(4000)}`]: smallSegment(5, 4000) });
   const [first, second] = [0, 4000].map((offset) => joinPath(root, "t-0", logName(offset)));
-  const tree = new DiskTree();
+  const tree = new DiskStorage();
   const open = tree.open.bind(tree);
   let reads = 0;
   tree.open = (path) => {

@@ -6,8 +6,8 @@ import { expect, it } from "vitest";
 import { scratch } from "../support/files.js";
 
 it.each([
-  ["segscan", "src/index.d.ts"],
-  ["segscan-node", "src/node/index.d.ts"],
+  ["segscan", "src/api/index.d.ts"],
+  ["segscan-node", "src/api/node.d.ts"],
 ])("keeps the public API of %s, with TSDoc on every export", async (name, entry) => {
   const folder = scratch();
   const main = resolve("dist/esm/types", entry);

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { LONE_INPUT } from "../../src/check/partition-facts.js";
-import { observePartition } from "../../src/check/partition-rules.js";
-import { checkSegment } from "../../src/index.js";
+import { checkSegment } from "../../src/api/index.js";
+import { observePartition } from "../../src/features/check/rules/segments.js";
+import { LONE_INPUT } from "../../src/log/partition-facts.js";
 import { scanSource } from "../../src/scan/drive.js";
-import { sourceOf } from "../../src/source/input.js";
+import { sourceOf } from "../../src/storage/input.js";
 import { batch, bitwiseCrc, CASTAGNOLI, int, join, smallBatch, smallSegment } from "../support/batches.js";
 import { flipBit, overwrite, seededBytes, zero } from "../support/damage.js";
 import { fixture, inChunks, logName } from "../support/files.js";

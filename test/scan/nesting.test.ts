@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
-import { checkSegment, decodeBatches } from "../../src/index.js";
+import { checkSegment, decodeBatches } from "../../src/api/index.js";
 import { batch, int, join, marker, message, smallBatch, smallSegment } from "../support/batches.js";
 import { all, cutAt, flipBit, garble, overwrite, zero } from "../support/damage.js";
 import { brief } from "../support/findings.js";

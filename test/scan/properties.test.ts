@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { checkSegment } from "../../src/index.js";
+import { checkSegment } from "../../src/api/index.js";
 import { join } from "../support/batches.js";
 import { all, flipBit, garble, zero } from "../support/damage.js";
 import { FIXTURES, inChunks } from "../support/files.js";

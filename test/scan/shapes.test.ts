@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { checkSegment } from "../../src/index.js";
+import { checkSegment } from "../../src/api/index.js";
 import {
   batch,
   int,

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { WalkAhead } from "../../src/run/walk-ahead.js";
-import { scanSource, walkSource } from "../../src/scan/drive.js";
-import { sourceOf } from "../../src/source/input.js";
+import { scanSource, verifySourceRange } from "../../src/scan/drive.js";
+import { SplitScan } from "../../src/scan/threads/split-scan.js";
+import { sourceOf } from "../../src/storage/input.js";
 import { batch, join, smallSegment } from "../support/batches.js";
 import { all, flipBit, garble, zero } from "../support/damage.js";
 import { FIXTURES } from "../support/files.js";
@@ -12,8 +12,8 @@ const nested = join([0, 1, 2, 3].map((offset) => batch({ offset, records: [{ val
 const LOGS = [nested, ...FIXTURES.map(({ directory }) => join(batchesIn(filesIn(directory))))];
 const FAULTS = [zero, garble, (position, size) => flipBit(position, size % 8)];
 
-async function scanInPieces(bytes, pieceBytes) {
-  const ahead = new WalkAhead(bytes.length, (piece) => walkSource(sourceOf(bytes), piece, {}), 2, pieceBytes);
+async function scanInPieces(bytes, rangeBytes) {
+  const ahead = new SplitScan(bytes.length, (range) => verifySourceRange(sourceOf(bytes), range, {}), 2, rangeBytes);
   let helped = 0;
   const rowsAt = async (position) => {
     const rows = await ahead.rowsAt(position);
@@ -33,11 +33,11 @@ it("gives the same scan wherever the cuts fall", async () => {
     fc.nat(LOGS.length - 1),
     faults,
     fc.integer({ min: 300, max: 9000 }),
-    async (at, list, pieceBytes) => {
+    async (at, list, rangeBytes) => {
       const bytes = all(...list.map(([kind, position, size]) => FAULTS[kind](position % LOGS[at].length, size)))(
         LOGS[at],
       );
-      expect((await scanInPieces(bytes, pieceBytes)).scan).toEqual(
+      expect((await scanInPieces(bytes, rangeBytes)).scan).toEqual(
         await scanSource(sourceOf(bytes), { baseOffset: 0n }),
       );
     },

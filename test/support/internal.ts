@@ -1,7 +1,7 @@
 // Spells the records of internal topics. test/kafka has the real tool and the real coordinator read what this writes.
-import { recordTypesOf } from "../../src/format/internal/decode.js";
-import { defaultOf } from "../../src/format/message-decoder.js";
-import { inVersions } from "../../src/format/message-schema.js";
+import { recordTypesOf } from "../../src/format/messages/internal-records.js";
+import { defaultOf } from "../../src/format/messages/reader.js";
+import { inVersions } from "../../src/format/messages/schema.js";
 import { batch, int, join, marker } from "./batches.js";
 
 const SIZES = { int8: 1, int16: 2, uint16: 2, int32: 4, uint32: 4, int64: 8 };

@@ -1,14 +1,14 @@
 // Plans and applies repairs in memory.
 import { readdirSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { PieceReader } from "../../src/repair/pieces.js";
-import { repairPlanOf } from "../../src/report/repair-plan.js";
-import { checkTree } from "../../src/run/check-tree.js";
-import { MemoryTree } from "../../src/run/memory-tree.js";
-import { planRepair } from "../../src/run/plan-repair.js";
+import { checkTree } from "../../src/features/check/check-logs.js";
+import { FilePartReader } from "../../src/features/repair/file-parts.js";
+import { planRepair } from "../../src/features/repair/plan-repair.js";
+import { repairPlanOf } from "../../src/features/repair/report.js";
+import { MemoryStorage } from "../../src/storage/memory-storage.js";
 
 export const treeOf = (files) =>
-  new MemoryTree(new Map(Object.entries(files).map(([path, data]) => [path, Buffer.from(data)])));
+  new MemoryStorage(new Map(Object.entries(files).map(([path, data]) => [path, Buffer.from(data)])));
 export const under = (directory, files) =>
   Object.fromEntries(Object.entries(files).map(([name, data]) => [`${directory}/${name}`, data]));
 export const filesIn = (directory) =>
@@ -21,7 +21,7 @@ const briefStep = ({ action, restoredOffsets, lostOffsets }) =>
 async function applied(files, path, options) {
   const tree = treeOf(files);
   const planned = await planRepair(tree, [path], options);
-  const reader = new PieceReader((file) => tree.open(file));
+  const reader = new FilePartReader((file) => tree.open(file));
   const after = { ...files };
   for (const directory of planned.directories) {
     for (const [name, pieces] of directory.changes) {

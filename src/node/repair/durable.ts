@@ -18,12 +18,12 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
-import { codeOf } from "../../errors.js";
+import { codeOf } from "../../base/errors.js";
+import { type FilePart, FilePartReader } from "../../features/repair/file-parts.js";
 import { crc32c } from "../../kernel/checksums.js";
-import { type Piece, PieceReader } from "../../repair/pieces.js";
 import { BLOCK_BYTES, isMediaError } from "../../scan/window.js";
-import type { BoundedSource } from "../../source/byte-source.js";
-import { DiskTree } from "../disk-tree.js";
+import type { BoundedSource } from "../../storage/byte-source.js";
+import { DiskStorage } from "../disk-storage.js";
 
 const CHUNK_BYTES = 1024 * 1024;
 /** The disk is kept busy with this much while the next is copied. */
@@ -102,13 +102,13 @@ async function readChunk(source: BoundedSource, position: number, into: Uint8Arr
 }
 
 async function readThrough(
-  pieces: readonly Piece[],
+  parts: readonly FilePart[],
   skips: boolean,
   use?: (chunk: Uint8Array) => unknown,
 ): Promise<Digest> {
-  const tree = new DiskTree();
-  const reader = new PieceReader((path) => tree.open(path));
-  const source = reader.sourceOf(pieces);
+  const tree = new DiskStorage();
+  const reader = new FilePartReader((path) => tree.open(path));
+  const source = reader.sourceOf(parts);
   const digest = { sizeBytes: 0, crc32c: 0 };
   const buffer = new Uint8Array(Math.min(source.sizeBytes ?? 0, CHUNK_BYTES));
   try {
@@ -124,7 +124,7 @@ async function readThrough(
   }
 }
 
-function wholeFile(path: string): Piece[] {
+function wholeFile(path: string): FilePart[] {
   return [{ path, position: 0, sizeBytes: statSync(path).size }];
 }
 
@@ -138,7 +138,11 @@ export function isSame(a: Digest | null, b: Digest | null): boolean {
 }
 
 /** Creates a file. It never writes through a name that exists, which could be a link to the only copy. */
-export async function writePieces(path: string, pieces: readonly Piece[], options: WriteOptions = {}): Promise<Digest> {
+export async function writeParts(
+  path: string,
+  parts: readonly FilePart[],
+  options: WriteOptions = {},
+): Promise<Digest> {
   rmSync(path, { force: true });
   const descriptor = openSync(path, "wx", options.attributes === undefined ? 0o666 : 0o600);
   let [flushing, unflushedBytes]: [Promise<unknown>, number] = [Promise.resolve(), 0];
@@ -147,7 +151,7 @@ export async function writePieces(path: string, pieces: readonly Piece[], option
     if (failure !== undefined) throw failure;
   };
   try {
-    const digest = await readThrough(pieces, options.skipsBadSectors ?? false, async (chunk) => {
+    const digest = await readThrough(parts, options.skipsBadSectors ?? false, async (chunk) => {
       for (let at = 0; at < chunk.length; ) at += writeSync(descriptor, chunk, at);
       unflushedBytes += chunk.length;
       if (unflushedBytes < FLUSH_BYTES) return;
@@ -172,14 +176,14 @@ export async function copyFile(from: string, to: string, options: WriteOptions =
     copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
   } catch (error) {
     if (!isMediaError(error)) throw error;
-    return void (await writePieces(to, wholeFile(from), whole));
+    return void (await writeParts(to, wholeFile(from), whole));
   }
   sync(to, whole);
 }
 
 /** Replaces a small file in one step. */
 export async function replaceFile(path: string, bytes: Uint8Array): Promise<void> {
-  await writePieces(`${path}.tmp`, [{ bytes }]);
+  await writeParts(`${path}.tmp`, [{ bytes }]);
   renameSync(`${path}.tmp`, path);
   sync(dirname(path));
 }

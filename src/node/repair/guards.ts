@@ -1,11 +1,11 @@
 // What a repair makes sure of before it writes.
 import { existsSync, readdirSync, readFileSync, realpathSync, statfsSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { SegscanError } from "../../errors.js";
-import { CLEAN_SHUTDOWN, isSegmentName, marksLogDirectory } from "../../format/names.js";
-import type { PlannedDirectory } from "../../report/repair-plan.js";
-import { formatSize } from "../../report/units.js";
-import { attempt } from "../../run/file-tree.js";
+import { SegscanError } from "../../base/errors.js";
+import type { PlannedDirectory } from "../../features/repair/report.js";
+import { CLEAN_SHUTDOWN, isSegmentName, marksLogDirectory } from "../../format/files/names.js";
+import { attempt } from "../../storage/storage.js";
+import { formatSize } from "../../text/units.js";
 
 /** For the blocks that small files round up to, the manifest, and the file system's own needs. */
 const SPARE_BYTES = 1024 * 1024;

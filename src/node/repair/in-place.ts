@@ -1,10 +1,11 @@
 // `repair --in-place` and `--undo`. No input file changes until its original is safe in the backup and the manifest
 // lists it, so from any point of failure the manifest leads back.
+
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { changedInput } from "../../errors.js";
-import type { PlannedDirectory, RepairPlan } from "../../report/repair-plan.js";
-import { sum } from "../../report/report.js";
+import { sum } from "../../base/collections.js";
+import { changedInput } from "../../base/errors.js";
+import type { PlannedDirectory, RepairPlan } from "../../features/repair/report.js";
 import { attributesOf, copyFile, digestOf, isSame, makeDirectory, sync } from "./durable.js";
 import { refusal, requireOutsideLogs, requireSpace, requireStopped } from "./guards.js";
 import {
@@ -67,7 +68,7 @@ async function prepare(directory: PlannedDirectory, entry: ManifestDirectory, ba
   entry.files = await stageChanges(directory, (name) => stagedPath(path, name), true);
   await verifyStaged(
     directory,
-    new Map(Array.from(changes, ([name, pieces]) => [name, pieces && stagedPath(path, name)])),
+    new Map(Array.from(changes, ([name, parts]) => [name, parts && stagedPath(path, name)])),
   );
   const originals = originalsOf(backup, entry);
   makeDirectory(originals);

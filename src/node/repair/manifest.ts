@@ -1,10 +1,11 @@
 // The record of a repair, kept beside its output or in its backup. Every later release must be able to read it.
+
 import { readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import version from "#embedded/version.js";
-import { codeOf } from "../../errors.js";
-import type { RepairPlan } from "../../report/repair-plan.js";
-import { toJson } from "../../report/report.js";
+import { codeOf } from "../../base/errors.js";
+import type { RepairPlan } from "../../features/repair/report.js";
+import { toJson } from "../../text/json.js";
 import { type Attributes, type Digest, replaceFile } from "./durable.js";
 import { refusal } from "./guards.js";
 

@@ -1,9 +1,9 @@
 // A whole repair on this machine's files: plan it, and write it if a destination is given and nothing blocks it.
 import { join, resolve, sep } from "node:path";
-import type { Choices } from "../../repair/steps.js";
-import { type RepairPlan, repairPlanOf } from "../../report/repair-plan.js";
-import { discover } from "../../run/discover.js";
-import { planRepair } from "../../run/plan-repair.js";
+import { planRepair } from "../../features/repair/plan-repair.js";
+import { type RepairPlan, repairPlanOf } from "../../features/repair/report.js";
+import type { Choices } from "../../features/repair/steps.js";
+import { discover } from "../../log/discover.js";
 import { type CheckPathsOptions, diskJob } from "../check-paths.js";
 import { refusal } from "./guards.js";
 import { repairInPlace, undoRepair, unfinishedRepairIn } from "./in-place.js";

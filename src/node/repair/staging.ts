@@ -1,31 +1,32 @@
 // The steps that both ways of writing a repair share: new files under other names, quarantine, and the final check.
+
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { verdictFor } from "../../check/observation.js";
-import { isSegmentName, OFFSETS_TOPIC } from "../../format/names.js";
-import { type Piece, sizeOfPieces } from "../../repair/pieces.js";
-import { findingOf } from "../../report/finding.js";
-import type { PlannedDirectory } from "../../report/repair-plan.js";
-import { sum } from "../../report/report.js";
-import { checkTree } from "../../run/check-tree.js";
-import { LogDirectories } from "../../run/log-directory.js";
-import { OverlayTree } from "../../run/overlay-tree.js";
-import { DiskTree } from "../disk-tree.js";
-import { type Attributes, attributesOf, makeDirectory, sync, writePieces } from "./durable.js";
+import { sum } from "../../base/collections.js";
+import { checkTree } from "../../features/check/check-logs.js";
+import { type FilePart, sizeOfParts } from "../../features/repair/file-parts.js";
+import type { PlannedDirectory } from "../../features/repair/report.js";
+import { findingOf } from "../../findings/finding.js";
+import { verdictFor } from "../../findings/observation.js";
+import { isSegmentName, OFFSETS_TOPIC } from "../../format/files/names.js";
+import { LogDirectories } from "../../log/log-directory.js";
+import { OverlayStorage } from "../../storage/overlay-storage.js";
+import { DiskStorage } from "../disk-storage.js";
+import { type Attributes, attributesOf, makeDirectory, sync, writeParts } from "./durable.js";
 import { refusal } from "./guards.js";
 import type { ChangedFile } from "./manifest.js";
 
 export const newBytesOf = ({ changes }: PlannedDirectory): number =>
-  sum([...changes.values()], (pieces) => sizeOfPieces(pieces ?? []));
+  sum([...changes.values()], (parts) => sizeOfParts(parts ?? []));
 export const quarantineBytesOf = ({ quarantine }: PlannedDirectory): number =>
-  sum([...quarantine.values()], sizeOfPieces);
+  sum([...quarantine.values()], sizeOfParts);
 
 /**
  * Those of the file that is replaced. A new file takes them from the segment that its bytes or its name come from,
  * since retention goes by a segment's time where records have none.
  */
-function attributesFor(directory: string, name: string, pieces: readonly Piece[]): Attributes {
-  const sources = pieces.flatMap((piece) => ("path" in piece && piece.path.startsWith(directory) ? piece.path : []));
+function attributesFor(directory: string, name: string, parts: readonly FilePart[]): Attributes {
+  const sources = parts.flatMap((part) => ("path" in part && part.path.startsWith(directory) ? part.path : []));
   for (const path of [join(directory, name), ...sources.slice(0, 1), join(directory, name.replace(/\.\w+$/, ".log"))]) {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats !== undefined) return attributesOf(stats);
@@ -41,10 +42,10 @@ export async function stageChanges(
   needsOwner: boolean,
 ): Promise<ChangedFile[]> {
   const files: ChangedFile[] = [];
-  for (const [name, pieces] of changes) {
+  for (const [name, parts] of changes) {
     const after =
-      pieces &&
-      (await writePieces(stagedPath(name), pieces, { attributes: attributesFor(path, name, pieces), needsOwner }));
+      parts &&
+      (await writeParts(stagedPath(name), parts, { attributes: attributesFor(path, name, parts), needsOwner }));
     files.push({ name, before: null, after });
   }
   return files;
@@ -53,9 +54,9 @@ export async function stageChanges(
 export async function writeQuarantine({ path, quarantine }: PlannedDirectory, folder: string): Promise<void> {
   if (quarantine.size === 0) return;
   makeDirectory(folder);
-  for (const [name, pieces] of quarantine) {
-    const attributes = attributesFor(path, name, pieces);
-    await writePieces(join(folder, name), pieces, { attributes, skipsBadSectors: true });
+  for (const [name, parts] of quarantine) {
+    const attributes = attributesFor(path, name, parts);
+    await writeParts(join(folder, name), parts, { attributes, skipsBadSectors: true });
   }
   sync(folder);
 }
@@ -69,7 +70,10 @@ export async function verifyStaged(
   staged: ReadonlyMap<string, string | null>,
 ): Promise<void> {
   const { path, isPartition, steps, batches } = directory;
-  const tree = new OverlayTree(new DiskTree(), new Map(Array.from(staged, ([name, to]) => [join(path, name), to])));
+  const tree = new OverlayStorage(
+    new DiskStorage(),
+    new Map(Array.from(staged, ([name, to]) => [join(path, name), to])),
+  );
   // A gap can leave a sequence that no coordinator replays, which only a deep check shows.
   const deep = directory.partitionName?.topic === OFFSETS_TOPIC;
   const [partition] = isPartition ? (await checkTree(tree, [path], { deep })).partitions : [];

@@ -1,8 +1,9 @@
 // `repair --out`: whole repaired directories in a new place. A directory gets its name only once it is complete.
+
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { PlannedDirectory, RepairPlan } from "../../report/repair-plan.js";
-import { sum } from "../../report/report.js";
+import { sum } from "../../base/collections.js";
+import type { PlannedDirectory, RepairPlan } from "../../features/repair/report.js";
 import { attributesOf, copyFile, digestOf, isSame, makeDirectory, sync } from "./durable.js";
 import { brokerStateOf, refusal, requireOutsideLogs, requireSpace } from "./guards.js";
 import { loadManifest, type Manifest, newManifest, saveManifest } from "./manifest.js";

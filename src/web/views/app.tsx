@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { codeOf, messageOf } from "../../errors.js";
+import { codeOf, messageOf } from "../../base/errors.js";
+import type { Report } from "../../features/check/report.js";
 import { allModules } from "../../kernel/all-modules.js";
-import { printable } from "../../report/escape.js";
-import type { Report } from "../../report/report.js";
-import type { Progress } from "../../run/options.js";
+import type { Progress } from "../../storage/options.js";
+import { printable } from "../../text/escape.js";
 import { withArchivesOpened } from "../archives.js";
 import { type Choice, choiceOfDropped } from "../intake.js";
 import { checkChoice } from "../workers.js";

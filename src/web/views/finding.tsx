@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import { skipCommand } from "../../report/advice.js";
-import { printable } from "../../report/escape.js";
-import type { Finding } from "../../report/finding.js";
-import type { PartitionReport } from "../../report/report.js";
-import { findingRows, isDamage, spanText } from "../../report/summary.js";
+import { skipCommand } from "../../features/check/advice-text.js";
+import type { PartitionReport } from "../../features/check/report.js";
+import { findingRows, isDamage, spanText } from "../../features/check/summary-text.js";
+import type { Finding } from "../../findings/finding.js";
+import { printable } from "../../text/escape.js";
 import { Badge, CommandLine, Rows } from "./parts.js";
 
 interface Props {

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { ByteField } from "../../format/fields.js";
-import { asciiOf, fieldValueText, hexByte } from "../../report/field-text.js";
-import type { Finding } from "../../report/finding.js";
+import { asciiOf, fieldValueText, hexByte } from "../../features/explain/field-text.js";
+import type { Finding } from "../../findings/finding.js";
+import type { ByteField } from "../../format/batch/fields.js";
 import { useLoaded } from "../hooks.js";
 import type { SegmentHandle } from "../reader.js";
 import type { ReaderClient } from "../workers.js";

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { METADATA_TOPIC } from "../../format/names.js";
-import { printable } from "../../report/escape.js";
-import type { Finding } from "../../report/finding.js";
-import { spanText } from "../../report/summary.js";
-import { absenceOf, type Focus, type Spot } from "../../run/locate.js";
+import { spanText } from "../../features/check/summary-text.js";
+import { absenceOf, type Focus, type Spot } from "../../features/explain/locate.js";
+import type { Finding } from "../../findings/finding.js";
+import { METADATA_TOPIC } from "../../format/files/names.js";
+import { printable } from "../../text/escape.js";
 import { useLoaded } from "../hooks.js";
 import type { SegmentHandle } from "../reader.js";
 import type { ReaderClient } from "../workers.js";

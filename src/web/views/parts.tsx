@@ -2,10 +2,10 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Severity, Verdict } from "../../check/observation.js";
-import type { Command } from "../../report/advice.js";
-import { printable } from "../../report/escape.js";
-import { grouped } from "../../report/units.js";
+import type { Command } from "../../features/check/advice-text.js";
+import type { Severity, Verdict } from "../../findings/observation.js";
+import { printable } from "../../text/escape.js";
+import { grouped } from "../../text/units.js";
 
 const SIGNS: Readonly<Record<Verdict | Severity, string>> = {
   healthy: "✓",

@@ -1,17 +1,19 @@
 // The plan of a repair. The page offers no repaired segment: beside its old indexes, one would be new damage.
+
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { messageOf } from "../../errors.js";
-import { printable } from "../../report/escape.js";
+import { sum } from "../../base/collections.js";
+import { messageOf } from "../../base/errors.js";
+import type { Report } from "../../features/check/report.js";
 import {
   type DirectoryPlan,
   planSentence,
   type RepairPlan,
   repairCommand,
   stepCommands,
-} from "../../report/repair-plan.js";
-import { dividedSteps, stepRows, stepSubject } from "../../report/repair-text.js";
-import { type Report, sum } from "../../report/report.js";
+} from "../../features/repair/report.js";
+import { dividedSteps, stepRows, stepSubject } from "../../features/repair/text.js";
+import { printable } from "../../text/escape.js";
 import type { Choice } from "../intake.js";
 import { ReaderClient } from "../workers.js";
 import { CommandLine, Paged, Rows } from "./parts.js";

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { messageOf } from "../../errors.js";
-import { adviceFor } from "../../report/advice.js";
-import { printable } from "../../report/escape.js";
-import { type PartitionReport, type Report, toJson } from "../../report/report.js";
-import { lossOf, scopeSentence, unitOf, verdictSentence, worstFirst } from "../../report/summary.js";
-import { formatSize, grouped } from "../../report/units.js";
+import { messageOf } from "../../base/errors.js";
+import { adviceFor } from "../../features/check/advice-text.js";
+import type { PartitionReport, Report } from "../../features/check/report.js";
+import { lossOf, scopeSentence, unitOf, verdictSentence, worstFirst } from "../../features/check/summary-text.js";
+import { printable } from "../../text/escape.js";
+import { toJson } from "../../text/json.js";
+import { formatSize, grouped } from "../../text/units.js";
 import { MAX_HELD_BYTES, saveBlob, saveRecords } from "../download.js";
 import { useFocus } from "../hooks.js";
 import type { Choice } from "../intake.js";

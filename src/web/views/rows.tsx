@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { grouped } from "../../report/units.js";
-import type { Row, RowKind } from "../../run/segment-browser.js";
+import type { Row, RowKind } from "../../features/explain/segment-browser.js";
+import { grouped } from "../../text/units.js";
 import { useLoaded } from "../hooks.js";
 import type { SegmentHandle } from "../reader.js";
 import type { ReaderClient } from "../workers.js";

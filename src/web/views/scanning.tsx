@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { progressSentence } from "../../report/progress.js";
-import type { Progress } from "../../run/options.js";
+import type { Progress } from "../../storage/options.js";
+import { progressSentence } from "../../text/progress.js";
 import { useFocus } from "../hooks.js";
 
 export function Scanning({

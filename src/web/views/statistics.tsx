@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { counted, formatDuration, formatSize, formatTime, grouped } from "../../report/units.js";
-import type { SegmentStatistics, Tallied } from "../../run/segment-statistics.js";
+import type { SegmentStatistics, Tallied } from "../../features/explain/segment-statistics.js";
+import { counted, formatDuration, formatSize, formatTime, grouped } from "../../text/units.js";
 
 function Bars<Key>({
   title,

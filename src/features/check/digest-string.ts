@@ -1,0 +1,57 @@
+// A digest as one short string. docs/fleet.md has its format.
+
+import type { Offsets } from "../../base/ranges.js";
+import { MAX_BLOCKS } from "../../scan/totals/block-sums.js";
+import type { Digest } from "./digest.js";
+
+const VERSION = "1";
+const SUM_DIGITS = 8;
+const NO_SUM = "-".repeat(SUM_DIGITS);
+const RANGES = "((?:\\d{1,19}-\\d{1,19}(?:@\\d{1,10})?(?:,|(?=;)))*)";
+const BLOCKS = `(\\d\\d?):(\\d{1,19}):((?:[0-9a-f]{${SUM_DIGITS}}|${NO_SUM}){0,${MAX_BLOCKS}})`;
+const DIGEST = new RegExp(`^${[VERSION, "([\\w=-]*)", "(-?\\d{1,19}|)", RANGES, RANGES, RANGES, BLOCKS].join(";")}$`);
+
+const rangeText = ({ first, last }: Offsets): string => `${first}-${last}`;
+
+export function encodeDigest({ topicId, highWatermark, held, sparse, epochs, blocks }: Digest): string {
+  const sums = blocks.sums.map((sum) => sum?.toString(16).padStart(SUM_DIGITS, "0") ?? NO_SUM);
+  return [
+    VERSION,
+    topicId ?? "",
+    highWatermark ?? "",
+    held.map(rangeText).join(),
+    sparse.map(rangeText).join(),
+    epochs.map((epoch) => `${rangeText(epoch)}@${epoch.leaderEpoch}`).join(),
+    `${blocks.bits}:${blocks.firstBlock}:${sums.join("")}`,
+  ].join(";");
+}
+
+function rangesOf(text = ""): (Offsets & { leaderEpoch: number })[] {
+  return text
+    .split(",")
+    .filter(Boolean)
+    .map((range) => {
+      const [first = "", last = "", epoch] = range.split(/[-@]/);
+      return { first: BigInt(first), last: BigInt(last), leaderEpoch: Number(epoch) };
+    });
+}
+
+export const isDigest = (text: string): boolean => DIGEST.test(text);
+
+/** Null for text that is no digest. */
+export function decodeDigest(text: string | null): Digest | null {
+  const [, topicId, watermark, held, sparse, epochs, bits = "", firstBlock = "", digits] =
+    DIGEST.exec(text ?? "") ?? [];
+  if (digits === undefined) return null;
+  const sums = Array.from({ length: digits.length / SUM_DIGITS }, (_, at) =>
+    digits[at * SUM_DIGITS] === "-" ? null : Number.parseInt(digits.slice(at * SUM_DIGITS, (at + 1) * SUM_DIGITS), 16),
+  );
+  return {
+    topicId: topicId || null,
+    highWatermark: watermark ? BigInt(watermark) : null,
+    held: rangesOf(held),
+    sparse: rangesOf(sparse),
+    epochs: rangesOf(epochs),
+    blocks: { bits: BigInt(bits), firstBlock: BigInt(firstBlock), sums },
+  };
+}

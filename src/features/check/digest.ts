@@ -1,0 +1,111 @@
+// What a report says of a replica's contents, so that it can be compared with others that are out of reach.
+
+import { higher, lower } from "../../base/longs.js";
+import { appendOffsets, type Offsets, without } from "../../base/ranges.js";
+import type { Observation } from "../../findings/observation.js";
+import { parsePartitionMetadata } from "../../format/files/text-files.js";
+import type { PartitionFacts, ScannedSegment } from "../../log/partition-facts.js";
+import { addBlocks, type BlockSums, noBlocks, regrouped, voidOffsets } from "../../scan/totals/block-sums.js";
+import { showsCompaction } from "./rules/missing-offsets.js";
+import { METADATA_FILE } from "./rules/side-files.js";
+
+export interface Digest {
+  topicId: string | null;
+  highWatermark: bigint | null;
+  /** The offsets that can be read, or that compaction has emptied. In order. */
+  held: Offsets[];
+  /** Where an offset may have no record, as after compaction or a repair. In order. */
+  sparse: Offsets[];
+  /** From the first to the last intact batch of each leader epoch. In order. */
+  epochs: (Offsets & { leaderEpoch: number })[];
+  blocks: BlockSums;
+}
+
+const MAX_SPARSE_RANGES = 16;
+
+/** The offsets that are known to have their records. */
+export const wholeOffsets = ({ held, sparse }: Digest): Offsets[] => without(held, sparse);
+
+function sparseOf(segments: readonly ScannedSegment[]): Offsets[] {
+  const ranges: Offsets[] = [];
+  let expected: bigint | null = null;
+  for (const { scan } of segments) {
+    if (scan.ends === null) continue;
+    const gap: Offsets = { first: expected ?? scan.ends.firstOffset, last: scan.ends.firstOffset - 1n };
+    for (const { first, last } of gap.first <= gap.last ? [gap, ...scan.sparse] : scan.sparse)
+      appendOffsets(ranges, first, last);
+    expected = scan.ends.lastOffset + 1n;
+  }
+  // The cleaner works from the start, so the oldest ranges lose least by being joined.
+  const oldest = ranges.splice(0, Math.max(ranges.length - MAX_SPARSE_RANGES, 0));
+  if (oldest[0] !== undefined) (ranges[0] as Offsets).first = oldest[0].first;
+  return ranges;
+}
+
+function blocksOf(segments: readonly ScannedSegment[]): BlockSums {
+  let [blocks, expected]: [BlockSums, bigint | null] = [noBlocks(), null];
+  for (const { scan } of segments) {
+    if (scan.blocks.sums.length === 0) continue;
+    const { bits, firstBlock, sums } = scan.blocks;
+    blocks = regrouped(blocks, firstBlock << bits, (firstBlock + BigInt(sums.length - 1)) << bits, bits);
+    addBlocks(blocks, scan.blocks);
+    const first = scan.ends?.firstOffset ?? 0n;
+    // One of these two is a gap between segments, and the other an overlap.
+    voidOffsets(blocks, expected ?? first, first - 1n);
+    voidOffsets(blocks, first, (expected ?? first) - 1n);
+    expected = higher(expected ?? 0n, (scan.ends?.lastOffset ?? 0n) + 1n);
+    // Its last batch was found, by other files, to have a damaged offset.
+    if ((scan.lastBatch?.lastOffset ?? 0n) >= expected) voidOffsets(blocks, expected, scan.lastBatch?.lastOffset ?? 0n);
+  }
+  return blocks;
+}
+
+/** Null for what is no replica that a broker serves. */
+export function digestOf(facts: PartitionFacts, observations: readonly Observation[]): Digest | null {
+  const { side } = facts;
+  if (side === undefined || facts.name?.state !== null) return null;
+  const segments = facts.segments.filter((segment) => "scan" in segment);
+  // A gap may as well be a loss, and then this replica must not be offered as a copy of those offsets.
+  const compacted =
+    showsCompaction(segments, side) && !observations.some(({ fact }) => fact.code === "missing-segment");
+  const gaps = compacted ? [] : segments.flatMap(({ scan }) => scan.gaps);
+  const [held, epochs]: [Digest["held"], Digest["epochs"]] = [[], []];
+  let isUnbroken = false;
+  for (const segment of facts.segments) {
+    for (const epochRange of "scan" in segment ? segment.scan.epochRanges : []) {
+      const { firstOffset: first, leaderEpoch } = epochRange;
+      const end = ("scan" in segment ? segment.scan.ends?.lastOffset : null) ?? -1n;
+      const last = lower(epochRange.lastOffset, end);
+      const [range, epoch] = [held.at(-1), epochs.at(-1)];
+      if (last < first || last <= (range?.last ?? -1n)) continue;
+      // An unopened legacy wrapper shows only its last offset.
+      const mayBridge = isUnbroken && (compacted || epochRange.magic < 2);
+      if (range !== undefined && (first <= range.last + 1n || mayBridge)) range.last = last;
+      else held.push({ first, last });
+      if (epoch?.leaderEpoch === leaderEpoch) epoch.last = last;
+      else if (leaderEpoch >= 0) epochs.push({ first: higher(first, (epoch?.last ?? -1n) + 1n), last, leaderEpoch });
+      isUnbroken = true;
+    }
+    if (!("scan" in segment) || segment.scan.stoppedAt !== null) isUnbroken = false;
+  }
+
+  const missing = observations.flatMap(({ fact, lostOffsets }): Offsets[] => {
+    if (fact.code === "offset-gap") return [{ first: fact.firstOffset, last: fact.lastOffset }];
+    return lostOffsets?.first == null || lostOffsets.last === null
+      ? []
+      : [{ first: lostOffsets.first, last: lostOffsets.last }];
+  });
+  const metadata = side.contents.get(METADATA_FILE);
+  const parsed = metadata && parsePartitionMetadata(metadata);
+  return {
+    topicId: parsed !== undefined && "topicId" in parsed ? parsed.topicId : null,
+    highWatermark: side.highWatermark,
+    held: without(held, [
+      ...missing,
+      ...gaps.map(({ fromOffset, toOffset }) => ({ first: fromOffset, last: toOffset - 1n })),
+    ]),
+    sparse: sparseOf(segments),
+    epochs,
+    blocks: blocksOf(segments),
+  };
+}

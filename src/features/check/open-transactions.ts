@@ -1,0 +1,64 @@
+// The transactions that are open at the end of a log, as its broker would have them.
+import { greatestOf } from "../../base/longs.js";
+import type { ScannedSegment, SideFiles } from "../../log/partition-facts.js";
+import { recordedSnapshots } from "./recorded-transactions.js";
+import { isDamaged } from "./rules/indexes.js";
+
+export interface OpenTransaction {
+  producerId: bigint;
+  producerEpoch: number;
+  firstOffset: bigint;
+  /** Of its first batch in the log; else of its last write. */
+  timestamp: bigint;
+  /** Whether its marker could lie in what could not be read. */
+  isDoubtful: boolean;
+}
+
+/** In offset order. Unlike the findings of a check, it goes on past damage, and knows what retention has deleted. */
+export function openTransactionsOf(
+  segments: readonly ScannedSegment[],
+  side: SideFiles | undefined,
+): OpenTransaction[] {
+  const open = new Map<bigint, OpenTransaction>();
+  /** For each producer, the last offset of the last segment in which it has a marker. */
+  const markedUpTo = new Map<bigint, bigint>();
+  for (const segment of segments) {
+    const { producers, ends } = segment.scan;
+    for (const { producerId, firstMarker, open: batch } of producers.traces) {
+      if (firstMarker !== null) {
+        open.delete(producerId);
+        markedUpTo.set(producerId, ends?.lastOffset ?? 0n);
+      }
+      if (batch !== null && !open.has(producerId))
+        open.set(producerId, {
+          producerId,
+          producerEpoch: batch.producerEpoch,
+          firstOffset: batch.offset,
+          timestamp: batch.timestamp,
+          isDoubtful: false,
+        });
+    }
+    if (isDamaged(segment) || !producers.isWhole)
+      for (const transaction of open.values()) transaction.isDoubtful = true;
+  }
+  const logEnd = greatestOf(
+    segments.map(({ scan, baseOffset }) => (scan.ends === null ? (baseOffset ?? 0n) : scan.ends.lastOffset + 1n)),
+    0n,
+  );
+  const snapshot = (side === undefined ? [] : recordedSnapshots(side)).findLast(
+    ({ offset, producers }) => producers !== null && offset <= logEnd,
+  );
+  for (const { producerId, producerEpoch, timestamp, transactionFirstOffset: firstOffset } of snapshot?.producers ??
+    []) {
+    if (firstOffset < 0n || (markedUpTo.get(producerId) ?? -1n) >= (snapshot?.offset ?? 0n)) continue;
+    open.set(producerId, {
+      producerId,
+      producerEpoch,
+      timestamp,
+      isDoubtful: false,
+      ...open.get(producerId),
+      firstOffset,
+    });
+  }
+  return [...open.values()].sort((a, b) => Number(a.firstOffset - b.firstOffset));
+}

@@ -1,0 +1,59 @@
+// What a broker's start deletes. Its recovery cuts a segment at the first batch that fails, and searches no further.
+
+import type { Observation } from "../../../findings/observation.js";
+import type { Deletion } from "../../../findings/side-facts.js";
+import { METADATA_TOPIC } from "../../../format/files/names.js";
+import type { PartitionFacts, ScannedSegment } from "../../../log/partition-facts.js";
+
+/** Recovery checks sizes and CRCs only, and reads any magic above 2 as 2. */
+function stopsRecovery({ fact, severity }: Observation): boolean {
+  if (fact.code === "bad-magic") return fact.restoredMagic !== 2 || fact.storedMagic < 2 || fact.storedMagic > 0x7f;
+  return (
+    severity === "error" &&
+    ["crc-mismatch", "zero-hole", "foreign-bytes", "torn-write", "torn-tail", "bad-length"].includes(fact.code)
+  );
+}
+
+/** Adds to each finding what it would make a start delete, if nothing before it did so first. */
+export function withDeletions(
+  observations: readonly Observation[],
+  segments: readonly ScannedSegment[],
+  partition: PartitionFacts,
+): Observation[] {
+  const isMetadata = partition.name?.topic === METADATA_TOPIC;
+  const recoveryPoint = isMetadata ? 0n : (partition.recoveryPoint ?? 0n);
+  const logLast = segments.findLast(({ scan }) => scan.ends !== null)?.scan.ends?.lastOffset ?? null;
+  let laterBytes = 0;
+  const byFile = new Map(
+    segments.toReversed().map((segment) => {
+      laterBytes += segment.scan.sizeBytes;
+      return [segment.file, { segment, restBytes: laterBytes }];
+    }),
+  );
+  return observations.map((observation) => {
+    const { segment, restBytes = 0 } = byFile.get(observation.file) ?? {};
+    const { position, lostOffsets, resumeOffset } = observation;
+    if (segment === undefined || position === null || !stopsRecovery(observation)) return observation;
+    const { endOffset, scan, hasIndex } = segment;
+    const firstOffset = lostOffsets === null ? resumeOffset : lostOffsets.first;
+    const upTo = (last: bigint | null, sizeBytes: number): Deletion => ({
+      firstOffset,
+      lastOffset: last !== null && last >= (firstOffset ?? 0n) ? last : (lostOffsets?.last ?? null),
+      sizeBytes,
+    });
+    const restOfLog = upTo(logLast, restBytes - position);
+    // A segment with no index is recovered at any start, and alone. In a partial copy the index may just be left out.
+    const restOfSegment =
+      hasIndex || !partition.side?.isWholeCopy
+        ? null
+        : upTo(endOffset === null ? logLast : endOffset - 1n, scan.sizeBytes - position);
+    const isUnflushed = endOffset === null || endOffset > recoveryPoint;
+    return {
+      ...observation,
+      deletedAtStart: {
+        clean: restOfSegment ?? (isMetadata ? restOfLog : null),
+        unclean: restOfSegment ?? (isUnflushed ? restOfLog : null),
+      },
+    };
+  });
+}

@@ -1,0 +1,149 @@
+// Rules about the small files of a partition directory.
+
+import { type Observation, observe } from "../../../findings/observation.js";
+import { CONTROL_TYPES } from "../../../format/batch/control-records.js";
+import { parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
+import { METADATA_TOPIC, parseKraftSnapshotName } from "../../../format/files/names.js";
+import { parseProducerSnapshot } from "../../../format/files/side-indexes.js";
+import { parsePartitionMetadata, quorumStateFault } from "../../../format/files/text-files.js";
+import type { PartitionFacts, ScannedSegment, SideFiles } from "../../../log/partition-facts.js";
+import type { SegmentScan } from "../../../scan/summary.js";
+
+export const EPOCH_FILE = "leader-epoch-checkpoint";
+export const METADATA_FILE = "partition.metadata";
+export const QUORUM_FILE = "quorum-state";
+
+export function observeEpochCheckpoint(
+  segments: readonly ScannedSegment[],
+  { cleanShutdown }: PartitionFacts,
+  side: SideFiles,
+): Observation[] {
+  const bytes = side.contents.get(EPOCH_FILE);
+  const entries = bytes === undefined ? [] : parseEpochCheckpoint(bytes);
+  if ("reason" in entries)
+    return [observe({ code: "bad-epoch-checkpoint", ...entries }, "error", { file: EPOCH_FILE })];
+  if (
+    entries.some(
+      ({ epoch, startOffset }, at) =>
+        epoch <= (entries[at - 1]?.epoch ?? -1) || startOffset < (entries[at - 1]?.startOffset ?? 0n),
+    )
+  ) {
+    return [
+      observe(
+        {
+          code: "bad-epoch-checkpoint",
+          reason: "its epochs and offsets do not rise, so the broker drops some entries",
+        },
+        "warning",
+        { file: EPOCH_FILE },
+      ),
+    ];
+  }
+  let entry = -1;
+  for (const { file, scan } of segments) {
+    for (const { magic, leaderEpoch, firstOffset, lastOffset, position, sizeBytes } of scan.epochRanges) {
+      while ((entries[entry + 1]?.startOffset ?? lastOffset + 1n) <= lastOffset) entry++;
+      const checkpointEpoch = entries[entry]?.epoch;
+      // A leader writes its entry on election, and that can fall inside batches of the epoch before.
+      const isBefore = entries[entry - 1]?.epoch === leaderEpoch && (entries[entry]?.startOffset ?? 0n) > firstOffset;
+      if (magic < 2 || leaderEpoch < 0 || checkpointEpoch === undefined || checkpointEpoch === leaderEpoch || isBefore)
+        continue;
+      return [
+        observe(
+          { code: "epoch-mismatch", leaderEpoch, checkpointEpoch, lastOffset },
+          cleanShutdown ? "error" : "warning",
+          { file, position, sizeBytes },
+        ),
+      ];
+    }
+  }
+  return [];
+}
+
+function observeTopicId(segments: readonly ScannedSegment[], { name }: PartitionFacts, side: SideFiles): Observation[] {
+  const [bytes, place] = [side.contents.get(METADATA_FILE), { file: METADATA_FILE }];
+  const isServed = name !== null && name.state === null && name.topic !== METADATA_TOPIC;
+  const topicId = (isServed && side.topic?.id) || null;
+  if (bytes === undefined) {
+    const isMissed =
+      side.isKraft && isServed && !side.names.has(METADATA_FILE) && segments.some(({ scan }) => scan.batches > 0);
+    return isMissed ? [observe({ code: "missing-partition-metadata", topicId }, "error", place)] : [];
+  }
+  const stored = parsePartitionMetadata(bytes);
+  if ("reason" in stored) return [observe({ code: "bad-partition-metadata", ...stored, topicId }, "error", place)];
+  if (topicId === null || stored.topicId.startsWith(topicId)) return [];
+  // Beside a running broker, the topic may have been made again since its metadata was read.
+  return [
+    observe(
+      { code: "wrong-topic-id", storedId: stored.topicId, topicId },
+      side.cleanShutdown ? "error" : "warning",
+      place,
+    ),
+  ];
+}
+
+export function observeSmallFiles(
+  segments: readonly ScannedSegment[],
+  partition: PartitionFacts,
+  side: SideFiles,
+): Observation[] {
+  const found = observeTopicId(segments, partition, side);
+  for (const [file, bytes] of side.contents) {
+    const isSnapshot = file.endsWith(".snapshot");
+    const parsed = isSnapshot ? parseProducerSnapshot(bytes) : file === QUORUM_FILE ? quorumStateFault(bytes) : null;
+    if (parsed === null || !("reason" in parsed)) continue;
+    const code = isSnapshot ? "bad-producer-snapshot" : "bad-quorum-state";
+    found.push(observe({ code, reason: parsed.reason }, isSnapshot ? "warning" : "error", { file }));
+  }
+  const files = [...side.names].filter((name) => /\.(deleted|cleaned|swap|part)$/.test(name)).sort();
+  if (files.length > 0) found.push(observe({ code: "leftover-files", files }, "info"));
+  if (partition.name?.state) found.push(observe({ code: "set-aside-directory", state: partition.name.state }, "info"));
+  return found;
+}
+
+export function kraftSnapshotFault({ damage, lastBatch }: SegmentScan): string | null {
+  const [first] = damage;
+  if (first !== undefined) return `it is damaged at position ${first.position} (${first.shape.code})`;
+  return CONTROL_TYPES[lastBatch?.controlType ?? -1] === "snapshot-footer"
+    ? null
+    : "it has no footer, so it is incomplete";
+}
+
+export function observeKraftSnapshots(partition: PartitionFacts, side: SideFiles): Observation[] {
+  const found: Observation[] = [];
+  const logStartOffset = partition.segments[0]?.baseOffset ?? 0n;
+  for (const [file, scan] of side.kraftSnapshots) {
+    const reason = kraftSnapshotFault(scan);
+    if (reason !== null) found.push(observe({ code: "bad-kraft-snapshot", reason }, "error", { file }));
+  }
+  const isCovered =
+    logStartOffset === 0n ||
+    [...side.names].some((name) => (parseKraftSnapshotName(name)?.endOffset ?? -1n) >= logStartOffset);
+  if (isCovered || partition.name?.topic !== METADATA_TOPIC) return found;
+  return [
+    ...found,
+    observe(
+      { code: "missing-kraft-snapshot", logStartOffset },
+      side.isWholeCopy || side.names.has(QUORUM_FILE) ? "error" : "warning",
+    ),
+  ];
+}
+
+/** Where the dates from 2001 to 2096 fall in other units than milliseconds. */
+const UNITS = [
+  ["seconds", 10n ** 9n],
+  ["microseconds", 10n ** 15n],
+  ["nanoseconds", 10n ** 18n],
+] as const;
+
+/** Looks at each segment's first and last batch. */
+export function observeTimestamps(segments: readonly ScannedSegment[]): Observation[] {
+  for (const { file, scan } of segments) {
+    for (const timestamp of scan.ends === null ? [] : [scan.ends.firstTimestamp, scan.ends.lastTimestamp]) {
+      const [unit = null] = UNITS.find(([, from]) => timestamp >= from && timestamp < 4n * from) ?? [];
+      if (unit !== null || timestamp < -1n)
+        return [observe({ code: "implausible-timestamp", timestamp, unit }, "warning", { file })];
+    }
+  }
+  return [];
+}

@@ -1,0 +1,91 @@
+// The CSV that `kafka-consumer-groups --reset-offsets --from-file` takes, and what to say beside it.
+
+import { shellWord } from "../../text/escape.js";
+import { counted } from "../../text/units.js";
+import { SERVER } from "../check/advice-text.js";
+import type { Encounter, GroupsReport } from "./result.js";
+import { shardSentence, unknownSentences } from "./text.js";
+
+interface Row {
+  group: string;
+  topic: string;
+  partition: number;
+  offset: bigint | null;
+}
+
+const MAX_GROUP_FLAGS = 50;
+
+const csvField = (text: string): string => (/^\w[\w.-]*$/.test(text) ? text : `"${text.replaceAll('"', '""')}"`);
+/** Kafka's tool splits the file into lines before it reads any quotes. */
+const fitsOneLine = ({ group, topic }: Row): boolean => !/[\r\n]/.test(group + topic);
+
+function encounterSentence({
+  group,
+  topic,
+  partition,
+  offset,
+  outcome,
+  damagedFrom,
+  seekOffset,
+  intactReplica,
+}: Encounter): string {
+  const what = {
+    moved: `is stuck, and moves to ${seekOffset}`,
+    before: `has yet to reach the damage at ${damagedFrom}, and is not moved`,
+    "no-way-past": "is stuck, and a broker can serve nothing after that damage. Use segscan repair",
+  }[outcome];
+  const better =
+    intactReplica === null ? "" : ` ${intactReplica} is intact: moving leadership there would skip nothing.`;
+  return `Group ${JSON.stringify(group)}, at offset ${offset} of ${topic}-${partition}, ${what}.${better}`;
+}
+
+function applyCommand(rows: readonly Row[]): string {
+  const groups = [...new Set(rows.map(({ group }) => group))];
+  const flags =
+    groups.length > MAX_GROUP_FLAGS ? "--all-groups" : groups.map((id) => `--group=${shellWord(id)}`).join(" ");
+  return `kafka-consumer-groups ${SERVER} ${flags} --reset-offsets --from-file FILE --dry-run`;
+}
+
+/** @param isHistory Whether the offsets are earlier ones, which the cleaner may have removed. */
+export function resetFileOf(report: GroupsReport, isHistory: boolean): { lines: string[]; notes: string[] } {
+  const { encounters, groups, shards, findings } = report;
+  const wanted: Row[] =
+    encounters?.filter(({ outcome }) => outcome === "moved").map((moved) => ({ ...moved, offset: moved.seekOffset })) ??
+    groups.flatMap(({ id, offsets }) =>
+      offsets.filter(({ offset }) => offset >= 0n).map((entry) => ({ ...entry, group: id })),
+    );
+  const rows = wanted.filter(fitsOneLine);
+  const unchecked = groups.flatMap(({ offsets }) => offsets).filter(({ logEndOffset }) => logEndOffset === null).length;
+  const notes = [
+    ...findings.map(({ file, message }) => `${file}: ${message}`),
+    ...shards.filter(({ state }) => state !== "loaded").map(shardSentence),
+    ...unknownSentences(report),
+    ...(isHistory
+      ? ["Only commits that the cleaner has left can be found. A partition with none left has no row."]
+      : []),
+    ...(encounters ?? []).map(encounterSentence),
+    ...(encounters !== undefined && unchecked > 0
+      ? [
+          `${counted(unchecked, "offset is", "offsets are")} for partitions whose logs are not here, and could not be checked.`,
+        ]
+      : []),
+    ...wanted
+      .filter((row) => !fitsOneLine(row))
+      .map(
+        ({ group }) =>
+          `A row of group ${JSON.stringify(group)} is left out: Kafka's tool cannot read a line end in a name.`,
+      ),
+    ...(rows.length === 0
+      ? ["There is no offset to write."]
+      : [
+          "Save the rows as FILE, stop those groups' consumers, check this dry run, and repeat it with --execute:",
+          applyCommand(rows),
+        ]),
+  ];
+  return {
+    lines: rows.map(
+      ({ group, topic, partition, offset }) => `${csvField(group)},${csvField(topic)},${partition},${offset}`,
+    ),
+    notes,
+  };
+}

@@ -1,0 +1,86 @@
+// Groups for a person.
+import { OFFSETS_TOPIC } from "../../format/files/names.js";
+import { type Terminal, TerminalText } from "../../text/terminal.js";
+import { counted, formatTime, numberList } from "../../text/units.js";
+import { VERDICT_STYLES, writeFinding } from "../check/text.js";
+import type { CoordinatorShard, GroupReport, GroupsReport } from "./result.js";
+
+const SHARD_SENTENCES = {
+  loaded: "replays to its end",
+  failed: "FAILED: a coordinator cannot load it. Its groups are shown as the records that can be replayed leave them",
+  gap: "has a GAP: records are damaged, missing or not among these files, so groups and offsets may be absent or old",
+};
+
+export function shardSentence({ path, state, isUsed }: CoordinatorShard): string {
+  return `${path} ${SHARD_SENTENCES[state]}.${isUsed ? "" : " Another replica, which is longer or as long and sounder, is used."}`;
+}
+
+/** What the files leave unknown. */
+export function unknownSentences({ absentShards, shardCount, isShardCountGuessed, notFound }: GroupsReport): string[] {
+  const absent = `${absentShards.length} of the ${shardCount} shards of ${OFFSETS_TOPIC} ${absentShards.length === 1 ? "has" : "have"} no files here (${numberList(absentShards)}), so nothing is known of their groups.`;
+  return [
+    ...(absentShards.length > 0 ? [absent] : []),
+    ...(isShardCountGuessed
+      ? [
+          `No metadata log here says how many shards ${OFFSETS_TOPIC} has. Any others, and their groups, are not among these files.`,
+        ]
+      : []),
+    ...notFound.map(({ id, shard, isShardAbsent }) =>
+      isShardAbsent
+        ? `Group ${JSON.stringify(id)} would be in ${shard === null ? "a shard that may not be here" : `shard ${shard}, which has no files here`}.`
+        : `Shard ${shard} has no group ${JSON.stringify(id)}. If its offsets expired, --include-expired may still find them.`,
+    ),
+  ];
+}
+
+function writeGroup(
+  out: TerminalText,
+  { id, kind, protocolType, shard, shardState, members, offsets }: GroupReport,
+): void {
+  const type = kind === null ? "deleted" : kind === "classic" ? `classic, ${protocolType || "offsets only"}` : kind;
+  out.line();
+  out.line(["bold", id], `  ${type}  ${counted(members.length, "member")}${shard === null ? "" : `  shard ${shard}`}`, [
+    "red",
+    shardState === "loaded" ? "" : `  ${shardState.toUpperCase()}`,
+  ]);
+  for (const { id: member, clientId, clientHost, assignment } of members) {
+    const held = assignment.map(({ topic, topicId, partitions }) => `${topic ?? topicId}:${numberList(partitions)}`);
+    out.line(`  member ${member}  ${clientId} ${clientHost}  ${held.join(" ")}`.trimEnd());
+  }
+  if (offsets.length === 0) return;
+  const rows = offsets.map(({ topic, partition, offset, logEndOffset, lag, commitTimestamp, isExpired }) =>
+    [
+      topic,
+      partition,
+      offset,
+      logEndOffset ?? "-",
+      lag ?? "-",
+      `${formatTime(commitTimestamp)}${isExpired ? "  expired" : ""}`,
+    ].map(String),
+  );
+  out.table("  ", ["TOPIC", "PARTITION", "OFFSET", "LOG-END", "LAG", "COMMITTED"], rows);
+}
+
+export function formatGroups(report: GroupsReport, terminal: Terminal): string {
+  const { verdict, shards, groups, findings } = report;
+  const out = new TerminalText(terminal);
+  const count = (wanted: CoordinatorShard["state"]): number => shards.filter(({ state }) => state === wanted).length;
+  const troubles = [
+    count("failed") > 0 ? ` ${counted(count("failed"), "shard")} cannot be loaded.` : "",
+    count("gap") > 0 ? ` ${counted(count("gap"), "shard has", "shards have")} a gap.` : "",
+  ];
+  out.paragraph(
+    `${verdict.toUpperCase()}: `,
+    `${counted(groups.length, "group")} in ${counted(shards.length, "shard")}.${troubles.join("")}`,
+    VERDICT_STYLES[verdict],
+  );
+  for (const sentence of unknownSentences(report)) out.paragraph("", sentence);
+  for (const finding of findings) out.paragraph("", `${finding.file}: ${finding.message}`);
+  for (const shard of shards.filter((found) => found.state !== "loaded" || found.findings.length > 0)) {
+    out.line();
+    out.paragraph("", shardSentence(shard));
+    for (const finding of shard.findings.slice(0, 20)) writeFinding(out, finding, "  ");
+  }
+  for (const group of groups) writeGroup(out, group);
+  return out.toString();
+}

@@ -1,0 +1,141 @@
+// One report from those of many hosts and shards.
+
+import { ascending } from "../../base/collections.js";
+import { type Finding, findingOf } from "../../findings/finding.js";
+import { type Fact, observe, type Verdict, worstVerdict } from "../../findings/observation.js";
+import type { Assignment } from "../../format/files/topic-description.js";
+import { type Depth, verdictOf } from "../check/report.js";
+import type { Replica } from "./losses.js";
+import { DANGERS, IS_NO_DAMAGE, type Risk, riskOf } from "./risks.js";
+import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
+
+export interface MergedReport {
+  schemaVersion: 1;
+  verdict: Verdict;
+  /** The lesser of the reports' depths. */
+  depth: Depth;
+  hosts: string[];
+  /** About the set of reports, with no host, and about each host's log directories. */
+  findings: ((Finding | StoredFinding) & { host: string | null })[];
+  /** Most dangerous first. */
+  risks: Risk[];
+  partitions: Replica[];
+}
+
+/** The reports of one host on the same paths and topics. */
+interface Series {
+  host: string | null;
+  paths: string[];
+  /** The file of each shard's report, by count and then by index. A whole report is shard 0 of 1. */
+  shards: Map<number, Map<number, string>>;
+  checked: Set<string>;
+}
+
+export class Merger {
+  private readonly series = new Map<string, Series>();
+  private readonly own: Finding[] = [];
+  private readonly ofDirectories = new Map<string, StoredFinding & { host: string | null }>();
+  private readonly partitions: Replica[] = [];
+  private readonly verdicts: Verdict[] = [];
+  private depth: Depth = "records";
+
+  /** Notes a file that could not be merged. */
+  refuse(file: string, reason: string): void {
+    this.own.push(findingOf(observe({ code: "bad-report", reason }, "warning", { file })));
+  }
+
+  add(file: string, text: string): void {
+    const report = parseReport(text);
+    if ("reason" in report) {
+      this.refuse(file, report.reason);
+      return;
+    }
+    const { host } = report;
+    const { checked } = this.enter(file, report);
+    this.verdicts.push(report.verdict);
+    if (report.depth === "batches") this.depth = "batches";
+    // Every shard reports on its log directory's own files.
+    for (const finding of report.findings)
+      this.ofDirectories.set(JSON.stringify([host, finding.code, finding.file, finding.message]), { host, ...finding });
+    for (const {
+      path,
+      topic,
+      partition,
+      brokerId,
+      verdict,
+      batches,
+      sizeBytes,
+      findings,
+      digest,
+    } of report.partitions) {
+      // A repeat that says the same is dropped. One that differs may be the only one to show damage.
+      const key = verdict === "healthy" ? path : `${path}\0${verdict}\0${digest}`;
+      if (checked.size < checked.add(key).size)
+        this.partitions.push({ host, path, topic, partition, brokerId, verdict, batches, sizeBytes, findings, digest });
+    }
+  }
+
+  private enter(file: string, { host, paths, topics, shard }: StoredReport): Series {
+    const key = JSON.stringify([host, paths.toSorted(), topics.toSorted()]);
+    const series: Series = this.series.get(key) ?? { host, paths, shards: new Map(), checked: new Set() };
+    this.series.set(key, series);
+    const { index, count } = shard ?? { index: 0, count: 1 };
+    const files = series.shards.get(count) ?? new Map<number, string>();
+    const ofOtherCount = files.size === 0 ? [...series.shards.values()][0]?.values().next().value : undefined;
+    const otherFile = files.get(index) ?? ofOtherCount;
+    if (otherFile !== undefined)
+      this.own.push(findingOf(observe({ code: "repeated-shard", host, otherFile }, "warning", { file })));
+    series.shards.set(count, files.set(index, file));
+    return series;
+  }
+
+  private *missingShards(): Iterable<Fact> {
+    for (const { host, paths, shards } of this.series.values())
+      for (const [count, files] of shards) {
+        const indexes = Array.from({ length: count }, (_, index) => index).filter((index) => !files.has(index));
+        if (indexes.length > 0) yield { code: "missing-shard", host, paths, indexes, count };
+      }
+  }
+
+  private risks(assignments: ReadonlyMap<string, Assignment>): Risk[] {
+    const byTopic = new Map<string, Map<number, Replica[]>>();
+    for (const replica of this.partitions) {
+      const { topic, partition, digest } = replica;
+      // A lone file, or a directory that the broker has set aside, is no replica and has no digest.
+      if (topic === null || partition === null || digest === null) continue;
+      const partitions = byTopic.get(topic) ?? new Map<number, Replica[]>();
+      if (partitions.size === 0) byTopic.set(topic, partitions);
+      if (partitions.get(partition)?.push(replica) === undefined) partitions.set(partition, [replica]);
+    }
+    const risks: Risk[] = [];
+    for (const [topic, partitions] of byTopic)
+      for (const [partition, replicas] of partitions) {
+        const risk = riskOf(replicas, assignments.get(`${topic}-${partition}`) ?? null);
+        if (risk !== null) risks.push(risk);
+      }
+
+    return risks.sort(
+      (a, b) =>
+        DANGERS.indexOf(a.danger) - DANGERS.indexOf(b.danger) ||
+        ascending(a.topic, b.topic) ||
+        a.partition - b.partition,
+    );
+  }
+
+  /** @param assignments By `topic-partition`; empty where they are not known. */
+  finish(assignments: ReadonlyMap<string, Assignment>): MergedReport {
+    const own = [...this.own, ...Array.from(this.missingShards(), (fact) => findingOf(observe(fact, "warning")))];
+    const risks = this.risks(assignments);
+    const isDamaged = risks.some(({ danger }) => !IS_NO_DAMAGE.includes(danger));
+    const hosts = new Set(Array.from(this.series.values(), ({ host }) => host).filter((host) => host !== null));
+    return {
+      schemaVersion: 1,
+      verdict: isDamaged ? "damaged" : worstVerdict([verdictOf(own), ...this.verdicts]),
+      depth: this.verdicts.length === 0 ? "batches" : this.depth,
+      hosts: [...hosts].sort(),
+      findings: [...own.map((finding) => ({ host: null, ...finding })), ...this.ofDirectories.values()],
+      risks,
+      partitions: this.partitions,
+    };
+  }
+}

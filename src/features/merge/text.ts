@@ -1,0 +1,118 @@
+import type { OffsetRange } from "../../base/ranges.js";
+import { type Terminal, TerminalText } from "../../text/terminal.js";
+import { counted, formatOffsets, grouped } from "../../text/units.js";
+import { VERDICT_STYLES } from "../check/text.js";
+import type { Place, Replica } from "./losses.js";
+import type { MergedReport } from "./merge.js";
+import { type Danger, IS_NO_DAMAGE, type Risk } from "./risks.js";
+
+const MAX_LISTED = 50;
+const MAX_LINES_EACH = 10;
+
+const DANGER_TEXTS: Readonly<Record<Danger, string>> = {
+  "only-in-sync-replica": "the only in-sync replica is damaged: copy it, and do not restart its broker",
+  "no-intact-copy": "no replica has some of the damaged offsets",
+  "leader-damaged": "the leader is damaged",
+  "no-certain-copy": "some of the damaged offsets may be on no replica",
+  "offsets-absent": "a replica lacks offsets, though no byte is damaged",
+  "replicas-diverge": "replicas hold different records",
+  "in-sync-replica-damaged": "an in-sync follower is damaged, and may become the leader",
+  "replica-damaged": "a replica is damaged",
+  "uncommitted-divergence": "replicas differ above a high watermark, which heals when they next follow",
+};
+
+function nameOf({ host, brokerId, path }: Place): string {
+  return `${host === null ? "" : `${host}:`}${path}${brokerId === null ? "" : ` (broker ${brokerId})`}`;
+}
+
+const rangesText = (ranges: readonly OffsetRange[]): string =>
+  ranges.map(({ first, last }) => formatOffsets(first, last)).join(", ");
+
+function writeSome<T>(out: TerminalText, items: readonly T[], most: number, write: (item: T) => void): void {
+  for (const item of items.slice(0, most)) write(item);
+  if (items.length > most) out.line(`  and ${grouped(items.length - most)} more; --json lists them all`);
+}
+
+function writeRisk(out: TerminalText, risk: Risk): void {
+  const { assignment, unreportedBrokers, danger } = risk;
+  out.line();
+  out.line(["bold", `${risk.topic}-${risk.partition}`], "  ", [
+    IS_NO_DAMAGE.includes(danger) ? "yellow" : "red",
+    DANGER_TEXTS[danger],
+  ]);
+  if (assignment !== null)
+    out.line(
+      `  leader ${assignment.leader ?? "none"}; in sync ${assignment.isr.join() || "none"}; replicas ${assignment.replicas.join()}`,
+    );
+  for (const place of risk.damaged)
+    if (!risk.losses.some(({ host, path }) => host === place.host && path === place.path))
+      out.line(`  ${nameOf(place)} is damaged, with no record unreadable`);
+  writeSome(out, risk.losses, MAX_LISTED, (loss) => {
+    out.line(`  ${nameOf(loss)} cannot read ${rangesText([loss.lostOffsets])}`);
+    for (const copy of loss.intactOn)
+      out.line("    ", ["green", "intact"], ` on ${nameOf(copy)}: ${rangesText(copy.offsets)}`);
+    for (const copy of loss.possiblyOn)
+      out.line(
+        "    ",
+        ["yellow", "possibly"],
+        ` on ${nameOf(copy)}, unless compacted or repaired away: ${rangesText(copy.offsets)}`,
+      );
+    if (loss.onNoReplica.length > 0) out.line("    ", ["red", "on no replica"], `: ${rangesText(loss.onNoReplica)}`);
+  });
+  writeSome(out, risk.divergences, MAX_LINES_EACH, ({ kind, first, last, sides }) => {
+    const how = {
+      "topic-id": "belong to different topics of this name",
+      "leader-epoch": `have different leader epochs from offset ${first} on`,
+      contents: `first differ somewhere in ${formatOffsets(first, last)}`,
+    }[kind];
+    out.line(`  These ${how}:`);
+    for (const side of sides) out.line(`    ${side.map(nameOf).join(", ")}`);
+  });
+  if (unreportedBrokers.length > 0)
+    out.line(`  No report covers the replica on broker ${unreportedBrokers.join(", ")}.`);
+}
+
+function writeReplica(out: TerminalText, replica: Replica): void {
+  out.line();
+  out.line(["bold", nameOf(replica)], "  ", [VERDICT_STYLES[replica.verdict], replica.verdict]);
+  const notable = replica.findings.filter(({ severity }) => severity !== "info");
+  writeSome(out, notable, MAX_LINES_EACH, ({ severity, code, file, message }) => {
+    out.line(`  ${severity} ${code}  ${file ?? ""}`.trimEnd());
+    out.paragraph("    ", message);
+  });
+}
+
+/** The merged report for a person: the verdict, the partitions by danger, then what each host found. */
+export function formatMerged(
+  { verdict, hosts, findings, risks, partitions }: MergedReport,
+  terminal: Terminal,
+): string {
+  const out = new TerminalText(terminal);
+  const unwell = partitions.filter((replica) => replica.verdict !== "healthy");
+  const warned = partitions.filter(
+    (replica) => replica.verdict === "healthy" && replica.findings.some(({ severity }) => severity === "warning"),
+  );
+  const damaged = unwell.filter((replica) => replica.verdict === "damaged").length;
+  const diverged = risks.filter(({ divergences }) => divergences.some(({ isUncommitted }) => !isUncommitted)).length;
+  const total = `${counted(partitions.length, "replica")} on ${counted(hosts.length, "host")}`;
+  const sentences = [
+    damaged > 0 ? `Damage in ${grouped(damaged)} of ${total}.` : `No damage was found in ${total}.`,
+    diverged > 0 ? `The replicas of ${counted(diverged, "partition")} diverge.` : "",
+    verdict === "damaged" && damaged + diverged === 0 ? "A log directory's own files are damaged." : "",
+    warned.length > 0 ? `Warnings in ${counted(warned.length, "healthy replica")}.` : "",
+    verdict === "incomplete" ? "Not everything was checked." : "",
+  ];
+  out.paragraph(`${verdict.toUpperCase()}: `, sentences.filter(Boolean).join(" "), VERDICT_STYLES[verdict]);
+  const notable = findings.filter(({ severity }) => severity !== "info");
+  writeSome(out, notable, MAX_LISTED, ({ host, severity, code, file, message }) => {
+    out.line();
+    out.line(
+      [severity === "error" ? "red" : "yellow", `${severity} ${code}`],
+      `  ${[host, file].filter(Boolean).join(":")}`.trimEnd(),
+    );
+    out.paragraph("  ", message);
+  });
+  writeSome(out, risks, MAX_LISTED, (risk) => writeRisk(out, risk));
+  writeSome(out, [...unwell, ...warned], MAX_LISTED, (replica) => writeReplica(out, replica));
+  return out.toString();
+}

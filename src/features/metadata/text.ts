@@ -1,0 +1,61 @@
+// The result of `segscan metadata`, as data and for a person.
+
+import type { Finding } from "../../findings/finding.js";
+import type { Verdict } from "../../findings/observation.js";
+import type { TopicFacts } from "../../state/metadata-replay.js";
+import { type Terminal, TerminalText } from "../../text/terminal.js";
+import { counted } from "../../text/units.js";
+import { VERDICT_STYLES, writeFinding } from "../check/text.js";
+
+export interface MetadataLog {
+  path: string;
+  logStartOffset: bigint;
+  logEndOffset: bigint;
+  /** The one that the replay starts from. */
+  snapshot: { file: string; endOffset: bigint } | null;
+  /** Whether that snapshot, or the log itself, goes back to offset 0. */
+  isStartCovered: boolean;
+  /** Whether every offset from there to the end is in the log, intact, and decodes. */
+  isContinuous: boolean;
+  topics: TopicFacts[];
+}
+
+export interface MetadataReport {
+  schemaVersion: 1;
+  verdict: Verdict;
+  logs: (MetadataLog & { findings: Finding[] })[];
+}
+
+export function formatMetadata({ verdict, logs }: MetadataReport, terminal: Terminal): string {
+  const out = new TerminalText(terminal);
+  out.paragraph(`${verdict.toUpperCase()}: `, `${counted(logs.length, "metadata log")}.`, VERDICT_STYLES[verdict]);
+  for (const { path, logStartOffset, logEndOffset, snapshot, isStartCovered, isContinuous, topics, findings } of logs) {
+    const cover =
+      snapshot === null ? "The log itself starts at 0." : `${snapshot.file} holds all below ${snapshot.endOffset}.`;
+    out.line();
+    out.line(["bold", path], `  log start offset ${logStartOffset}, log end offset ${logEndOffset}`);
+    out.paragraph(
+      "  Start  ",
+      isStartCovered
+        ? cover
+        : "NOT COVERED: no sound snapshot reaches the log's start, so topics may be missing below.",
+      "bold",
+    );
+    out.paragraph(
+      "  Log    ",
+      isContinuous
+        ? "Continuous from there on."
+        : "NOT CONTINUOUS: records are missing or unreadable, so the topics below may be wrong.",
+      "bold",
+    );
+    for (const finding of findings.slice(0, 20)) writeFinding(out, finding, "  ");
+    const rows = topics.map(({ name, id, partitions, cleanupPolicy }) => [
+      name,
+      id,
+      String(partitions),
+      cleanupPolicy ?? "(the broker's)",
+    ]);
+    out.table("  ", ["TOPIC", "ID", "PARTITIONS", "CLEANUP.POLICY"], rows);
+  }
+  return out.toString();
+}

@@ -1,0 +1,79 @@
+// The batches that could be brought back from the damaged bytes, and when each kind is used.
+
+import { sameBytes } from "../../base/bytes.js";
+import { endOf } from "../../base/span.js";
+import type { Observation } from "../../findings/observation.js";
+import type { RawHeader } from "../../format/batch/raw-header.js";
+import { differByOneBit } from "../../scan/order/order-conflict.js";
+import { type BatchRange, indexFrom, tablesOf } from "./batch-ranges.js";
+import { isDamagedSpan } from "./holes.js";
+import { type RestoredBatch, restoreSpan } from "./restore-batches.js";
+import { stepOf } from "./steps.js";
+import { type Hole, offsetsOf, type WorkingLog } from "./working-log.js";
+
+type Candidate = RestoredBatch & { hole: Hole };
+
+/** A second copy of one of the log's batches must not be given the offsets of the batch that it has overwritten. */
+async function withoutStrayCopies(log: WorkingLog, candidates: readonly Candidate[]): Promise<Candidate[]> {
+  const claims = new Map<BatchRange, Map<bigint, RawHeader[]>>();
+  for (const { formerHeader } of candidates) {
+    const offset = formerHeader?.lastOffset() ?? -1n;
+    const range = log.ranges[indexFrom(log.ranges, offset)];
+    if (formerHeader === null || range === undefined || range.firstOffset > offset) continue;
+    const byOffset = claims.get(range) ?? new Map<bigint, RawHeader[]>();
+    claims.set(range, byOffset.set(offset, [...(byOffset.get(offset) ?? []), formerHeader]));
+  }
+  const copies = new Set<RawHeader | null>();
+  for (const [range, byOffset] of claims) {
+    for await (const table of tablesOf(log.reader, range.parts)) {
+      for (let row = 0; row < table.count; row++) {
+        for (const header of byOffset.get(table.lastOffset(row)) ?? [])
+          if (sameBytes(header.bytes, table.bytesOf(row).subarray(0, header.bytes.length))) copies.add(header);
+      }
+    }
+  }
+  return candidates.filter(({ formerHeader }) => !copies.has(formerHeader));
+}
+
+export async function findCandidates(log: WorkingLog, holes: ReadonlyMap<Observation, Hole>): Promise<Candidate[]> {
+  const conflictingBatches = new Map(log.partition.segments.map(({ file, scan }) => [file, scan.conflictingBatches]));
+  const candidates: Candidate[] = [];
+  for (const [damage, hole] of holes) {
+    if (!isDamagedSpan(damage)) continue;
+    // Valid batches that vouch for each other's offsets are never renumbered.
+    if (
+      conflictingBatches
+        .get(damage.file)
+        ?.some((span) => span.position < endOf(damage) && endOf(span) > damage.position)
+    )
+      continue;
+    for (const restored of await restoreSpan(log, damage, hole)) candidates.push({ ...restored, hole });
+  }
+  return withoutStrayCopies(log, candidates);
+}
+
+/** An offset that is far off could also be that of a valid batch from another log, so a replica has the first word. */
+export function isBeyondDoubt({ formerHeader, range }: Candidate): boolean {
+  return (
+    formerHeader === null ||
+    differByOneBit(formerHeader.offset, range.magic === 2 ? range.firstOffset : range.lastOffset)
+  );
+}
+
+/** Uses the candidates of one kind whose offsets are still free, if the user allows that kind. */
+export function useCandidates(
+  log: WorkingLog,
+  candidates: readonly Candidate[],
+  kind: RestoredBatch["action"]["action"],
+): void {
+  const usable = candidates.filter(({ action, range }) => {
+    const next = log.ranges[indexFrom(log.ranges, range.firstOffset)];
+    return action.action === kind && (next === undefined || next.firstOffset > range.lastOffset);
+  });
+  const isAllowed = kind === "restore-header" || log.choices[kind === "fix-bit" ? "fixBits" : "keepUndecided"];
+  for (const { range, action, hole } of usable) {
+    if (isAllowed) log.steps.push(stepOf(action, hole.loss.subject, { restoredOffsets: offsetsOf(range) }));
+    else hole.loss.wouldHelp = kind === "fix-bit" ? "fix-bits" : "keep-undecided";
+  }
+  if (isAllowed) log.fill(usable.map(({ range }) => range));
+}

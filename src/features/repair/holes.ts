@@ -1,0 +1,114 @@
+// Divides a checked partition into the parts that stand and the holes between them.
+
+import { greatestOf } from "../../base/longs.js";
+import { endOf, type Span } from "../../base/span.js";
+import { type FindingCode, type Observation, verdictFor } from "../../findings/observation.js";
+import type { ScannedSegment } from "../../log/partition-facts.js";
+import { gapsOf } from "../../log/segment-rules.js";
+import { type BatchRange, rangeInFile, readRanges } from "./batch-ranges.js";
+import { sliceParts } from "./file-parts.js";
+import { type Subject, subjectOf } from "./steps.js";
+import { type Hole, type Loss, lossOf, type WorkingLog } from "./working-log.js";
+
+/** A transaction marker has 78 bytes, and up to 9 more under a delete horizon. */
+const MAX_MARKER_BYTES = 87;
+const CUT: readonly FindingCode[] = ["torn-tail", "torn-write"];
+
+export type DamagedSpan = Observation & Span;
+
+export function isDamagedSpan(observation: Observation): observation is DamagedSpan {
+  return observation.doubts !== undefined && verdictFor(observation.fact.code, observation.severity) === "damaged";
+}
+
+/** The intact batches of a segment, in the file's order. */
+export async function intactRangesOf(log: WorkingLog, { file, scan }: ScannedSegment): Promise<BatchRange[]> {
+  const [parts, segmentBase] = [log.partsOf(file, { position: 0, sizeBytes: scan.sizeBytes }), log.segmentBaseOf(file)];
+  const gapEnds = scan.gaps.map(({ toOffset }) => toOffset);
+  const ranges: BatchRange[] = [];
+  for (const range of scan.epochRanges.map((epochRange) => rangeInFile(epochRange, parts, segmentBase))) {
+    // A gap that is a hole must lie between parts, where it can be filled.
+    const cuts = gapEnds.filter(
+      (end) => end > range.firstOffset && end <= range.lastOffset && log.holes.some(({ to }) => to === end),
+    );
+    ranges.push(
+      ...(cuts.length === 0
+        ? [range]
+        : await readRanges(log.reader, range, (first) => cuts.findLast((end) => end <= first))),
+    );
+  }
+  // Side files can show that the last batch is damaged, after the scan has counted it.
+  const last = ranges.at(-1);
+  if (last === undefined || !scan.damage.some(({ position }) => position === scan.lastBatch?.position)) return ranges;
+  const rest = sliceParts(last.parts, 0, last.lastBatchPosition);
+  return [...ranges.slice(0, -1), ...(await readRanges(log.reader, { parts: rest, segmentBase }))];
+}
+
+function lossIn({ fact, sizeBytes, doubts, lostOffsets }: DamagedSpan, subject: Subject): Loss {
+  // A cut has lost bytes too, so its size says nothing. A log's torn end is one batch, which any batch makes good.
+  const cutBytes = fact.code === "torn-tail" && lostOffsets?.last === null ? 1 : null;
+  return {
+    ...lossOf(subject, true),
+    missingBytes: CUT.includes(fact.code) ? cutBytes : sizeBytes,
+    mayHoldMarker: doubts?.batches !== 1 || sizeBytes <= MAX_MARKER_BYTES,
+    wouldHelp: doubts?.undecided ? "keep-undecided" : null,
+  };
+}
+
+/** A segment that holds an earlier one's batches may have lost its own to them. */
+function overwrittenHoleOf(log: WorkingLog, observation: Observation): Hole | null {
+  const segment = log.partition.segments.find(({ file }) => file === observation.file) as ScannedSegment;
+  const gap = gapsOf(segment).find(({ position }) => position === segment.scan.sizeBytes);
+  if (gap === undefined) return null;
+  const segmentBase = log.segmentBaseOf(segment.file);
+  return {
+    from: greatestOf([segmentBase], gap.fromOffset),
+    to: gap.toOffset,
+    segmentBase,
+    loss: lossOf(subjectOf(observation), true),
+  };
+}
+
+function holeOf(log: WorkingLog, observation: Observation, previous: Hole | undefined): Hole | null {
+  const { fact, file, lostOffsets, severity } = observation;
+  const subject = subjectOf(observation);
+  if (fact.code === "offset-below-base") return overwrittenHoleOf(log, observation);
+  if (fact.code === "offset-gap") {
+    const { scan } = log.partition.segments.find((segment) => segment.file === file) as ScannedSegment;
+    // A gap at the end of a segment is most likely a missing one, which gets its own name back.
+    const segmentBase = observation.position === scan.sizeBytes ? fact.firstOffset : log.segmentBaseOf(file);
+    const hole = {
+      from: fact.firstOffset,
+      to: fact.lastOffset + 1n,
+      segmentBase,
+      loss: lossOf(subject, severity === "error"),
+    };
+    return scan.belowBase === null ? hole : null;
+  }
+  if (!isDamagedSpan(observation) || lostOffsets === null) return null;
+  const loss = lossIn(observation, subject);
+  if (previous?.to === null && endOf(previous.loss.subject as Span) === observation.position) {
+    Object.assign(previous.loss, { missingBytes: null, mayHoldMarker: true });
+    return null;
+  }
+  const from = lostOffsets.first ?? previous?.to ?? log.segmentBaseOf(file);
+  return {
+    from,
+    to: lostOffsets.last === null ? null : lostOffsets.last + 1n,
+    segmentBase: log.segmentBaseOf(file),
+    loss,
+  };
+}
+
+/** Returns the hole that each observation leaves, for those that leave one. */
+export function findHoles(log: WorkingLog): Map<Observation, Hole> {
+  const holes = new Map<Observation, Hole>();
+  let previous: Hole | undefined;
+  for (const observation of log.partition.observations) {
+    const hole = holeOf(log, observation, previous);
+    if (hole === null) continue;
+    holes.set(observation, hole);
+    previous = hole;
+  }
+  log.holes = [...holes.values()].sort((a, b) => Number(a.from - b.from));
+  return holes;
+}

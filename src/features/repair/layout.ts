@@ -1,0 +1,55 @@
+// Deals parts out to segments. Each keeps its name unless its offsets rule that out.
+
+import { MAX_INT32 } from "../../base/longs.js";
+import { MAX_RELATIVE_OFFSET } from "../../scan/order/order-conflict.js";
+import { type BatchRange, indexFrom, readRanges } from "./batch-ranges.js";
+import type { WorkingLog } from "./working-log.js";
+
+export interface NewSegment {
+  baseOffset: bigint;
+  ranges: BatchRange[];
+}
+
+/** Cuts a part wherever its offsets leave the reach of a segment that starts at `base`, or at the cut before. */
+function cutAtOverflow(log: WorkingLog, range: BatchRange, base: bigint): Promise<BatchRange[]> | BatchRange[] {
+  if (range.lastOffset - base <= MAX_RELATIVE_OFFSET) return [range];
+  let from = base;
+  return readRanges(log.reader, range, (firstOffset, lastOffset) => {
+    if (lastOffset - from > MAX_RELATIVE_OFFSET) from = firstOffset;
+    return from;
+  });
+}
+
+/** @param extraBase The base offset of an empty segment to end with. */
+export async function layOut(log: WorkingLog, extraBase: bigint | null): Promise<NewSegment[]> {
+  const segments: NewSegment[] = [];
+  let [segmentBase, end, sizeBytes]: [bigint | null, bigint, number] = [null, 0n, 0];
+  const start = (baseOffset: bigint): void => {
+    segments.push({ baseOffset, ranges: [] });
+    sizeBytes = 0;
+  };
+  const baseOffset = (): bigint => segments.at(-1)?.baseOffset ?? 0n;
+  for (const whole of log.ranges) {
+    if (whole.segmentBase !== segmentBase)
+      start(whole.segmentBase >= end && whole.segmentBase <= whole.firstOffset ? whole.segmentBase : whole.firstOffset);
+    segmentBase = whole.segmentBase;
+    for (const range of await cutAtOverflow(log, whole, baseOffset())) {
+      if (range.lastOffset - baseOffset() > MAX_RELATIVE_OFFSET || sizeBytes + range.sizeBytes > MAX_INT32)
+        start(range.firstOffset);
+      segments.at(-1)?.ranges.push(range);
+      sizeBytes += range.sizeBytes;
+      end = range.lastOffset + 1n;
+    }
+  }
+
+  // A segment with nothing left in it stays: it may mark the log's start or its end.
+  const filled = [...segments];
+  const usedBases = new Set(log.ranges.map((range) => range.segmentBase));
+  const bases = new Set(segments.map((segment) => segment.baseOffset));
+  for (const base of [...log.partition.segments.map((segment) => segment.baseOffset), extraBase]) {
+    if (base === null || usedBases.has(base) || bases.has(base)) continue;
+    const holder = filled.findLast((segment) => segment.baseOffset < base);
+    if (holder === undefined || indexFrom(holder.ranges, base) === holder.ranges.length) start(base);
+  }
+  return segments.sort((a, b) => Number(a.baseOffset - b.baseOffset));
+}

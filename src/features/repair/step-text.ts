@@ -1,0 +1,139 @@
+// The sentences of a repair plan.
+import { METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from "../../format/files/names.js";
+import { counted, formatOffsets, grouped } from "../../text/units.js";
+import { MAX_CONFLICTS } from "./conflicts.js";
+import type { Caution, Obstacle, Place, ReplicaRefusal, Step } from "./steps.js";
+
+const placeText = ({ file, position }: Place): string => `${file} at position ${position}`;
+
+const HINTS = {
+  "fix-bits": " One flipped bit would explain it, which --fix-bits corrects.",
+  "keep-undecided": " It holds valid batches that may belong to the log, which --keep-undecided keeps.",
+};
+
+const WHY_LEFT: Readonly<Partial<Record<string, string>>> = {
+  "bad-partition-metadata": "Give the id that kafka-topics --describe shows with --topic-id.",
+  "missing-partition-metadata": "Give the id that kafka-topics --describe shows with --topic-id.",
+  "wrong-topic-id": "If these records do belong to the present topic of this name, give its id with --topic-id.",
+  "replay-failure": "segscan groups names the records that --drop-offsets must remove.",
+  "leader-epoch-falls": "Nothing proves what the epoch of these batches was.",
+  "stray-directory": "Move it out of the log directory.",
+  "stray-log-file": "Move it out of the log directory.",
+  "duplicate-partition": "Compare the two, and move one out of its log directory.",
+  "bad-kraft-snapshot": "Take the snapshot from another controller.",
+  "missing-kraft-snapshot": "Take the snapshot from another controller.",
+  "batch-too-large": "Raise --max-batch-bytes.",
+};
+
+const CHECKPOINT_EFFECTS: Readonly<Record<string, string>> = {
+  "recovery-point-offset-checkpoint": "is recovered from its first segment at the next unclean start",
+  "replication-offset-checkpoint": "learns its high watermark from its replicas again",
+  "log-start-offset-checkpoint": "serves again what kafka-delete-records removed from its first segment",
+  "cleaner-offset-checkpoint": "is compacted again from its start",
+};
+
+function fateOf({ joins }: Extract<Step, { action: "leave-transaction" }>): string {
+  if (joins === null) return "It is left open, and holds back read_committed consumers until a marker ends it.";
+  const risk =
+    joins.outcome === "commit"
+      ? "if it was aborted, its records become visible as committed"
+      : "if it was committed, its records become hidden as aborted";
+  return `It joins its producer's next transaction, which ${joins.outcome}s at offset ${joins.offset}: ${risk}.`;
+}
+
+export function stepMessage(step: Step): string {
+  switch (step.action) {
+    case "restore-header":
+      return `Restore the batch's ${step.fields.join(", ")}, which its CRC and its neighbours prove.`;
+    case "copy-from-replica":
+      return `Copy the batches from ${step.replica}.`;
+    case "fix-bit":
+      return `Flip bit ${step.bit} of byte ${step.bitPosition} back. The CRC then holds and every record parses. Other damage imitates one flipped bit about 1 time in ${grouped(step.oneIn)}.`;
+    case "keep-undecided":
+      return "Keep these valid batches, though the bytes cannot decide that they belong to the log.";
+    case "drop":
+      if (step.sizeBytes === null || step.sizeBytes === 0)
+        return "Go on without these offsets: no bytes of them are left.";
+      return `Move the damaged bytes to quarantine.${step.lostOffsets === null ? " No offset is missing there." : ""}${step.wouldHelp === null ? "" : HINTS[step.wouldHelp]}`;
+    case "drop-repeat":
+      return "Move these batches to quarantine. The log holds the very same bytes in their right place.";
+    case "choose":
+      return `Two different runs of valid batches claim these offsets: the first in ${placeText(step.first)}, the last in ${placeText(step.last)}. ${step.kept === null ? "Look at both with segscan explain, and choose." : `Keep the ${step.kept}, and move the other to quarantine.`}`;
+    case "drop-records":
+      return "Remove these records. Their batch keeps its offsets, and the old batch goes to quarantine.";
+    case "write-marker":
+      return `Write the ${step.outcome} marker of producer ${step.producerId} at offset ${step.offset}, for its transaction from offset ${step.firstOffset}, as ${step.isDecision ? "you decided" : "the .txnindex records it"}.`;
+    case "leave-transaction":
+      return `The marker of producer ${step.producerId}'s transaction from offset ${step.firstOffset} may be among the lost offsets, and nothing shows its outcome. ${fateOf(step)}`;
+    case "keep-log-end":
+      return `Keep the log end offset at ${step.logEndOffset} with an empty ${step.isEmptySegment ? "segment" : "batch"}, so that no offset is used twice.`;
+    case "start-segment":
+      return `Start a segment at offset ${step.baseOffset}, so that each batch lies in a segment whose name covers it.`;
+    case "write-topic-id":
+      return `Write the topic id ${step.topicId}.`;
+    case "mend-checkpoint":
+      return `Rewrite it with its ${counted(step.entries, "whole entry", "whole entries")}. A partition that has none ${CHECKPOINT_EFFECTS[step.file ?? ""]}.`;
+    case "rebuild":
+      return "Rebuild it from the log.";
+    case "remove":
+      return "Remove it, since the repaired log has no place for it.";
+    case "leave":
+      return `Leave it as it is. ${WHY_LEFT[step.finding ?? ""] ?? "A repair cannot mend this; segscan check describes it."}`;
+  }
+}
+
+const REFUSALS: Readonly<Record<ReplicaRefusal, (offset: bigint | null) => string>> = {
+  "same-directory": () => "it is the damaged directory itself",
+  "other-partition": () => "it is of another topic or partition",
+  "other-topic-id": () => "its topic id differs, so it is another topic of the same name",
+  "neighbours-differ": (offset) => `its batch at offset ${offset} differs from this log's, so the two have diverged`,
+  "epochs-differ": (offset) => `its leader epoch at offset ${offset} is not this log's, so the two have diverged`,
+  unvouched: (offset) => `no batch or leader epoch near offset ${offset} shows that it holds the same log there`,
+  "above-high-watermark": (offset) =>
+    `from offset ${offset} on its batches are above its high watermark, and may never have been committed`,
+};
+
+const INTERNAL_GAPS: Readonly<Partial<Record<string, string>>> = {
+  [OFFSETS_TOPIC]:
+    "Groups can fall back to older offsets and read records again, and a lost group record can stop the shard from loading.",
+  [TRANSACTIONS_TOPIC]: "Transactional ids can fall back to an older state, which can leave transactions hanging.",
+};
+
+export function cautionMessage(caution: Caution): string {
+  switch (caution.code) {
+    case "replica-refused":
+      return `The replica ${caution.replica} is refused: ${REFUSALS[caution.reason](caution.offset)}.`;
+    case "replica-compacted":
+      return `${caution.replica} is compacted, and may have fewer records in the hole than this log had. If its cleaner has removed a tombstone there, an older value of that key comes back here.`;
+    case "gap-left":
+      return `The log has no bytes of ${formatOffsets(caution.offsets.first, caution.offsets.last)}, as when a segment is missing. Only a --replica can bring those back.`;
+    case "no-replica":
+      return "No --replica holds this partition.";
+    case "followers-differ":
+      return "Followers never fetch again below their log end, so this replica will differ from an intact one for good. If one exists, use --replica, or re-replicate from it.";
+    case "replicas-keep-records":
+      return "Other replicas keep these records, and serve them when they lead. Drop them from each, or re-replicate the others from this one.";
+    case "compacted-gap":
+      return "This log is compacted, or has gaps already. In a compacted topic a lost record leaves its key's older value in force, and a lost tombstone revives a deleted key.";
+    case "internal-topic-gap":
+      return `${caution.topic} holds Kafka's own state, which is replayed from what is left. ${INTERNAL_GAPS[caution.topic] ?? "That state can fall back to an older one."}`;
+    case "log-end-unknown":
+      return `Nothing shows exactly where this log ended. Offsets from ${caution.logEndOffset} on may be used a second time, and a group that has committed beyond that will be reset.`;
+    case "pending-swap":
+      return "The cleaner left a .swap segment here. At its next start the broker puts that in the place of the segments that it covers, repaired or not.";
+  }
+}
+
+export const OBSTACLE_MESSAGES: Readonly<Record<Obstacle, string>> = {
+  "needs-accept-loss": "Records would be lost. Give an intact --replica, or allow the loss with --accept-loss.",
+  "needs-keep": "Two valid batches claim the same offsets. Choose with --keep first or --keep last.",
+  "needs-outcome":
+    "A transaction's marker may be lost. Give a --replica, or decide with --outcome: commit, abort, or unknown to write no marker.",
+  "metadata-gap": `${METADATA_TOPIC} must have no gap, or the node would replay a wrong picture of the cluster. Give another node's copy with --replica.`,
+  "not-checked": "Some of this partition could not be checked, and a repair must not guess at it.",
+  "not-a-directory":
+    "A repaired segment beside its old indexes would be new damage. Give the whole partition directory instead of one file.",
+  "too-many-conflicts": `More than ${MAX_CONFLICTS} runs of batches claim offsets that others hold. Re-replicate this partition, or save its records with segscan dump.`,
+  "cannot-drop-records":
+    "--drop-offsets names a transaction marker or a record in magic 0 or 1, which it does not remove.",
+};

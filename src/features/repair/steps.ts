@@ -1,0 +1,108 @@
+// What a repair decides, as data. All wording is in report/.
+import type { OffsetRange, Offsets } from "../../base/ranges.js";
+import type { FindingCode, Observation } from "../../findings/observation.js";
+import type { Marker } from "../../format/batch/control-records.js";
+
+export const KEEP_CHOICES = ["first", "last"] as const;
+export const OUTCOMES = ["commit", "abort", "unknown"] as const;
+
+/** What the user has allowed or decided. */
+export interface Choices {
+  fixBits?: boolean | undefined;
+  acceptLoss?: boolean | undefined;
+  /** Of two valid batches with the same offsets, the one that comes first or last in the files. */
+  keep?: (typeof KEEP_CHOICES)[number] | undefined;
+  keepUndecided?: boolean | undefined;
+  /** By {@link transactionKey}; the empty key stands for all others. */
+  outcomes?: ReadonlyMap<string, (typeof OUTCOMES)[number]> | undefined;
+  /** Whether every transaction whose marker may be lost needs an entry in `outcomes`. */
+  needsOutcomes?: boolean | undefined;
+  dropOffsets?: readonly Offsets[] | undefined;
+  topicId?: string | undefined;
+}
+
+export function transactionKey(partitionName: string, firstOffset: bigint): string {
+  return `${partitionName}:${firstOffset}`;
+}
+
+export interface Place {
+  file: string | null;
+  position: number | null;
+  sizeBytes: number | null;
+}
+
+export type HeaderField = "offset" | "length" | "leader epoch" | "magic";
+type Transaction = { producerId: bigint; firstOffset: bigint };
+
+export type Action =
+  | { action: "restore-header"; fields: HeaderField[] }
+  | { action: "copy-from-replica"; replica: string }
+  | { action: "fix-bit"; bitPosition: number; bit: number; oneIn: number }
+  | { action: "keep-undecided" }
+  | { action: "drop"; wouldHelp: "fix-bits" | "keep-undecided" | null }
+  | { action: "drop-repeat" }
+  | { action: "choose"; first: Place; last: Place; kept: Choices["keep"] | null }
+  | { action: "drop-records" }
+  | ({ action: "write-marker"; outcome: Marker; offset: bigint; isDecision: boolean } & Transaction)
+  | ({ action: "leave-transaction"; key: string; joins: { outcome: Marker; offset: bigint } | null } & Transaction)
+  | { action: "keep-log-end"; logEndOffset: bigint; isEmptySegment: boolean }
+  | { action: "start-segment"; baseOffset: bigint }
+  | { action: "write-topic-id"; topicId: string }
+  | { action: "mend-checkpoint"; entries: number }
+  | { action: "rebuild" }
+  | { action: "remove" }
+  | { action: "leave" };
+
+/** The finding that a step answers, if any, and the bytes that it is about. */
+export interface Subject extends Place {
+  finding: FindingCode | null;
+}
+
+export interface Cost {
+  restoredOffsets: OffsetRange | null;
+  /** Lost for good. In a compacted log it is an upper bound. */
+  lostOffsets: OffsetRange | null;
+}
+
+export type Step = Action & Subject & Cost;
+
+export function subjectOf({ fact, file, position, sizeBytes }: Observation): Subject {
+  return { finding: fact.code, file, position, sizeBytes };
+}
+
+export function aboutFile(file: string | null): Subject {
+  return { finding: null, file, position: null, sizeBytes: null };
+}
+
+export function stepOf<A extends Action>(action: A, subject: Subject, cost: Partial<Cost> = {}): A & Subject & Cost {
+  return { ...action, ...subject, restoredOffsets: null, lostOffsets: null, ...cost };
+}
+
+export type ReplicaRefusal =
+  | "same-directory"
+  | "other-partition"
+  | "other-topic-id"
+  | "neighbours-differ"
+  | "epochs-differ"
+  | "unvouched"
+  | "above-high-watermark";
+
+/** What the user should know, and that stops nothing. */
+export type Caution =
+  | { code: "replica-refused"; replica: string; reason: ReplicaRefusal; offset: bigint | null }
+  | { code: "replica-compacted"; replica: string }
+  | { code: "no-replica" | "followers-differ" | "replicas-keep-records" | "compacted-gap" | "pending-swap" }
+  | { code: "gap-left"; offsets: OffsetRange }
+  | { code: "internal-topic-gap"; topic: string }
+  | { code: "log-end-unknown"; logEndOffset: bigint };
+
+/** Why nothing may be written. */
+export type Obstacle =
+  | "needs-accept-loss"
+  | "needs-keep"
+  | "needs-outcome"
+  | "metadata-gap"
+  | "not-checked"
+  | "not-a-directory"
+  | "too-many-conflicts"
+  | "cannot-drop-records";

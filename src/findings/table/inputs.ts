@@ -1,0 +1,107 @@
+// Findings about what could not be checked.
+import type { FileKind } from "../../format/files/sniff.js";
+import { MAX_FINDINGS, MAX_UNREADABLE_BYTES } from "../../scan/limits.js";
+import type { ScanLimit } from "../../scan/summary.js";
+import { formatSize, grouped } from "../../text/units.js";
+import type { Entries } from "./entry.js";
+
+const UNPACK = "Unpack it, and check what is inside.";
+const CHECK_ARCHIVE = "Give it to `segscan check` by itself, or unpack it.";
+const USE_PARTITION = "Check the .log file beside it, or its whole directory.";
+
+const KINDS: Readonly<Record<FileKind, string>> = {
+  gzip: `it is compressed with gzip. ${CHECK_ARCHIVE}`,
+  zip: `it is a zip archive. ${UNPACK}`,
+  tar: `it is a tar archive. ${CHECK_ARCHIVE}`,
+  zstd: `it is compressed with zstd. ${UNPACK}`,
+  xz: `it is compressed with xz. ${UNPACK}`,
+  bzip2: `it is compressed with bzip2. ${UNPACK}`,
+  image: "it is an image.",
+  pdf: "it is a PDF document.",
+  redpanda: "it is a Redpanda segment, which has a format of its own.",
+  text: "it is text. Kafka's segments are in the directories that log.dirs names, not with the broker's own logs.",
+  zeros: "it starts with zeros and holds no batch.",
+  empty: "it is empty.",
+  "offset-index": `it is an offset index. ${USE_PARTITION}`,
+  "time-index": `it is a time index. ${USE_PARTITION}`,
+  "transaction-index": `it is a transaction index. ${USE_PARTITION}`,
+  "producer-snapshot": `it is a producer snapshot. ${USE_PARTITION}`,
+  unknown: "it holds no batch.",
+};
+
+const LIMITS: Readonly<Record<ScanLimit, string>> = {
+  findings: `after ${grouped(MAX_FINDINGS)} damaged spans`,
+  stretches: `after ${grouped(MAX_FINDINGS)} changes of leader epoch or magic`,
+  "unreadable-bytes": `after ${formatSize(MAX_UNREADABLE_BYTES)} of I/O errors, to spare the disk (image it with ddrescue)`,
+  "look-back": "where it needed bytes that a stream no longer keeps (save the stream to a file)",
+  "cut-archive": "where the archive is cut",
+};
+
+const REASONS: Readonly<Record<string, string>> = {
+  EACCES: "Permission denied. Run as the broker's user, or as root.",
+  ENOENT: "No such file or directory.",
+  EIO: "The disk returned an I/O error.",
+};
+
+export const INPUT_FINDINGS: Entries<
+  | "not-a-segment"
+  | "cut-archive"
+  | "partial-copy"
+  | "stray-log-file"
+  | "unreadable-file"
+  | "file-vanished"
+  | "changed-during-scan"
+  | "limit-reached"
+  | "batch-too-large"
+  | "nothing-to-check"
+> = {
+  "not-a-segment": {
+    meaning: "The file is no Kafka segment. The verdict is `incomplete`.",
+    describe: ({ kind }) => `This is no Kafka segment: ${KINDS[kind]}`,
+  },
+  "cut-archive": {
+    meaning: "An archive ends early, or its own framing is damaged. The verdict is at best `incomplete`.",
+    describe: ({ reason, lastMember }) =>
+      `The archive is cut or damaged ${lastMember === null ? "before its first member" : `at or after ${lastMember}`} (${reason.replace(/\.$/, "")}). What came before was checked, and the rest was not. Copy it again.`,
+  },
+  "partial-copy": {
+    meaning: "A cut archive may lack files of this partition. The verdict is at best `incomplete`.",
+    describe: () => "The archive may lack files of this partition, so only what is there was checked.",
+  },
+  "stray-log-file": {
+    broker: "A name that is no number stops the broker from starting.",
+    meaning: "A `.log` file in a partition directory is not named by an offset, so it was not scanned.",
+    describe: () =>
+      "This file is not named as a segment is, so it was not scanned. Move it out of the partition, and check it by itself.",
+  },
+  "unreadable-file": {
+    meaning: "A file or directory could not be read. The verdict is `incomplete`.",
+    describe: ({ errorCode, reason }) => `Not checked. ${REASONS[errorCode ?? ""] ?? reason}`,
+  },
+  "file-vanished": {
+    meaning: "A segment or partition was deleted during the scan, as a running broker does.",
+    describe: () => "This was deleted during the scan, as a running broker does.",
+  },
+  "changed-during-scan": {
+    meaning: "Each reading of the partition showed other faults. The verdict is `incomplete`.",
+    describe: () =>
+      "Each reading showed other faults, so the files keep changing or the disk answers differently each time. Check a copy.",
+  },
+  "limit-reached": {
+    meaning: "The scan of a segment stopped at one of its limits. The verdict is at best `incomplete`.",
+    describe: ({ limit }, { position }) =>
+      `The scan stopped at position ${position}, ${LIMITS[limit]}. The rest of the segment was not checked.`,
+  },
+  "batch-too-large": {
+    meaning: "A batch is too large to open, compressed or not. The verdict is `incomplete`.",
+    describe: ({ limitBytes }) =>
+      `A batch holds more than ${formatSize(limitBytes)}, so its records were not read. Raise --max-batch-bytes, and give a file rather than a pipe.`,
+  },
+  "nothing-to-check": {
+    meaning: "A path holds no segment. The verdict is `incomplete`.",
+    describe: ({ topics }) =>
+      topics.length > 0
+        ? `No partition of ${topics.join(" or ")} is here, so nothing was checked.`
+        : "No .log segments are here, so nothing was checked. Pass a segment, a partition directory such as orders-0, or a log directory.",
+  },
+};

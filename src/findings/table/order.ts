@@ -1,0 +1,68 @@
+// Findings about the order of offsets and epochs.
+import { counted, formatOffsets } from "../../text/units.js";
+import type { Entries } from "./entry.js";
+
+const offsetsOf = ({ firstOffset, lastOffset }: { firstOffset: bigint; lastOffset: bigint }): string =>
+  formatOffsets(firstOffset, lastOffset);
+const MIXED_FILES = "Files from different replicas or times were mixed, or a segment was renamed.";
+
+export const ORDER_FINDINGS: Entries<
+  | "bad-base-offset"
+  | "offset-regression"
+  | "offset-below-base"
+  | "offset-overflow"
+  | "segment-overlap"
+  | "offset-gap"
+  | "leader-epoch-falls"
+> = {
+  "bad-base-offset": {
+    meaning: "A batch matches its CRC, but its offset does not fit between its neighbours'.",
+    describe: ({ restoredOffset }) =>
+      "A batch matches its CRC, but its offset does not fit its place" +
+      `${restoredOffset === null ? "" : `: it should be ${restoredOffset}`}. The records are still in the file.`,
+    cause: "Faulty memory, a faulty disk or a stray write changed the offset, which no CRC covers.",
+  },
+  "offset-regression": {
+    meaning: "Valid batches claim offsets that other batches of the segment hold.",
+    describe: ({ foundOffset }, { doubts }) =>
+      `${counted(doubts?.batches ?? 1, "valid batch is", "valid batches are")} out of order here, starting at offset ${foundOffset}.`,
+    cause: "A block was written twice or to the wrong place, or files were joined.",
+  },
+  "offset-below-base": {
+    meaning: "Intact batches have offsets below the one in the segment's name.",
+    describe: (fact) =>
+      `The segment's name says that it starts at ${fact.baseOffset}, but it holds ${offsetsOf(fact)}.`,
+    cause: MIXED_FILES,
+  },
+  "offset-overflow": {
+    meaning: "Intact batches lie more than 2^31 - 1 offsets above the segment's base, where no index can point.",
+    describe: (fact) =>
+      `The segment holds ${offsetsOf(fact)}, more than 2^31 - 1 above its base offset ${fact.baseOffset}. No index can point there.`,
+    cause: "An old broker's cleaner merged segments that lay too far apart, or a segment was renamed.",
+  },
+  "segment-overlap": {
+    meaning: "Intact batches reach the next segment's base offset.",
+    describe: (fact) =>
+      `The segment holds ${offsetsOf(fact)}, but the next one starts at ${fact.nextBaseOffset}. A broker looks those offsets up there.`,
+    cause: MIXED_FILES,
+  },
+  "offset-gap": {
+    meaning: "Offsets are missing with no damaged bytes in their place. An error in `__cluster_metadata`.",
+    describe: (fact) =>
+      `No batch holds ${offsetsOf(fact)}, and no bytes are damaged there.${fact.isNeverCompacted ? " The metadata log shows no compaction of this topic, and its files show none." : ""}`,
+    broker: "Consumers pass over the gap with no error. A gap in the metadata log leaves the cluster's state wrong.",
+    cause: "A segment was deleted or cut short, by hand or by a broker's recovery; or a repair dropped records.",
+  },
+  "leader-epoch-falls": {
+    meaning: "Leader epochs do not rise through these batches. Their records are intact. A warning for epoch -1.",
+    describe: (fact) => {
+      const after = fact.epochBefore === null ? "" : `, after epoch ${fact.epochBefore}`;
+      const before = fact.epochAfter === null ? "" : `, before epoch ${fact.epochAfter}`;
+      return `The leader epoch is ${fact.leaderEpoch} at ${offsetsOf(fact)}${after}${before}. The records are intact.`;
+    },
+    broker:
+      "A follower at a lower epoch skips such a batch and all after it. A recovery puts a wrong epoch in the checkpoint.",
+    cause:
+      "The epoch, which no CRC covers, was damaged; or this replica took batches from a leader that it should not have followed.",
+  },
+};

@@ -1,0 +1,21 @@
+// Findings about a set of reports.
+import { numberList } from "../../text/units.js";
+import type { Entries } from "./entry.js";
+
+export const FLEET_FINDINGS: Entries<"bad-report" | "missing-shard" | "repeated-shard"> = {
+  "bad-report": {
+    meaning: "A file given to `merge` is no report of `check --json`. The verdict is `incomplete`.",
+    describe: ({ reason }) => `This was left out, as no report of check --json: ${reason}.`,
+  },
+  "missing-shard": {
+    meaning: "`merge` has some of a host's shards, but not all. The verdict is `incomplete`.",
+    describe: ({ host, paths, indexes, count }) =>
+      `No report covers shard ${numberList(indexes)} of ${count} for ${paths.join(", ")} on ${host ?? "its host"}. If other machines checked the same files, give them all one --host.`,
+  },
+  "repeated-shard": {
+    meaning:
+      "Two reports given to `merge` cover the same files, so another may be missing. The verdict is `incomplete`.",
+    describe: ({ host, otherFile }) =>
+      `This covers the same files on ${host ?? "its host"} as ${otherFile}. If they come from different brokers, give each its own --host.`,
+  },
+};

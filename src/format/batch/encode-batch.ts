@@ -1,0 +1,91 @@
+// Writes magic 2 batches from their header fields.
+import {
+  ATTRIBUTES_AT,
+  CODEC_MASK,
+  CONTROL,
+  CRC_AT,
+  HEADER_BYTES,
+  LENGTH_AT,
+  PREFIX_BYTES,
+  RECORD_COUNT_AT,
+  TRANSACTIONAL,
+} from "../../../assembly/kafka-format.js";
+import { ByteWriter } from "../../base/byte-writer.js";
+import { viewOf } from "../../base/bytes.js";
+import { crc32c } from "../../kernel/checksums.js";
+import { CONTROL_TYPES, type Marker } from "./control-records.js";
+
+export const NO_PRODUCER = { id: -1n, epoch: -1, sequence: -1 };
+
+interface HeaderFields {
+  baseOffset: bigint;
+  leaderEpoch: number;
+  attributes: number;
+  lastOffsetDelta: number;
+  baseTimestamp: bigint;
+  maxTimestamp: bigint;
+  producer: typeof NO_PRODUCER;
+  count: number;
+}
+
+/** Joins a header and its records, and sets the length and the CRC. */
+function sealed(header: Uint8Array, payload: Uint8Array): Uint8Array<ArrayBuffer> {
+  const batch = new Uint8Array(HEADER_BYTES + payload.length);
+  batch.set(header);
+  batch.set(payload, HEADER_BYTES);
+  const view = viewOf(batch);
+  view.setInt32(LENGTH_AT, batch.length - PREFIX_BYTES);
+  view.setUint32(CRC_AT, crc32c(batch.subarray(ATTRIBUTES_AT)));
+  return batch;
+}
+
+export function encodeBatch(fields: HeaderFields, payload: Uint8Array): Uint8Array<ArrayBuffer> {
+  const { producer } = fields;
+  const header = new ByteWriter().int64(fields.baseOffset).int32(0).int32(fields.leaderEpoch).int8(2).int32(0);
+  header.int16(fields.attributes).int32(fields.lastOffsetDelta).int64(fields.baseTimestamp).int64(fields.maxTimestamp);
+  header.int64(producer.id).int16(producer.epoch).int32(producer.sequence).int32(fields.count);
+  return sealed(header.written(), payload);
+}
+
+/** The same batch, offsets and producer included, with other records, which are left uncompressed. */
+export function withRecords(batch: Uint8Array, records: Uint8Array, count: number): Uint8Array {
+  const header = batch.slice(0, HEADER_BYTES);
+  const view = viewOf(header);
+  view.setInt16(ATTRIBUTES_AT, view.getInt16(ATTRIBUTES_AT) & ~CODEC_MASK);
+  view.setInt32(RECORD_COUNT_AT, count);
+  return sealed(header, records);
+}
+
+/** Where and when a batch of one offset stands. */
+export interface Slot {
+  offset: bigint;
+  leaderEpoch: number;
+  timestamp: bigint;
+}
+
+/** A batch with no record, such as the cleaner leaves to hold an offset. */
+export function emptyBatch({ offset, leaderEpoch, timestamp }: Slot): Uint8Array {
+  const fields = { baseOffset: offset, leaderEpoch, attributes: 0, lastOffsetDelta: 0, producer: NO_PRODUCER };
+  return encodeBatch({ ...fields, baseTimestamp: -1n, maxTimestamp: timestamp, count: 0 }, new Uint8Array(0));
+}
+
+export function markerBatch(
+  { offset, leaderEpoch, timestamp }: Slot,
+  outcome: Marker,
+  producer: { producerId: bigint; producerEpoch: number; coordinatorEpoch: number },
+): Uint8Array {
+  const body = new ByteWriter().int8(0).varint(0).varint(0);
+  body.varint(4).int16(0).int16(CONTROL_TYPES.indexOf(outcome));
+  body.varint(6).int16(0).int32(producer.coordinatorEpoch).varint(0);
+  const header = {
+    baseOffset: offset,
+    leaderEpoch,
+    attributes: CONTROL | TRANSACTIONAL,
+    lastOffsetDelta: 0,
+    baseTimestamp: timestamp,
+    maxTimestamp: timestamp,
+    producer: { id: producer.producerId, epoch: producer.producerEpoch, sequence: -1 },
+    count: 1,
+  };
+  return encodeBatch(header, new ByteWriter().varint(body.length).raw(body.written()).written());
+}

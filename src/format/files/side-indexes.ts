@@ -1,0 +1,133 @@
+// The binary files beside a segment, other than its offset index.
+
+import { ByteWriter } from "../../base/byte-writer.js";
+import { int16At, int32At, int64At, viewOf } from "../../base/bytes.js";
+import { crc32c } from "../../kernel/checksums.js";
+
+export const TIME_INDEX_ENTRY_BYTES = 12;
+export const TRANSACTION_INDEX_ENTRY_BYTES = 34;
+
+/** A `.timeindex` file. Each entry is the greatest timestamp so far, and the offset where it first appeared. */
+export class TimeIndex {
+  /** Whole entries, padding included. */
+  readonly slots: number;
+  /** Entries before the zeros that a running broker pads the file with. */
+  readonly count: number;
+
+  constructor(
+    private readonly bytes: Uint8Array,
+    private readonly baseOffset: bigint,
+  ) {
+    this.slots = Math.floor(bytes.length / TIME_INDEX_ENTRY_BYTES);
+    let end = this.slots * TIME_INDEX_ENTRY_BYTES;
+    while (end > 0 && bytes[end - 1] === 0) end--;
+    this.count = Math.ceil(end / TIME_INDEX_ENTRY_BYTES);
+  }
+
+  timestampOf(entry: number): bigint {
+    return int64At(this.bytes, entry * TIME_INDEX_ENTRY_BYTES);
+  }
+
+  /** Exact up to 2^53, and costs no bigint. */
+  roughTimestampOf(entry: number): number {
+    const at = entry * TIME_INDEX_ENTRY_BYTES;
+    return int32At(this.bytes, at) * 2 ** 32 + (int32At(this.bytes, at + 4) >>> 0);
+  }
+
+  relativeOffsetOf(entry: number): number {
+    return int32At(this.bytes, entry * TIME_INDEX_ENTRY_BYTES + 8);
+  }
+
+  offsetOf(entry: number): bigint {
+    return this.baseOffset + BigInt(this.relativeOffsetOf(entry));
+  }
+}
+
+/** One entry of a `.txnindex`. `lastOffset` is that of the abort marker. */
+export interface AbortedTransaction {
+  version: number;
+  producerId: bigint;
+  firstOffset: bigint;
+  lastOffset: bigint;
+  lastStableOffset: bigint;
+}
+
+/** A partial last entry is left out, as Kafka leaves it. */
+export function parseTransactionIndex(bytes: Uint8Array): AbortedTransaction[] {
+  return Array.from({ length: Math.floor(bytes.length / TRANSACTION_INDEX_ENTRY_BYTES) }, (_, entry) => {
+    const at = entry * TRANSACTION_INDEX_ENTRY_BYTES;
+    const long = (field: number): bigint => int64At(bytes, at + 2 + 8 * field);
+    return {
+      version: int16At(bytes, at),
+      producerId: long(0),
+      firstOffset: long(1),
+      lastOffset: long(2),
+      lastStableOffset: long(3),
+    };
+  });
+}
+
+export function encodeTransactionIndex(entries: readonly AbortedTransaction[]): Uint8Array {
+  const out = new ByteWriter();
+  for (const { version, producerId, firstOffset, lastOffset, lastStableOffset } of entries)
+    out.int16(version).int64(producerId).int64(firstOffset).int64(lastOffset).int64(lastStableOffset);
+  return out.written();
+}
+
+/** One producer in a `.snapshot`, which holds the state for offsets below its name. */
+export interface ProducerState {
+  producerId: bigint;
+  producerEpoch: number;
+  lastSequence: number;
+  /** -1 when only a marker was seen. */
+  lastOffset: bigint;
+  offsetDelta: number;
+  timestamp: bigint;
+  coordinatorEpoch: number;
+  /** Where its open transaction starts, or -1. */
+  transactionFirstOffset: bigint;
+}
+
+// Snapshot:  0 version i16 | 2 CRC-32C of what follows | 6 count i32 | 10 entries
+const SNAPSHOT_HEADER_BYTES = 10;
+const SNAPSHOT_ENTRY_BYTES = 46;
+
+/** The producers, or why the file cannot be used. */
+export function parseProducerSnapshot(bytes: Uint8Array): ProducerState[] | { reason: string } {
+  if (bytes.length < SNAPSHOT_HEADER_BYTES) return { reason: bytes.length === 0 ? "it is empty" : "it is cut short" };
+  if (int16At(bytes, 0) !== 1) return { reason: `its version is ${int16At(bytes, 0)}` };
+  const count = int32At(bytes, 6);
+  if (count < 0 || SNAPSHOT_HEADER_BYTES + count * SNAPSHOT_ENTRY_BYTES > bytes.length)
+    return { reason: "it is cut short" };
+  if (crc32c(bytes.subarray(6)) !== int32At(bytes, 2) >>> 0) return { reason: "it does not match its CRC" };
+  return Array.from({ length: count }, (_, entry) => {
+    const at = SNAPSHOT_HEADER_BYTES + entry * SNAPSHOT_ENTRY_BYTES;
+    return {
+      producerId: int64At(bytes, at),
+      producerEpoch: int16At(bytes, at + 8),
+      lastSequence: int32At(bytes, at + 10),
+      lastOffset: int64At(bytes, at + 14),
+      offsetDelta: int32At(bytes, at + 22),
+      timestamp: int64At(bytes, at + 26),
+      coordinatorEpoch: int32At(bytes, at + 34),
+      transactionFirstOffset: int64At(bytes, at + 38),
+    };
+  });
+}
+
+export function encodeProducerSnapshot(producers: readonly ProducerState[]): Uint8Array {
+  const out = new ByteWriter().int16(1).int32(0).int32(producers.length);
+  for (const producer of producers) {
+    out.int64(producer.producerId).int16(producer.producerEpoch).int32(producer.lastSequence);
+    out.int64(producer.lastOffset).int32(producer.offsetDelta).int64(producer.timestamp);
+    out.int32(producer.coordinatorEpoch).int64(producer.transactionFirstOffset);
+  }
+  const bytes = out.written();
+  viewOf(bytes).setUint32(2, crc32c(bytes.subarray(6)));
+  return bytes;
+}
+
+/** Sequences wrap to 0 after 2^31 - 1. One that is negative means none. */
+export function sequencePlus(sequence: number, delta: number): number {
+  return sequence < 0 ? -1 : (sequence + delta + 2 ** 31) % 2 ** 31;
+}

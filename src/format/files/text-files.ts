@@ -1,0 +1,63 @@
+// The small text files of a log directory, read as leniently as Kafka reads them and no more.
+
+import { decodeLossily } from "../../base/utf8.js";
+import { ZERO_UUID } from "../messages/reader.js";
+import { linesOf, parseJavaInteger, plainCauseOf, type Unusable } from "./checkpoint.js";
+
+/** Whether the text is a uuid as Kafka prints one. */
+export function isUuid(text: string): boolean {
+  return /^[\w-]{22}(==)?$/.test(text);
+}
+
+export function encodePartitionMetadata(topicId: string): Uint8Array {
+  return new TextEncoder().encode(`version: 0\ntopic_id: ${topicId}`);
+}
+
+export function parsePartitionMetadata(bytes: Uint8Array): { topicId: string } | Unusable {
+  const [version, topicId] = linesOf(bytes)
+    .slice(0, 2)
+    .map((line) => line.split(/:\s+/))
+    .map((parts) => (parts.length === 2 ? parts[1] : undefined));
+  if ((parseJavaInteger(version, 32) ?? -1n) < 0n)
+    return { reason: plainCauseOf(bytes) ?? "its first line gives no version" };
+  if (topicId === undefined || !isUuid(topicId)) return { reason: "its second line gives no whole topic id" };
+  return topicId === ZERO_UUID ? { reason: "its topic id is zero" } : { topicId };
+}
+
+export interface MetaProperties {
+  isKraft: boolean;
+  clusterId: string | null;
+  nodeId: string | null;
+  directoryId: string | null;
+}
+
+export function parseMetaProperties(bytes: Uint8Array): MetaProperties | Unusable {
+  const pairs = linesOf(bytes)
+    .map((line) => /^[ \t\f]*([^#!=: \t\f][^=: \t\f]*)[ \t\f]*[=:]?[ \t\f]*(.*)$/.exec(line))
+    .filter((match) => match !== null);
+  const properties = new Map(pairs.map(([, key, value]) => [key, value]));
+  const version = parseJavaInteger(properties.get("version")?.trim() ?? "0", 32);
+  if (version !== 0n && version !== 1n) return { reason: "its version is neither 0 nor 1" };
+  const idKey = version === 1n ? "node.id" : "broker.id";
+  const [nodeId = null, clusterId = null, directoryId = null] = [idKey, "cluster.id", "directory.id"].map((key) =>
+    properties.get(key),
+  );
+  if (parseJavaInteger(nodeId ?? undefined, 32) === null)
+    return { reason: plainCauseOf(bytes) ?? `it has no usable ${idKey}` };
+  if (version === 1n && !clusterId) return { reason: "it has no cluster.id" };
+  return { isKraft: version === 1n, clusterId, nodeId, directoryId };
+}
+
+/** Kafka reads only the first line. */
+export function quorumStateFault(bytes: Uint8Array): Unusable | null {
+  try {
+    const state = JSON.parse(decodeLossily(bytes).split(/[\r\n]/, 1)[0] ?? "") as Record<string, unknown> | null;
+    const hasFields =
+      [0, 1].includes(state?.data_version as number) &&
+      typeof state?.leaderId === "number" &&
+      typeof state.leaderEpoch === "number";
+    return hasFields ? null : { reason: "it lacks a known data_version, leaderId or leaderEpoch" };
+  } catch {
+    return { reason: plainCauseOf(bytes) ?? "its first line is not whole JSON" };
+  }
+}

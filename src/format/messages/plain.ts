@@ -1,0 +1,97 @@
+// Internal topics' records as plain data, which shares no memory with the log and is ready for JSON.
+import { encodeBase64 } from "../../base/bytes.js";
+import type { LogRecord } from "../batch/records.js";
+import { METADATA_TOPIC } from "../files/names.js";
+import {
+  decodeConsumerField,
+  type InternalRecord,
+  internalDecoderFor,
+  TRANSACTION_STATES,
+} from "./internal-records.js";
+import { UNKNOWN_TAGS } from "./reader.js";
+import { type Field, type FieldType, inVersions, type Struct, type Value } from "./schema.js";
+import { secretFieldsOf } from "./secrets.js";
+
+type Plain = Record<string, unknown>;
+
+export const HIDDEN = "(hidden)";
+
+export interface PlainRecord {
+  type: string | null;
+  typeId: number | null;
+  version?: number;
+  key?: Plain;
+  /** Null is a tombstone. */
+  value?: Plain | null;
+  /** Why there is no value. */
+  problem?: string;
+}
+
+export interface ShownRecord {
+  decoded: PlainRecord;
+  /** Why it does not decode. An unknown type or version is no fault. */
+  fault: string | null;
+  /** Whether the raw value must not be shown. */
+  hasSecret: boolean;
+}
+
+function plainValue(type: FieldType, value: Value, version: number): unknown {
+  if (value instanceof Uint8Array) return { base64: encodeBase64(value) };
+  if (typeof value === "number" && !Number.isFinite(value)) return String(value);
+  if (typeof type === "string" || value === null) return value;
+  if ("struct" in type) return plainStruct(type.struct, value as Struct, version);
+  return (value as readonly Value[]).map((item) => plainValue(type.array, item, version));
+}
+
+function plainStruct(fields: readonly Field[], struct: Struct, version: number): Plain {
+  const plain: Plain = {};
+  for (const { name, type, versions } of fields)
+    if (inVersions(versions, version)) plain[name] = plainValue(type, struct[name] ?? null, version);
+  const tags = struct[UNKNOWN_TAGS] as readonly { tag: number; data: Uint8Array }[] | undefined;
+  if (tags !== undefined) plain[UNKNOWN_TAGS] = tags.map(({ tag, data }) => ({ tag, base64: encodeBase64(data) }));
+  return plain;
+}
+
+/** Spells out the fields that Kafka keeps as a number or as nested bytes. */
+function plainValueOf({ type, value, version }: Extract<InternalRecord, { kind: "value" }>): Plain {
+  const plain = plainStruct(type.value.fields, value, version);
+  if (type.name === "TransactionLog")
+    plain.transactionStatus = TRANSACTION_STATES[value.transactionStatus as number] ?? value.transactionStatus;
+  for (const [at, member] of (value.protocolType === "consumer" ? (value.members as Struct[]) : []).entries()) {
+    for (const name of ["subscription", "assignment"] as const) {
+      const inner = decodeConsumerField(name, member[name] as Uint8Array);
+      const shown = (plain.members as Plain[])[at] as Plain;
+      if (inner !== null) shown[name] = plainStruct(inner.schema.fields, inner.value, inner.version);
+    }
+  }
+  return plain;
+}
+
+export function decodedOf(record: InternalRecord): PlainRecord {
+  const { typeId } = record;
+  if (record.kind === "malformed") return { type: null, typeId, problem: `It does not decode: ${record.reason}.` };
+  if (record.kind === "unknown-type") return { type: null, typeId, problem: `Type ${typeId} is unknown.` };
+  const { type, key } = record;
+  const known = { type: type.name, typeId, ...(key && { key: plainStruct(type.key?.fields ?? [], key, 0) }) };
+  if (record.kind === "tombstone") return { ...known, value: null };
+  const { version } = record;
+  if (record.kind === "unknown-version") return { ...known, version, problem: `Version ${version} is unknown.` };
+  return { ...known, version, value: plainValueOf(record) };
+}
+
+/** Null unless the topic is an internal one. */
+export function internalRecordsOf(
+  topic: string | null,
+  showsSecrets: boolean,
+): ((record: LogRecord) => ShownRecord) | null {
+  const decode = internalDecoderFor(topic);
+  if (decode === null) return null;
+  return (stored) => {
+    const record = decode(stored);
+    const decoded = decodedOf(record);
+    const secrets = topic === METADATA_TOPIC && !showsSecrets ? secretFieldsOf(record) : null;
+    for (const name of secrets === null ? [] : [...secrets, UNKNOWN_TAGS])
+      if (decoded.value?.[name] !== undefined) decoded.value[name] = HIDDEN;
+    return { decoded, fault: record.kind === "malformed" ? record.reason : null, hasSecret: secrets !== null };
+  };
+}

@@ -1,0 +1,182 @@
+import { encodeBase64, viewOf } from "../../base/bytes.js";
+import { decodeLossily } from "../../base/utf8.js";
+import { readUnsignedVarint } from "../../base/varint.js";
+import {
+  type Field,
+  type FieldType,
+  inVersions,
+  type MessageSchema,
+  type Primitive,
+  type Struct,
+  type Value,
+} from "./schema.js";
+
+/** The bytes are not this message at this version. */
+export class MalformedMessage extends Error {
+  constructor(
+    readonly position: number,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
+/** The field of a struct under which tags that no table knows are kept, as `{ tag, data }`. */
+export const UNKNOWN_TAGS = "_unknownTags";
+export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
+
+function uuidText(bytes: Uint8Array): string {
+  return encodeBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}
+
+const EMPTY: Readonly<Record<Primitive, Value>> = {
+  bool: false,
+  int8: 0,
+  int16: 0,
+  uint16: 0,
+  int32: 0,
+  uint32: 0,
+  int64: 0n,
+  float64: 0,
+  string: "",
+  bytes: /* @__PURE__ */ new Uint8Array(0),
+  records: null,
+  uuid: ZERO_UUID,
+};
+
+/** What an absent field reads as. */
+export function defaultOf({ type, default: stated }: Field): Value {
+  if (stated !== undefined) return stated;
+  if (typeof type === "string") return EMPTY[type];
+  return "array" in type ? [] : Object.fromEntries(type.struct.map((inner) => [inner.name, defaultOf(inner)]));
+}
+
+interface Encoding {
+  version: number;
+  flexible: boolean;
+}
+
+/** Reads messages one after another. Bytes and records come out as views, untouched by the message's encoding. */
+export class MessageReader {
+  private readonly view: DataView;
+
+  constructor(
+    private readonly bytes: Uint8Array,
+    public position = 0,
+    private end = bytes.length,
+  ) {
+    this.view = viewOf(bytes);
+  }
+
+  get leftBytes(): number {
+    return this.end - this.position;
+  }
+
+  read(schema: MessageSchema, version: number): Struct {
+    return this.struct(schema.fields, { version, flexible: inVersions(schema.flexible, version) });
+  }
+
+  unsignedVarint(what: string): number {
+    const read = readUnsignedVarint(this.bytes, this.position);
+    if (read === null || read.end > this.end) throw new MalformedMessage(this.position, `${what} is no varint`);
+    this.position = read.end;
+    return read.value;
+  }
+
+  /** Steps over `sizeBytes`, and returns where they start. */
+  private take(sizeBytes: number, what: string): number {
+    if (sizeBytes > this.leftBytes)
+      throw new MalformedMessage(this.position, `${what} needs ${sizeBytes} bytes, and ${this.leftBytes} are left`);
+    this.position += sizeBytes;
+    return this.position - sizeBytes;
+  }
+
+  private slice(sizeBytes: number, what: string): Uint8Array {
+    return this.bytes.subarray(this.take(sizeBytes, what), this.position);
+  }
+
+  private struct(fields: readonly Field[], encoding: Encoding): Struct {
+    const struct: Record<string, Value> = {};
+    for (const field of fields) {
+      const isHere = field.tag === undefined && inVersions(field.versions, encoding.version);
+      struct[field.name] = isHere ? this.field(field, encoding) : defaultOf(field);
+    }
+    if (!encoding.flexible) return struct;
+
+    const unknown: Struct[] = [];
+    for (let count = this.unsignedVarint("a count of tags"); count > 0; count--) {
+      const tag = this.unsignedVarint("a tag");
+      const data = this.slice(this.unsignedVarint(`the size of tag ${tag}`), `tag ${tag}`);
+      const field = fields.find((known) => known.tag === tag && inVersions(known.versions, encoding.version));
+      if (field === undefined) unknown.push({ tag, data });
+      else
+        struct[field.name] = new MessageReader(this.bytes, this.position - data.length, this.position).field(
+          field,
+          encoding,
+        );
+    }
+    if (unknown.length > 0) struct[UNKNOWN_TAGS] = unknown;
+    return struct;
+  }
+
+  private field(field: Field, { version, flexible }: Encoding): Value {
+    const { name, type } = field;
+    const nullable = inVersions(field.nullable, version);
+    if (nullable && typeof type !== "string" && "struct" in type) {
+      const isNull =
+        field.tag === undefined ? this.view.getInt8(this.take(1, name)) < 0 : this.unsignedVarint(name) === 0;
+      if (isNull) return null;
+    }
+    const value = this.value(type, name, {
+      version,
+      flexible: field.flexible === undefined ? flexible : inVersions(field.flexible, version),
+    });
+    if (value === null && !nullable) throw new MalformedMessage(this.position, `${name} is null`);
+    return value;
+  }
+
+  /** Negative for null. */
+  private length(type: FieldType, name: string, flexible: boolean): number {
+    if (flexible) return this.unsignedVarint(`the length of ${name}`) - 1;
+    return type === "string" ? this.view.getInt16(this.take(2, name)) : this.view.getInt32(this.take(4, name));
+  }
+
+  private value(type: FieldType, name: string, encoding: Encoding): Value {
+    if (typeof type !== "string" && "struct" in type) return this.struct(type.struct, encoding);
+    if (typeof type === "string" && type !== "string" && type !== "bytes" && type !== "records")
+      return this.fixed(type, name);
+    const length = this.length(type, name, encoding.flexible);
+    if (length < 0) return null;
+    if (typeof type === "string")
+      return type === "string" ? decodeLossily(this.slice(length, name)) : this.slice(length, name);
+    if (length > this.leftBytes)
+      throw new MalformedMessage(this.position, `${name} has ${length} entries, and ${this.leftBytes} bytes are left`);
+    const items: Value[] = [];
+    while (items.length < length) items.push(this.value(type.array, name, encoding));
+    return items;
+  }
+
+  private fixed(type: Exclude<Primitive, "string" | "bytes" | "records">, name: string): Value {
+    const { view } = this;
+    switch (type) {
+      case "bool":
+        return view.getInt8(this.take(1, name)) !== 0;
+      case "int8":
+        return view.getInt8(this.take(1, name));
+      case "int16":
+        return view.getInt16(this.take(2, name));
+      case "uint16":
+        return view.getUint16(this.take(2, name));
+      case "int32":
+        return view.getInt32(this.take(4, name));
+      case "uint32":
+        return view.getUint32(this.take(4, name));
+      case "int64":
+        return view.getBigInt64(this.take(8, name));
+      case "float64":
+        return view.getFloat64(this.take(8, name));
+      case "uuid":
+        return uuidText(this.slice(16, name));
+    }
+  }
+}

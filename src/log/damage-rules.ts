@@ -1,0 +1,89 @@
+// Turns one damaged span into an observation: its severity, and the offsets that it costs.
+
+import { endOf } from "../base/span.js";
+import { type Fact, type Observation, observe, type TailEvidence } from "../findings/observation.js";
+import { OFFSETS_TOPIC } from "../format/files/names.js";
+import { type Damage, isTail } from "../scan/summary.js";
+import type { PartitionPlace, SegmentPlace } from "./partition-facts.js";
+
+function tailEvidenceOf(tail: Damage, segment: SegmentPlace, partition: PartitionPlace): TailEvidence | null {
+  if (segment.endOffset !== null) return "sealed";
+  if (partition.cleanShutdown) return "clean-shutdown";
+  const { recoveryPoint } = partition;
+  return recoveryPoint !== null && tail.fromOffset !== null && recoveryPoint > tail.fromOffset
+    ? "recovery-point"
+    : null;
+}
+
+/** A tail that is itself damage belongs to the damage just before it, since nothing divides their offsets. */
+export function joinClosedTail(
+  damage: readonly Damage[],
+  segment: SegmentPlace,
+  partition: PartitionPlace,
+): readonly Damage[] {
+  const [before, tail] = [damage.at(-2), damage.at(-1)];
+  if (before === undefined || tail === undefined || !isTail(tail) || endOf(before) !== tail.position) return damage;
+  const closure = tailEvidenceOf(tail, segment, partition);
+  // A flushed batch that is damaged says nothing about the bytes after it.
+  if (closure === null || closure === "recovery-point") return [...damage.slice(0, -1), { ...tail, fromOffset: null }];
+  const sizeBytes = before.sizeBytes + tail.sizeBytes;
+  const zeros = { position: tail.position, sizeBytes: tail.sizeBytes };
+  const shape =
+    tail.shape.code === "preallocated-tail" && tail.sizeBytes > before.sizeBytes
+      ? ({ code: "zero-hole", zeros } as const)
+      : before.shape;
+  return [
+    ...damage.slice(0, -2),
+    { ...before, shape, sizeBytes, batches: null, highestOffset: null, claimedLast: null, proven: false },
+  ];
+}
+
+/** The offset after the damage, if anything bounds it. */
+function resumeOffsetOf(damage: Damage, segment: SegmentPlace, partition: PartitionPlace): bigint | null {
+  const { claimedLast, fromOffset } = damage;
+  const bound = damage.toOffset ?? segment.endOffset;
+  if (bound !== null) return bound;
+  // A clean shutdown flushes everything, so then the recovery point is the log's end.
+  const logEnd = partition.cleanShutdown ? partition.recoveryPoint : null;
+  if (logEnd !== null && logEnd >= (fromOffset ?? 0n) + (isTail(damage) ? 0n : 1n)) return logEnd;
+  // No CRC covers the offsets that it claims, so they count only if they go on from those before.
+  const continues = fromOffset === null || damage.claimedFirst === fromOffset;
+  return continues && claimedLast !== null && claimedLast >= (fromOffset ?? 0n) ? claimedLast + 1n : null;
+}
+
+const knownTime = (timestamp: bigint | null): bigint | null =>
+  timestamp !== null && timestamp >= 0n ? timestamp : null;
+
+export function observeDamage(damage: Damage, segment: SegmentPlace, partition: PartitionPlace): Observation {
+  const { shape, position, sizeBytes, batches, undecided, untestedHeaders } = damage;
+  const place = { file: segment.file, position, sizeBytes, doubts: { batches, undecided, untestedHeaders } };
+  if (shape.code === "batch-too-large") return observe(shape, "warning", place);
+
+  let fact: Fact;
+  if (shape.code === "preallocated-tail" || shape.code === "torn-tail") {
+    const closure = tailEvidenceOf(damage, segment, partition);
+    const isOffsetsTopic = partition.name?.topic === OFFSETS_TOPIC;
+    if (closure === null && shape.code === "torn-tail") return observe(shape, "warning", place);
+    if (closure === null)
+      return observe({ code: "preallocated-tail", isOffsetsTopic }, isOffsetsTopic ? "warning" : "info", place);
+    fact =
+      shape.code === "torn-tail"
+        ? { ...shape, closure }
+        : { code: "zero-hole", zeros: { position, sizeBytes }, closure };
+  } else fact = shape;
+
+  const resumeOffset = resumeOffsetOf(damage, segment, partition);
+  const first =
+    damage.fromOffset ??
+    (resumeOffset !== null && (damage.claimedFirst ?? 0n) >= resumeOffset ? null : damage.claimedFirst);
+  const losesNothing = resumeOffset === null ? shape.code === "offset-regression" : resumeOffset <= (first ?? 0n);
+  if (losesNothing) return observe(fact, "error", { ...place, resumeOffset });
+  const lostOffsets = { first, last: resumeOffset === null ? null : resumeOffset - 1n };
+  const [after, before] = [knownTime(damage.timestampBefore), knownTime(damage.timestampAfter)];
+  return observe(fact, "error", {
+    ...place,
+    resumeOffset,
+    lostOffsets,
+    lostTime: (after ?? before) === null ? null : { after, before },
+  });
+}

@@ -1,0 +1,122 @@
+import { endOf } from "../base/span.js";
+import { type Fact, type Observation, observe } from "../findings/observation.js";
+import { METADATA_TOPIC } from "../format/files/names.js";
+import type { Damage, Extent, Gap } from "../scan/summary.js";
+import { joinClosedTail, observeDamage } from "./damage-rules.js";
+import type { PartitionPlace, ScannedSegment } from "./partition-facts.js";
+
+/** Where a consumer can go on, and how many intact records it passes to get there. */
+export interface SeekPoint {
+  offset: bigint;
+  skippedRecords: number;
+}
+
+/** What the segments on either side add to one segment's findings. */
+export interface Neighbours {
+  timestampBefore: bigint | null;
+  timestampAfter: bigint | null;
+  /** The first offset after this segment that a broker can serve. */
+  nextSeek: SeekPoint | null;
+}
+
+function seekPointOf(
+  damage: Damage,
+  segment: ScannedSegment,
+  resumeOffset: bigint | null,
+  next: SeekPoint | null,
+): SeekPoint | null {
+  const { seek, recordsBefore } = damage;
+  if (seek !== null) return { offset: seek.offset, skippedRecords: seek.recordsBefore - recordsBefore };
+  const restRecords = segment.scan.records - recordsBefore;
+  const chainsToEnd = damage.highestOffset !== null && restRecords === 0;
+  if (segment.endOffset === null)
+    return chainsToEnd && resumeOffset !== null ? { offset: resumeOffset, skippedRecords: 0 } : null;
+  if (next === null || !(segment.hasIndex || chainsToEnd) || segment.scan.stoppedAt !== null) return null;
+  return { offset: next.offset, skippedRecords: restRecords + next.skippedRecords };
+}
+
+function observeDamages(segment: ScannedSegment, partition: PartitionPlace, neighbours: Neighbours): Observation[] {
+  const { stoppedAt } = segment.scan;
+  return joinClosedTail(segment.scan.damage, segment, partition).map((found) => {
+    const timestampBefore = found.timestampBefore ?? neighbours.timestampBefore;
+    const timestampAfter =
+      found.timestampAfter ?? (endOf(found) === segment.scan.sizeBytes ? neighbours.timestampAfter : null);
+    // The next segment does not bound damage at which the scan stopped.
+    const bounds = stoppedAt !== null ? { ...segment, endOffset: null } : segment;
+    const observation = observeDamage({ ...found, timestampBefore, timestampAfter }, bounds, partition);
+    const seek =
+      observation.severity === "error"
+        ? seekPointOf(found, segment, observation.resumeOffset, neighbours.nextSeek)
+        : null;
+    return { ...observation, seekOffset: seek?.offset ?? null, skippedRecords: seek?.skippedRecords ?? null };
+  });
+}
+
+export function observeRange({ file, scan, baseOffset, endOffset }: ScannedSegment): Observation[] {
+  const about = (
+    extent: Extent | null,
+    fact: (offsets: Pick<Extent, "firstOffset" | "lastOffset">) => Fact,
+  ): Observation[] => {
+    if (extent === null) return [];
+    const { position, sizeBytes, firstOffset, lastOffset } = extent;
+    return [observe(fact({ firstOffset, lastOffset }), "error", { file, position, sizeBytes })];
+  };
+  return [
+    ...about(scan.belowBase, (offsets) => ({ code: "offset-below-base", baseOffset: baseOffset ?? 0n, ...offsets })),
+    ...about(scan.overflow, (offsets) => ({ code: "offset-overflow", baseOffset: baseOffset ?? 0n, ...offsets })),
+    ...about(scan.overlap, (offsets) => ({ code: "segment-overlap", nextBaseOffset: endOffset ?? 0n, ...offsets })),
+  ];
+}
+
+/** Offsets that no batch of the segment holds, with no damaged bytes in their place. */
+export function gapsOf({ scan, baseOffset, endOffset }: ScannedSegment): Gap[] {
+  const lastDamage = scan.damage.at(-1);
+  const endsIntact = scan.stoppedAt === null && (lastDamage === undefined || endOf(lastDamage) < scan.sizeBytes);
+  const fromOffset = scan.ends === null ? baseOffset : scan.ends.lastOffset + 1n;
+  if (!endsIntact || fromOffset === null || endOffset === null || fromOffset >= endOffset) return scan.gaps;
+  return [...scan.gaps, { position: scan.sizeBytes, fromOffset, toOffset: endOffset }];
+}
+
+/** The metadata log is never compacted, so there every gap is a loss. */
+function observeGaps(segment: ScannedSegment, partition: PartitionPlace): Observation[] {
+  if (partition.name?.topic !== METADATA_TOPIC) return [];
+  return gapsOf(segment).map(({ position, fromOffset: first, toOffset }) => {
+    const last = toOffset - 1n;
+    const place = { file: segment.file, position, sizeBytes: 0, lostOffsets: { first, last }, resumeOffset: toOffset };
+    return observe({ code: "offset-gap", firstOffset: first, lastOffset: last }, "error", place);
+  });
+}
+
+/** Whether the file is better described as something else than as a segment with nothing left in it. */
+function isOtherKind({ scan, baseOffset }: ScannedSegment, partition: PartitionPlace): boolean {
+  if (scan.otherKind === null) return false;
+  return baseOffset === null || (partition.isLoneFile && !["zeros", "empty", "unknown"].includes(scan.otherKind));
+}
+
+/** Why some or all of a file was not checked. */
+export function observeUnchecked(segment: ScannedSegment, partition: PartitionPlace): Observation[] {
+  const {
+    file,
+    scan: { otherKind, stoppedAt },
+  } = segment;
+  if (isOtherKind(segment, partition))
+    return [observe({ code: "not-a-segment", kind: otherKind ?? "unknown" }, "warning", { file })];
+  return stoppedAt === null
+    ? []
+    : [observe({ code: "limit-reached", limit: stoppedAt.limit }, "warning", { file, position: stoppedAt.position })];
+}
+
+export function observeSegment(
+  segment: ScannedSegment,
+  partition: PartitionPlace,
+  neighbours: Neighbours,
+): Observation[] {
+  const unchecked = observeUnchecked(segment, partition);
+  if (isOtherKind(segment, partition)) return unchecked;
+  return [
+    ...observeDamages(segment, partition, neighbours),
+    ...observeRange(segment),
+    ...observeGaps(segment, partition),
+    ...unchecked,
+  ];
+}

@@ -1,0 +1,110 @@
+import { type Observation, observe } from "../findings/observation.js";
+import type { Batch } from "../format/batch/batch.js";
+import { type Marker, markerOf } from "../format/batch/control-records.js";
+import type { AbortedTransaction } from "../format/files/side-indexes.js";
+import { type Log, type LogItem, type LogOptions, readLog } from "./record-stream.js";
+
+/** `open`: no marker follows. `unknown`: its marker may be among offsets that are lost. */
+export type Outcome = Marker | "open" | "unknown";
+
+interface Ending {
+  offset: bigint;
+  marker: Marker;
+}
+
+/** Learns how transactions end from a second scan that runs ahead of the reader, so that no record is held back. */
+export class TransactionOutcomes {
+  private ahead: AsyncGenerator<LogItem> | null = null;
+  private isAtEnd = false;
+  /** Markers that the reader has yet to pass, by producer. */
+  private readonly endings = new Map<bigint, Ending[]>();
+  /** The first offset of each loss ahead. */
+  private readonly losses: bigint[] = [];
+  private lastOffset = -1n;
+
+  /** @param aborted Every aborted transaction of the log, if its indexes are at hand. Used only across damage. */
+  constructor(
+    private readonly log: Log,
+    private readonly options: Pick<LogOptions, "signal" | "maxBatchBytes">,
+    private readonly aborted: (() => Promise<readonly AbortedTransaction[] | null>) | undefined,
+  ) {}
+
+  /** Batches must be asked about in log order. */
+  async of(batch: Batch, segment: number): Promise<Outcome> {
+    this.ahead ??= this.startAt(batch, segment);
+    let ending = this.nextEnding(batch);
+    for (; ending === undefined && !this.isAtEnd; ending = this.nextEnding(batch)) await this.advance(this.ahead);
+    while (this.losses[0] !== undefined && this.losses[0] <= batch.lastOffset) this.losses.shift();
+    const [loss] = this.losses;
+    if (loss === undefined || (ending !== undefined && ending.offset < loss)) return ending?.marker ?? "open";
+
+    // The marker that was found may belong to the producer's next transaction.
+    const aborted = await this.aborted?.();
+    if (aborted === undefined || aborted === null) return "unknown";
+    const { producerId, lastOffset } = batch;
+    if (
+      aborted.some(
+        (range) => range.producerId === producerId && range.firstOffset <= lastOffset && lastOffset <= range.lastOffset,
+      )
+    )
+      return "abort";
+    return ending === undefined ? "unknown" : "commit";
+  }
+
+  async close(): Promise<void> {
+    await this.ahead?.return(undefined);
+  }
+
+  private startAt({ position }: Batch, segment: number): AsyncGenerator<LogItem> {
+    const segments = this.log.segments.slice(segment).map((later, at) => (at === 0 ? { ...later, position } : later));
+    const onBadRecords = (): void => void this.losses.push(this.lastOffset + 1n);
+    return readLog({ ...this.log, segments }, { ...this.options, copy: false, onBadRecords });
+  }
+
+  private nextEnding({ producerId, lastOffset }: Batch): Ending | undefined {
+    const endings = this.endings.get(producerId) ?? [];
+    while (endings[0] !== undefined && endings[0].offset <= lastOffset) endings.shift();
+    if (endings.length === 0) this.endings.delete(producerId);
+    return endings[0];
+  }
+
+  /** Forgets the markers that the reader has passed, which keeps memory flat however many producers there are. */
+  pass(marker: Batch): void {
+    this.nextEnding(marker);
+  }
+
+  private async advance(ahead: AsyncGenerator<LogItem>): Promise<void> {
+    const { done, value: item } = await ahead.next();
+    if (done) this.isAtEnd = true;
+    else if ("observation" in item) {
+      const { lostOffsets, fact } = item.observation;
+      if (lostOffsets !== null || fact.code === "unreadable-file" || fact.code === "limit-reached")
+        this.losses.push(this.lastOffset + 1n);
+    } else {
+      for (const batch of item.batches) {
+        const [record] = batch.control && batch.transactional ? batch.records() : [];
+        const marker = record === undefined ? null : markerOf(record);
+        this.lastOffset = batch.lastOffset;
+        if (marker === null) continue;
+        const endings = this.endings.get(batch.producerId) ?? [];
+        endings.push({ offset: batch.lastOffset, marker });
+        this.endings.set(batch.producerId, endings);
+      }
+    }
+  }
+}
+
+export function observeOutcome(outcome: "open" | "unknown", batch: Batch, file: string | null): Observation {
+  const { producerId, producerEpoch, baseOffset: firstOffset, position, sizeBytes } = batch;
+  if (outcome === "open")
+    return observe({ code: "open-transaction", producerId, producerEpoch, firstOffset, ageMs: null }, "info", {
+      file,
+      position,
+      sizeBytes,
+    });
+  return observe({ code: "transaction-outcome-unknown", producerId, firstOffset }, "warning", {
+    file,
+    position,
+    sizeBytes,
+  });
+}

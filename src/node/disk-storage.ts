@@ -1,0 +1,114 @@
+import {
+  closeSync,
+  constants,
+  createReadStream,
+  type Dirent,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readSync,
+  type Stats,
+  statSync,
+} from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { codeOf } from "../base/errors.js";
+import { STANDARD_INPUT } from "../log/discover.js";
+import { BoundedSource, type ByteReader } from "../storage/byte-source.js";
+import type { DirectoryEntry, FileStatus, Storage } from "../storage/storage.js";
+import { chunksOf, StreamReader } from "../storage/stream-reader.js";
+import { DirectReader } from "./direct-reader.js";
+import { type RateLimit, throttled } from "./throttle.js";
+
+/** Plain data, so that it can be sent to a worker. */
+export interface DiskOptions {
+  direct?: boolean | undefined;
+  rateLimit?: RateLimit | undefined;
+}
+
+/** Opens without even changing the access time, where the file's owner allows that. */
+function openToRead(path: string, flags: number): number {
+  try {
+    return openSync(path, flags | (constants.O_NOATIME ?? 0));
+  } catch (error) {
+    if (codeOf(error) !== "EPERM") throw error;
+    return openSync(path, flags);
+  }
+}
+
+function openDirect(path: string): number {
+  try {
+    if (constants.O_DIRECT !== undefined) return openToRead(path, constants.O_RDONLY | constants.O_DIRECT);
+  } catch (error) {
+    if (codeOf(error) !== "EINVAL") throw error;
+  }
+  throw Object.assign(new Error("This file system has no direct I/O. Run again without --direct."), { code: "EINVAL" });
+}
+
+function leadsToDirectory(directory: string, entry: Dirent): boolean {
+  if (!entry.isSymbolicLink()) return entry.isDirectory();
+  try {
+    return statSync(join(directory, entry.name)).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** The machine's files, opened only to read. Reads are synchronous: that is what makes a warm scan fast. */
+export class DiskStorage implements Storage {
+  constructor(private readonly options: DiskOptions = {}) {}
+
+  private stats(path: string): Stats {
+    return path === STANDARD_INPUT ? fstatSync(0) : statSync(path);
+  }
+
+  status(path: string): FileStatus {
+    const stats = this.stats(path);
+    const isFile = stats.isFile() && path !== STANDARD_INPUT;
+    return {
+      kind: stats.isDirectory() && path !== STANDARD_INPUT ? "directory" : isFile ? "file" : "stream",
+      sizeBytes: stats.isFile() ? stats.size : 0,
+      // Some file systems number no inodes, or use numbers that a double cannot tell apart.
+      identity: stats.ino > 0 && Number.isSafeInteger(stats.ino) ? `${stats.dev}:${stats.ino}` : resolve(path),
+      stamp: `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`,
+    };
+  }
+
+  list(directory: string): DirectoryEntry[] {
+    return readdirSync(directory, { withFileTypes: true }).map((entry) => ({
+      name: entry.name,
+      isDirectory: leadsToDirectory(directory, entry),
+    }));
+  }
+
+  open(path: string): BoundedSource {
+    const reader = this.readerOf(path);
+    const { rateLimit } = this.options;
+    return new BoundedSource(rateLimit === undefined ? reader : throttled(reader, rateLimit));
+  }
+
+  private readerOf(path: string): ByteReader {
+    const isInput = path === STANDARD_INPUT;
+    if (!this.stats(path).isFile()) {
+      // A pipe where a broker keeps a side file would never end.
+      if (/(\d{20}\.(?!log$)\w+|-checkpoint|\.metadata|quorum-state)$/.test(path))
+        throw Object.assign(new Error("It is not a regular file."), { code: "EINVAL" });
+      return new StreamReader(chunksOf(isInput ? process.stdin : createReadStream(path)));
+    }
+    const direct = this.options.direct === true && /\.log$/i.test(path);
+    const descriptor = isInput ? 0 : direct ? openDirect(path) : openToRead(path, constants.O_RDONLY);
+    const sizeBytes = fstatSync(descriptor).size;
+    if (direct) return new DirectReader(descriptor, sizeBytes);
+    const read = (position: number, into: Uint8Array): number => readSync(descriptor, into, 0, into.length, position);
+    return { sizeBytes, read, close: () => (isInput ? undefined : closeSync(descriptor)) };
+  }
+
+  join(directory: string, name: string): string {
+    const path = join(directory, name);
+    return path === STANDARD_INPUT ? `./${path}` : path;
+  }
+
+  split(path: string): { directory: string; name: string } {
+    const whole = ["", ".", ".."].includes(basename(path)) ? resolve(path) : path;
+    return { directory: dirname(whole), name: basename(whole) };
+  }
+}

@@ -1,0 +1,26 @@
+import { Worker } from "node:worker_threads";
+import workerSource from "#embedded/node-worker.js";
+import { allModules } from "../kernel/all-modules.js";
+import type { WasmModules } from "../kernel/modules.js";
+import type { ScanWorker } from "../scan/threads/pool.js";
+import { RemoteWorker, type WorkerReply } from "../scan/threads/remote-worker.js";
+import type { DiskOptions } from "./disk-storage.js";
+
+export interface WorkerSetup {
+  modules: WasmModules;
+  disk: DiskOptions;
+}
+
+export function startWorker(disk: DiskOptions): ScanWorker {
+  const workerData: WorkerSetup = { modules: allModules(), disk };
+  // The host's own flags, such as loaders and --input-type, must not apply to this program.
+  const worker = new Worker(workerSource, { eval: true, execArgv: [], workerData });
+  const lane = new RemoteWorker(
+    (job) => worker.postMessage(job),
+    () => void worker.terminate(),
+  );
+  worker.on("message", (reply: WorkerReply) => lane.receive(reply));
+  worker.on("error", (error) => lane.fail(error));
+  worker.on("exit", () => lane.fail(new Error("a worker thread ended before its work did")));
+  return lane;
+}

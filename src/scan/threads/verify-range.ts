@@ -1,0 +1,76 @@
+// The part of a scan that another thread can do: verifying the CRCs of the batches in one piece of a file. It decides
+// nothing. The scan uses a row only if its own walk lands exactly on that batch, so its findings cannot depend on
+// where the pieces are cut.
+
+import { BATCH_START, BATCH_WORDS } from "../../../assembly/abi.js";
+import { HEADER_BYTES, MAGIC_AT } from "../../../assembly/kafka-format.js";
+import { firstIndex } from "../../base/collections.js";
+import { MAX_INT64 } from "../../base/longs.js";
+import { endOf, type Span } from "../../base/span.js";
+import { Walker } from "../../kernel/walker.js";
+import { BatchWalk } from "../walk.js";
+import { MAX_WINDOWED_BYTES, type Reading, Window } from "../window.js";
+
+/** Adjacent batches with good CRCs, as rows of the kernel's table. Their starts count from `position`. */
+export interface VerifiedRange {
+  position: number;
+  rows: Int32Array;
+}
+
+const SEARCH_BUDGET_BYTES = 4 * MAX_WINDOWED_BYTES;
+
+/** The first batch near the piece's start. If a long one lies across that, the piece is left to the scan. */
+function* firstBatchFrom(window: Window, position: number): Reading<number | null> {
+  for (const wantedBytes of [64 * 1024, MAX_WINDOWED_BYTES]) {
+    const loadedBytes = yield* window.load(position, wantedBytes);
+    if (loadedBytes < HEADER_BYTES) break;
+    const from = window.indexOf(position);
+    const limits = {
+      roomBytes: loadedBytes,
+      mustFill: false,
+      minOffset: 0n,
+      maxOffset: MAX_INT64,
+      budgetBytes: SEARCH_BUDGET_BYTES,
+    };
+    const { outcome, distanceBytes } = window.walker.search(
+      from,
+      from + loadedBytes - MAGIC_AT,
+      from + loadedBytes,
+      limits,
+    );
+    if (outcome === "found") return position + distanceBytes;
+  }
+  return null;
+}
+
+/** Walks the batches that start in the piece, up to the first that is not plainly sound. */
+export function* verifyRange(range: Span, fileBytes: number): Reading<VerifiedRange> {
+  const window = new Window(Walker.acquire(), fileBytes, Number.POSITIVE_INFINITY);
+  const position = yield* firstBatchFrom(window, range.position);
+  const walk = new BatchWalk(window);
+  const tables: Int32Array[] = [];
+  for (let at = position ?? endOf(range); at < endOf(range); ) {
+    const count = yield* walk.fillTable(at, endOf(range));
+    if (count === 0) break;
+    const table = window.walker.rows(count).slice();
+    for (let word = BATCH_START; word < table.length; word += BATCH_WORDS)
+      (table[word] as number) += at - (position ?? 0);
+    tables.push(table);
+    at += window.walker.bytesOfRows(count);
+  }
+  window.walker.release();
+  const rows = new Int32Array(tables.reduce((length, table) => length + table.length, 0));
+  let filled = 0;
+  for (const table of tables) {
+    rows.set(table, filled);
+    filled += table.length;
+  }
+  return { position: position ?? range.position, rows };
+}
+
+/** The piece's rows from the batch at `position` on, or null if it has no such batch. */
+export function rowsFrom({ position: origin, rows }: VerifiedRange, position: number): Int32Array | null {
+  const startOf = (row: number): number => origin + (rows[row * BATCH_WORDS + BATCH_START] ?? Number.NaN);
+  const row = firstIndex(rows.length / BATCH_WORDS, (at) => startOf(at) >= position);
+  return startOf(row) === position ? rows.subarray(row * BATCH_WORDS) : null;
+}

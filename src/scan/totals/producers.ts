@@ -1,0 +1,117 @@
+// Follows each producer through a segment: its sequences, and where its transactions start and end.
+
+import { FLAG_HAS_PRODUCER } from "../../../assembly/abi.js";
+import { CONTROL, TRANSACTIONAL } from "../../../assembly/kafka-format.js";
+import { CONTROL_TYPES } from "../../format/batch/control-records.js";
+import { sequencePlus } from "../../format/files/side-indexes.js";
+import type { BatchTable } from "../../kernel/batch-table.js";
+
+/** A segment with more producers than this has the rest left unfollowed. */
+const MAX_PRODUCERS = 20_000;
+const MAX_SEQUENCE_BREAKS = 16;
+
+/** A data batch of one producer. */
+export interface ProducerBatch {
+  producerEpoch: number;
+  sequence: number;
+  offset: bigint;
+  position: number;
+  timestamp: bigint;
+}
+
+export interface ProducerTrace {
+  producerId: bigint;
+  first: ProducerBatch | null;
+  /** What its next batch should have; -1 if it has had none. */
+  nextEpoch: number;
+  nextSequence: number;
+  /** Its first marker here, which ends any transaction that an earlier segment left open. */
+  firstMarker: { offset: bigint; isAbort: boolean } | null;
+  /** Its transaction that is open at the segment's end. */
+  open: ProducerBatch | null;
+}
+
+export interface SequenceBreak extends ProducerBatch {
+  producerId: bigint;
+  expectedSequence: number;
+}
+
+export interface ProducerFindings {
+  traces: ProducerTrace[];
+  /** Every abort marker. `firstOffset` is that of its data in this segment, if it has any. */
+  aborts: { producerId: bigint; offset: bigint; firstOffset: bigint | null }[];
+  breaks: SequenceBreak[];
+  isWhole: boolean;
+}
+
+/** A producer whose state has expired starts again from 0. */
+export function breaksSequence(
+  epoch: number,
+  sequence: number,
+  { nextEpoch, nextSequence }: Pick<ProducerTrace, "nextEpoch" | "nextSequence">,
+): boolean {
+  return epoch === nextEpoch && nextSequence >= 0 && sequence > 0 && sequence !== nextSequence;
+}
+
+function batchOf(table: BatchTable, row: number): ProducerBatch {
+  return {
+    producerEpoch: table.producerEpoch(row),
+    sequence: table.baseSequence(row),
+    offset: table.firstOffset(row),
+    position: table.positionOf(row),
+    timestamp: table.maxTimestamp(row),
+  };
+}
+
+export class ProducerFollower {
+  private readonly traces = new Map<number | bigint, ProducerTrace>();
+  private readonly found: Omit<ProducerFindings, "traces"> = { aborts: [], breaks: [], isWhole: true };
+
+  add(table: BatchTable): void {
+    if (!(table.overview.flags & FLAG_HAS_PRODUCER)) return;
+    for (let row = 0; row < table.count; row++) {
+      const flags = table.flags(row);
+      const trace = flags & FLAG_HAS_PRODUCER ? this.traceOf(table, row) : undefined;
+      if (trace === undefined) continue;
+      if (flags & CONTROL) {
+        this.addMarker(trace, table, row);
+        continue;
+      }
+      const [epoch, sequence] = [table.producerEpoch(row), table.baseSequence(row)];
+      if (breaksSequence(epoch, sequence, trace) && this.found.breaks.length < MAX_SEQUENCE_BREAKS) {
+        this.found.breaks.push({
+          ...batchOf(table, row),
+          producerId: trace.producerId,
+          expectedSequence: trace.nextSequence,
+        });
+      }
+      trace.first ??= batchOf(table, row);
+      trace.nextEpoch = epoch;
+      trace.nextSequence = sequencePlus(sequence, table.offsetCount(row));
+      if (flags & TRANSACTIONAL && table.recordCount(row) > 0) trace.open ??= batchOf(table, row);
+    }
+  }
+
+  private traceOf(table: BatchTable, row: number): ProducerTrace | undefined {
+    const key = table.producerKey(row);
+    let trace = this.traces.get(key);
+    if (trace === undefined && this.traces.size < MAX_PRODUCERS) {
+      trace = { producerId: BigInt(key), first: null, nextEpoch: -1, nextSequence: -1, firstMarker: null, open: null };
+      this.traces.set(key, trace);
+    }
+    if (trace === undefined) this.found.isWhole = false;
+    return trace;
+  }
+
+  private addMarker(trace: ProducerTrace, table: BatchTable, row: number): void {
+    const [offset, isAbort] = [table.lastOffset(row), CONTROL_TYPES[table.controlType(row)] === "abort"];
+    if (isAbort)
+      this.found.aborts.push({ producerId: trace.producerId, offset, firstOffset: trace.open?.offset ?? null });
+    trace.firstMarker ??= { offset, isAbort };
+    trace.open = null;
+  }
+
+  finish(): ProducerFindings {
+    return { ...this.found, traces: [...this.traces.values()] };
+  }
+}

@@ -1,0 +1,49 @@
+import { sourceOf } from "./input.js";
+import type { DirectoryEntry, FileStatus, Storage } from "./storage.js";
+
+function missing(path: string): Error {
+  return Object.assign(new Error(`${path} does not exist`), { code: "ENOENT" });
+}
+
+/** A tree over files that are at hand, by paths with forward slashes. Its root is the empty path. */
+export class MemoryStorage implements Storage {
+  private readonly directories = new Map<string, Map<string, boolean>>([["", new Map()]]);
+
+  constructor(readonly files: ReadonlyMap<string, Uint8Array | Blob>) {
+    for (const path of files.keys()) {
+      for (let child = path; child !== ""; child = this.split(child).directory) {
+        const { directory, name } = this.split(child);
+        const entries = this.directories.get(directory) ?? new Map<string, boolean>();
+        this.directories.set(directory, entries.set(name, child !== path));
+      }
+    }
+  }
+
+  status(path: string): FileStatus {
+    const file = this.files.get(path);
+    if (file === undefined && !this.directories.has(path)) throw missing(path);
+    const sizeBytes = file === undefined ? 0 : "size" in file ? file.size : file.length;
+    return { kind: file === undefined ? "directory" : "file", sizeBytes, identity: path, stamp: "" };
+  }
+
+  list(directory: string): DirectoryEntry[] {
+    const entries = this.directories.get(directory);
+    if (entries === undefined) throw missing(directory);
+    return Array.from(entries, ([name, isDirectory]) => ({ name, isDirectory }));
+  }
+
+  open(path: string): ReturnType<Storage["open"]> {
+    const file = this.files.get(path);
+    if (file === undefined) throw missing(path);
+    return sourceOf(file);
+  }
+
+  join(directory: string, name: string): string {
+    return directory === "" ? name : `${directory}/${name}`;
+  }
+
+  split(path: string): { directory: string; name: string } {
+    const slash = path.lastIndexOf("/");
+    return { directory: path.slice(0, Math.max(slash, 0)), name: path.slice(slash + 1) };
+  }
+}

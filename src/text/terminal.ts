@@ -1,0 +1,58 @@
+import { printable } from "./escape.js";
+
+export interface Terminal {
+  color: boolean;
+  columns: number;
+}
+
+const STYLES = { bold: "1", dim: "2", red: "1;31", green: "1;32", yellow: "1;33", cyan: "36" } as const;
+export type Style = keyof typeof STYLES;
+
+/** Lines for a terminal. All text passes through `printable` on its way in, so only styles are escapes. */
+export class TerminalText {
+  private readonly lines: string[] = [];
+
+  constructor(readonly terminal: Terminal) {}
+
+  /** Each part is text, or a style and text. */
+  line(...parts: readonly (string | readonly [Style, string])[]): void {
+    const styled = parts.map((part) => {
+      if (typeof part === "string") return printable(part);
+      return this.terminal.color ? `\x1b[${STYLES[part[0]]}m${printable(part[1])}\x1b[0m` : printable(part[1]);
+    });
+    this.lines.push(styled.join(""));
+  }
+
+  /** Wraps at spaces. Later lines are indented to the end of `lead`. */
+  paragraph(lead: string, text: string, leadStyle?: Style): void {
+    let [prefix, line] = [lead, ""];
+    const flush = (): void =>
+      this.line(leadStyle !== undefined && prefix === lead ? [leadStyle, prefix] : prefix, line);
+    for (const word of text.split(" ")) {
+      if (line !== "" && lead.length + line.length + word.length >= this.terminal.columns) {
+        flush();
+        [prefix, line] = [" ".repeat(lead.length), word];
+      } else line = line === "" ? word : `${line} ${word}`;
+    }
+    flush();
+  }
+
+  /** Columns as wide as their longest cell. */
+  table(indent: string, header: readonly string[], rows: readonly (readonly string[])[]): void {
+    const widths = header.map((name, at) =>
+      rows.reduce((width, row) => Math.max(width, row[at]?.length ?? 0), name.length),
+    );
+    const text = (row: readonly string[]): string =>
+      indent +
+      row
+        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+        .join("  ")
+        .trimEnd();
+    this.line(["dim", text(header)]);
+    for (const row of rows) this.line(text(row));
+  }
+
+  toString(): string {
+    return `${this.lines.join("\n")}\n`;
+  }
+}

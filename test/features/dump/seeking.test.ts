@@ -1,0 +1,87 @@
+import { readdirSync, readFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { dumpTree } from "../../../src/features/dump/dump.js";
+import { EVERYTHING } from "../../../src/log/bounds.js";
+import { BoundedSource } from "../../../src/storage/byte-source.js";
+import { MemoryStorage } from "../../../src/storage/memory-storage.js";
+import { int, join, offsetIndex, smallSegment, TIME } from "../../support/batches.js";
+import { FIXTURES, jsonLines, logName } from "../../support/files.js";
+import { collect } from "../../support/kafka-reading.js";
+
+const OPTIONS = {
+  json: true,
+  encoding: "hex",
+  key: null,
+  limit: Number.POSITIVE_INFINITY,
+  batches: false,
+  control: false,
+  committed: false,
+};
+
+async function dump(tree, range, options = {}) {
+  const errors = [];
+  const report = ({ severity, fact }) => severity === "error" && errors.push(fact.code);
+  const lines = jsonLines(
+    (await collect(dumpTree(tree, [""], { ...OPTIONS, ...options, range: { ...EVERYTHING, ...range }, report }))).join(
+      "",
+    ),
+  );
+  expect(errors).toEqual([]);
+  return lines;
+}
+
+it("gives the records that a full reading would, whatever is wrong with the indexes", async () => {
+  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(60), fc.nat(7)), { maxLength: 3 });
+  const property = fc.asyncProperty(
+    fc.constantFrom(...FIXTURES),
+    fc.nat(),
+    fc.boolean(),
+    fc.boolean(),
+    edits,
+    async ({ name, directory }, pick, byTime, committed, flips) => {
+      const files = new Map(
+        readdirSync(directory).map((file) => [`${name}/${file}`, readFileSync(`${directory}/${file}`)]),
+      );
+      const all = await dump(new MemoryStorage(files), {}, { committed });
+      fc.pre(all.length > 0);
+      const indexes = [...files].filter(([path]) => /\.(time)?index$/.test(path)).map(([, bytes]) => bytes);
+      for (const [file, at, bit] of flips) indexes[file % indexes.length][at] ^= 1 << bit;
+      const field = byTime ? "timestamp" : "offset";
+      const bound = BigInt(all[pick % all.length][field]);
+      fc.pre(bound >= 0n);
+      const found = await dump(new MemoryStorage(files), byTime ? { since: bound } : { fromOffset: bound }, {
+        committed,
+      });
+      expect(found).toEqual(all.filter((record) => BigInt(record[field]) >= bound));
+    },
+  );
+  await fc.assert(property, { seed: 9, numRuns: 400 });
+});
+
+it.each([[{ fromOffset: 19_001n, toOffset: 19_003n }], [{ since: BigInt(TIME + 19_001) }]])(
+  "reads little of the log to seek",
+  async (range) => {
+    const entries = Array.from({ length: 99 }, (_, at) => 200 * (at + 1));
+    const log = smallSegment(10_000);
+    const tree = new MemoryStorage(
+      new Map([
+        [`t-0/${logName(0)}`, log],
+        [`t-0/${logName(0, ".index")}`, offsetIndex(...entries.map((offset) => [offset + 1, offset * 50]))],
+        [
+          `t-0/${logName(0, ".timeindex")}`,
+          join(entries.map((offset) => join(int(8, TIME + offset), int(4, offset + 1)))),
+        ],
+      ]),
+    );
+    let lowest = Number.POSITIVE_INFINITY;
+    const open = tree.open.bind(tree);
+    const read = (position, into) => {
+      lowest = Math.min(lowest, position);
+      return log.copy(into, 0, position, position + into.length);
+    };
+    tree.open = (path) => (path.endsWith(".log") ? new BoundedSource({ sizeBytes: log.length, read }) : open(path));
+    expect((await dump(tree, range, { limit: 3 })).map(({ offset }) => offset)).toContain("19003");
+    expect(lowest).toBeGreaterThan(900_000);
+  },
+);
