@@ -31,6 +31,9 @@ const STAMP = "build/finished";
 const ZSTD_WASM = "node_modules/@bokuweb/zstd-wasm/dist/web/zstd.wasm";
 const SHARED: BuildOptions = { bundle: true, target: "es2022", logLevel: "warning", legalComments: "none" };
 
+/** Takes the portable build of each dependency, since the library's main entry must not import from Node. */
+const ANY_RUNTIME: BuildOptions = { platform: "neutral", mainFields: ["module", "main"], external: ["node:*"] };
+
 function changedAt(path: string): number {
   const stats = statSync(path, { throwIfNoEntry: false });
   const inside = stats?.isDirectory() ? readdirSync(path).map((name) => changedAt(join(path, name))) : [];
@@ -79,7 +82,7 @@ async function buildEmbedded(): Promise<void> {
 async function buildLibrary(): Promise<void> {
   // The third entry point puts the CRC in a chunk of its own, so that a program that wants only that gets no codec.
   const entryPoints = { index: "src/api/index.ts", node: "src/api/node.ts", checksums: "src/kernel/checksums.ts" };
-  await build({ ...SHARED, entryPoints, platform: "node", format: "esm", splitting: true, outdir: "dist/esm" });
+  await build({ ...SHARED, entryPoints, ...ANY_RUNTIME, format: "esm", splitting: true, outdir: "dist/esm" });
   rmSync("dist/esm/checksums.js");
   runTool("typescript/bin/tsc", "--project", "tsconfig.types.json");
 

@@ -1,7 +1,15 @@
 import { readdirSync, readFileSync } from "node:fs";
 
 /** The packages whose code the build puts in dist/. */
-const BUNDLED = ["@assemblyscript/loader", "@bokuweb/zstd-wasm", "commander", "modern-tar", "pako", "preact"];
+const BUNDLED = [
+  "@assemblyscript/loader",
+  "@bokuweb/zstd-wasm",
+  "@exodus/bytes",
+  "commander",
+  "modern-tar",
+  "pako",
+  "preact",
+];
 const ZSTD_NOTICE =
   "zstd.wasm is Zstandard, copyright Meta Platforms, Inc. and affiliates, under the BSD 3-Clause licence.";
 

@@ -1,22 +1,38 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { FINDINGS } from "../src/findings/finding.js";
+import { WORDING } from "../src/findings/finding.js";
+import { TRAITS } from "../src/findings/traits.js";
 import { consumerProject, runNode } from "./support/consumer.js";
 import { zero } from "./support/damage.js";
-import { fixture, logName } from "./support/files.js";
+import { fixture, logName, segscan } from "./support/files.js";
 
-it("generates docs/findings.md from the catalogue", async () => {
-  const rows = Object.entries(FINDINGS).map(
-    ([code, { meaning, cause }]) => `| \`${code}\` | ${meaning} | ${typeof cause === "string" ? cause : ""} |`,
+const REPAIRS = {
+  restore: "Restores, or drops",
+  rebuild: "Rebuilds the file",
+  regroup: "Moves the batches",
+  fill: "Fills from a replica",
+  none: "",
+};
+
+it("generates docs/findings.md from the findings table", async () => {
+  const rows = Object.entries(WORDING).map(
+    ([code, { meaning, cause }]) =>
+      `| \`${code}\` | ${meaning} | ${typeof cause === "string" ? cause : ""} | ${REPAIRS[TRAITS[code].repair]} |`,
   );
   const page = [
     "# Findings",
     "",
-    "Codes are stable, and a release may add to them. [check](check.md#what-a-finding-says) describes a finding's fields.",
-    "This page is generated from `src/findings/table/`.",
+    "To look up a code that `segscan check` has printed, find it below, or ask for it:",
     "",
-    "| Code | Meaning | Usual cause |",
-    "| --- | --- | --- |",
+    "```console",
+    "$ segscan explain zero-hole",
+    `${segscan(["explain", "zero-hole"]).stdout}\`\`\``,
+    "",
+    "Codes are stable, and a release may add to them. [check](check.md#what-a-finding-says) describes a finding's fields.",
+    "This page is generated from `src/findings/`.",
+    "",
+    "| Code | Meaning | Usual cause | What `repair` does |",
+    "| --- | --- | --- | --- |",
     ...rows,
   ];
   await expect(`${page.join("\n")}\n`).toMatchFileSnapshot("../docs/findings.md");

@@ -1,3 +1,5 @@
-export type { PartitionReport, Report, Scope, SegmentReport, Shard } from "../features/check/report.js";
+export type { PartitionReport, Report, Scope } from "../features/check/report.js";
+export type { SegmentReport } from "../features/check/result.js";
+export type { Shard } from "../features/check/shard.js";
 export { type CheckPathsOptions, checkPaths } from "../node/check-paths.js";
 export { openFile } from "../node/open-file.js";

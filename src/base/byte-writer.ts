@@ -41,8 +41,18 @@ export class ByteWriter {
     return this;
   }
 
+  float64(value: number): this {
+    const at = this.claim(8);
+    this.view.setFloat64(at, value);
+    return this;
+  }
+
   varint(value: number): this {
-    let rest = ((value << 1) ^ (value >> 31)) >>> 0;
+    return this.unsignedVarint((value << 1) ^ (value >> 31));
+  }
+
+  unsignedVarint(value: number): this {
+    let rest = value >>> 0;
     for (; rest >= 0x80; rest >>>= 7) this.int8(rest | 0x80);
     return this.int8(rest);
   }

@@ -16,8 +16,7 @@ export class SegscanError extends Error {
 
 /** For a file that no longer holds what an earlier reading found. */
 export function changedInput(path: string): Error {
-  const message = `${path} changed while it was being read. Stop the broker, or work on a copy.`;
-  return Object.assign(new Error(message), { code: "ESTALE" });
+  return ioError("ESTALE", `${path} changed while it was being read. Stop the broker, or work on a copy.`);
 }
 
 /** The `code` of an error from the operating system or from segscan. */
@@ -28,4 +27,21 @@ export function codeOf(error: unknown): string | undefined {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** An error with a POSIX code, as a storage throws. */
+export function ioError(code: string, message: string, cause?: unknown): Error {
+  return Object.assign(new Error(message, cause === undefined ? {} : { cause }), { code });
+}
+
+/** A mistake in the call, or input that is not what it was said to be. */
+export class UsageError extends Error {}
+
+/** The limits at which a scan stops. Reports name them. `stretches` counts changes of leader epoch or magic. */
+export type ScanLimit = "findings" | "stretches" | "unreadable-bytes" | "look-back" | "cut-archive";
+
+export class LimitReached extends Error {
+  constructor(readonly limit: ScanLimit) {
+    super(`the limit on ${limit} was reached`);
+  }
 }

@@ -1,7 +1,11 @@
-import { hasAt } from "./bytes.js";
+import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 
-/** Text as an editor or a shell's redirection saves it: UTF-8, or UTF-16 with a byte order mark. */
+/** Text as an editor or a shell's redirection saves it: UTF-8, unless a byte order mark says UTF-16. */
 export function savedText(bytes: Uint8Array): string {
-  const encoding = hasAt(bytes, 0, [0xff, 0xfe]) ? "utf-16le" : hasAt(bytes, 0, [0xfe, 0xff]) ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
+  return legacyHookDecode(bytes);
+}
+
+/** The encoding that a byte order mark at the start names, if there is one. */
+export function markedEncoding(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" | null {
+  return getBOMEncoding(bytes);
 }

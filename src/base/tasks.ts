@@ -10,13 +10,54 @@ export function nextTask(): Promise<void> {
   });
 }
 
-/** Rejects as soon as the signal fires, even if the read never returns. */
-export function unlessAborted(read: Promise<number>, signal: AbortSignal | undefined): Promise<number> {
-  if (signal === undefined) return read;
+/** Rejects as soon as the signal fires, even if the work never ends. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (signal === undefined) return work;
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
     if (signal.aborted) abort();
     signal.addEventListener("abort", abort, { once: true });
-    read.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
+}
+
+/** Like `Promise.all` over `map`, with at most `width` calls under way at once. */
+export async function mapConcurrently<T, Result>(
+  items: readonly T[],
+  width: number,
+  call: (item: T) => Promise<Result>,
+): Promise<Result[]> {
+  const results = new Array<Result>(items.length);
+  const waiting = items.entries();
+  const work = async (): Promise<void> => {
+    for (const [at, item] of waiting) results[at] = await call(item);
+  };
+  await Promise.all(Array.from({ length: Math.min(width, items.length) }, work));
+  return results;
+}
+
+/** Returns a function that runs calls in the order given, at most `width` at once. */
+export function limiter(width: number): <Result>(call: () => Promise<Result>) => Promise<Result> {
+  const waiting: (() => void)[] = [];
+  let running = 0;
+  return async (call) => {
+    if (running < width) running++;
+    else await new Promise<void>((resume) => waiting.push(resume));
+    try {
+      return await call();
+    } finally {
+      const next = waiting.shift();
+      if (next === undefined) running--;
+      else next();
+    }
+  };
+}
+
+/** A function that makes its result at the first call, and returns the same one ever after. */
+export function once<T extends object>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
 }

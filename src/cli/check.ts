@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { allFindings, type Report, type Shard } from "../features/check/report.js";
+import type { Report } from "../features/check/report.js";
+import type { Shard } from "../features/check/shard.js";
 import { formatReport } from "../features/check/text.js";
 import { checkPaths } from "../node/check-paths.js";
-import { toJson } from "../text/json.js";
-import { exitStatusOf } from "./exit-status.js";
+import { concludeCheck } from "./exit-status.js";
 import { MetricsFile } from "./metrics-file.js";
-import { terminalOf, writeOutput } from "./output.js";
+import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { jobsOption, maxBatchBytesOption, refuseTerminalInput, shardOf, size, topicOption } from "./values.js";
 
@@ -34,10 +34,6 @@ Examples:
 Exit status: 0 nothing wrong; 1 damage found; 2 bad usage, or something could
 not be checked and no damage was found.`;
 
-export function printReport(report: Report, json: boolean | undefined): void {
-  writeOutput(json ? `${toJson(report)}\n` : formatReport(report, terminalOf(process.stdout)));
-}
-
 async function check(paths: string[], flags: CheckFlags): Promise<void> {
   refuseTerminalInput(paths);
   const { deep, jobs, direct, maxBatchBytes, shard, host } = flags;
@@ -55,8 +51,8 @@ async function check(paths: string[], flags: CheckFlags): Promise<void> {
   let report: Report | null = null;
   try {
     report = await withProgressBar((onProgress) => checkPaths(paths, { ...options, onProgress }));
-    process.exitCode = exitStatusOf(allFindings(report), flags.strict);
-    printReport(report, flags.json);
+    concludeCheck(report, flags.strict);
+    printResult(report, flags.json, formatReport);
   } finally {
     metrics?.write(report);
   }

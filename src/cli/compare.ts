@@ -1,26 +1,25 @@
 import type { Command } from "commander";
-import { compareTree } from "../features/compare/compare.js";
+import { compareLogs } from "../features/compare/compare.js";
 import { formatComparison } from "../features/compare/text.js";
-import { checkPaths } from "../node/check-paths.js";
-import { DiskStorage } from "../node/disk-storage.js";
-import { toJson } from "../text/json.js";
-import { EXIT } from "./exit-status.js";
-import { terminalOf, writeOutput } from "./output.js";
+import { withLogs } from "../node/disk-logs.js";
+import { threadsFor } from "../node/threads.js";
+import { concludeComparison } from "./exit-status.js";
+import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { refusePipes, topicOption } from "./values.js";
-
-const STATUSES = { agree: EXIT.healthy, diverged: EXIT.damaged, damaged: EXIT.damaged, incomplete: EXIT.incomplete };
 
 async function compare(
   paths: string[],
   { json, deep, topic: topics }: { json?: boolean; deep?: boolean; topic?: string[] },
 ): Promise<void> {
-  const tree = new DiskStorage();
-  refusePipes("compare", paths);
-  const report = await withProgressBar((onProgress) => checkPaths(paths, { deep, topics, onProgress }));
-  const comparison = await compareTree(tree, paths, report, topics);
-  process.exitCode = STATUSES[comparison.verdict];
-  writeOutput(json ? `${toJson(comparison)}\n` : formatComparison(comparison, terminalOf(process.stdout)));
+  await refusePipes("compare", paths);
+  const comparison = await withProgressBar((onProgress) =>
+    withLogs(paths, { topics, onProgress }, (logs) =>
+      compareLogs(logs, { deep, onProgress, threads: threadsFor({ deep }) }),
+    ),
+  );
+  concludeComparison(comparison);
+  printResult(comparison, json, formatComparison);
 }
 
 export function addCompare(program: Command): void {

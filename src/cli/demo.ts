@@ -1,13 +1,16 @@
 import type { Command } from "commander";
-import { checkTree } from "../features/check/check-logs.js";
+import { checkLogs } from "../features/check/check-logs.js";
+import { reportOf } from "../features/check/report.js";
 import { SAMPLE_PATH, sampleFiles } from "../features/check/sample.js";
+import { formatReport } from "../features/check/text.js";
+import { openLogs } from "../log/open-logs.js";
 import { MemoryStorage } from "../storage/memory-storage.js";
-import { printReport } from "./check.js";
-import { writeError } from "./output.js";
+import { printResult, writeError } from "./output.js";
 
 async function demo(flags: { json?: boolean }): Promise<void> {
   writeError("Checking a bundled sample that was damaged on purpose. For your own logs: segscan check PATH\n\n");
-  printReport(await checkTree(new MemoryStorage(sampleFiles()), [SAMPLE_PATH], { deep: true }), flags.json);
+  const logs = await openLogs(new MemoryStorage(sampleFiles()), [SAMPLE_PATH]);
+  printResult(reportOf(await checkLogs(logs, { deep: true, digest: true })), flags.json, formatReport);
 }
 
 export function addDemo(program: Command): void {

@@ -1,12 +1,12 @@
 import { basename, isAbsolute, sep } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { MAX_INT32 } from "../base/longs.js";
-import { observeFailure } from "../features/check/rules/segments.js";
 import { decodedContentsFor } from "../features/dump-log/decoders.js";
 import { type DumpedFile, dumpLogFile } from "../features/dump-log/dump-log.js";
 import { recordContents } from "../features/dump-log/lines.js";
 import type { DumpLogOptions, DumpLogSink } from "../features/dump-log/segment.js";
 import { findingOf } from "../findings/finding.js";
+import { observeFailure } from "../findings/observation.js";
 import {
   METADATA_TOPIC,
   OFFSETS_TOPIC,
@@ -15,9 +15,9 @@ import {
   TRANSACTIONS_TOPIC,
 } from "../format/files/names.js";
 import { DiskStorage } from "../node/disk-storage.js";
-import { failureOf } from "../storage/storage.js";
+import { failureOf } from "../storage/failures.js";
 import { printable } from "../text/escape.js";
-import { EXIT } from "./exit-status.js";
+import { conclude } from "./exit-status.js";
 import { printFinding } from "./findings.js";
 import { writeError, writeOutput } from "./output.js";
 import { wholeNumber } from "./values.js";
@@ -73,7 +73,7 @@ class Sink implements DumpLogSink {
   readonly report: DumpLogSink["report"] = (finding, isFatal) => {
     this.flush();
     printFinding(finding, this.path);
-    if (isFatal) process.exitCode = EXIT.damaged;
+    if (isFatal) conclude("damaged");
   };
 }
 
@@ -112,7 +112,7 @@ async function dumpLog(flags: Flags, command: Command): Promise<void> {
       const complaint = await dumpLogFile(new DiskStorage(), file, options, sink);
       sink.flush();
       if (complaint !== undefined) writeError(`${printable(complaint.message)}\n`);
-      if (complaint?.isFatal) process.exitCode = EXIT.damaged;
+      if (complaint?.isFatal) conclude("damaged");
     } catch (error) {
       sink.report(findingOf(observeFailure(null, failureOf(error))), true);
     }

@@ -1,9 +1,10 @@
 import { type Command, Option } from "commander";
-import { type DumpOptions, dumpTree } from "../features/dump/dump.js";
+import { UsageError } from "../base/errors.js";
+import { type DumpLogsOptions, dumpLogs } from "../features/dump/dump.js";
 import { findingOf } from "../findings/finding.js";
 import { ENCODINGS, type Encoding } from "../format/batch/record-text.js";
-import { DiskStorage } from "../node/disk-storage.js";
-import { UsageError } from "./exit-status.js";
+import type { DumpOptions } from "../log/record-printer.js";
+import { withLogs } from "../node/disk-logs.js";
 import { placeOf, tellFinding } from "./findings.js";
 import { writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
@@ -62,7 +63,7 @@ export function dumpOptionsOf(flags: RecordFlags): DumpOptions {
   return {
     json,
     encoding,
-    range: { fromOffset, toOffset, since, until },
+    bounds: { fromOffset, toOffset, since, until },
     key,
     limit,
     batches,
@@ -82,13 +83,14 @@ Damage is reported on standard error, and reading goes on. The exit status is th
 
 async function dump(paths: string[], flags: RecordFlags & { topic?: string[] }): Promise<void> {
   refuseTerminalInput(paths);
-  const lines = dumpTree(new DiskStorage(), paths, {
+  const options: DumpLogsOptions = {
     ...dumpOptionsOf(flags),
-    topics: flags.topic,
     maxBatchBytes: flags.maxBatchBytes,
     report: (observation, path) => tellFinding(findingOf(observation), placeOf(path, observation.file)),
+  };
+  await withLogs(paths, { topics: flags.topic }, async (logs) => {
+    for await (const text of dumpLogs(logs, options)) writeOutput(text);
   });
-  for await (const text of lines) writeOutput(text);
 }
 
 export function addDump(program: Command): void {

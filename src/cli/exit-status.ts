@@ -1,13 +1,35 @@
-import { verdictOf } from "../features/check/report.js";
-import type { Finding } from "../findings/finding.js";
+// The exit status of every command is decided here, and set nowhere else.
 
-export const EXIT = { healthy: 0, damaged: 1, incomplete: 2, usage: 2 } as const;
+import { allFindings, type Report } from "../features/check/report.js";
+import type { Comparison } from "../features/compare/result.js";
+import { stepsOf } from "../features/repair/report.js";
+import { type Verdict, worstVerdict } from "../findings/verdict.js";
+import type { RepairResult } from "../node/repair/repair-paths.js";
 
-/** A mistake in the command line, or input that is not what it was said to be. */
-export class UsageError extends Error {}
+/** `incomplete` also stands for bad usage, a refusal and a failure. */
+const EXIT: Readonly<Record<Verdict, number>> = { healthy: 0, damaged: 1, incomplete: 2 };
 
-export function exitStatusOf(findings: readonly Finding[], strict = false): number {
-  const verdict = verdictOf(findings);
-  const failsStrictly = strict && verdict === "healthy" && findings.some(({ severity }) => severity === "warning");
-  return failsStrictly ? EXIT.damaged : EXIT[verdict];
+let worst: Verdict = "healthy";
+
+/** Counts a verdict towards the exit status. The worst one stands, so damage outranks a later failure. */
+export function conclude(verdict: Verdict): void {
+  worst = worstVerdict([worst, verdict]);
+  process.exitCode = EXIT[worst];
+}
+
+export function concludeCheck(report: Report, isStrict = false): void {
+  const hasWarning = isStrict && allFindings(report).some(({ severity }) => severity === "warning");
+  conclude(report.verdict === "healthy" && hasWarning ? "damaged" : report.verdict);
+}
+
+export function concludeComparison({ verdict }: Comparison): void {
+  conclude(verdict === "agree" ? "healthy" : verdict === "diverged" ? "damaged" : verdict);
+}
+
+/** A repair that was written is judged by what it leaves, and any other by its input. */
+export function concludeRepair(result: RepairResult, hasDestination: boolean): void {
+  const leavesDamage = result.losesRecords || stepsOf(result).some(({ action }) => action.startsWith("leave"));
+  if (result.status === "blocked" && hasDestination) conclude("incomplete");
+  else if (result.status !== "written") conclude(result.verdict);
+  else conclude(leavesDamage ? "damaged" : result.verdict === "incomplete" ? "incomplete" : "healthy");
 }

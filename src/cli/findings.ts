@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { lossSentence } from "../features/check/summary-text.js";
 import type { Finding } from "../findings/finding.js";
-import { verdictFor, worstVerdict } from "../findings/observation.js";
-import { EXIT } from "./exit-status.js";
+import { lossSentence } from "../findings/text.js";
+import { verdictFor } from "../findings/verdict.js";
+import { conclude } from "./exit-status.js";
 import { complain } from "./output.js";
 
 export function placeOf(path: string | null, file: string | null): string {
@@ -20,8 +20,6 @@ export function printFinding(finding: Finding, place: string): void {
 
 /** Prints a finding, unless it is only preallocation, and lets it count towards the exit status. */
 export function tellFinding(finding: Finding, place: string): void {
-  const soFar =
-    process.exitCode === EXIT.damaged ? "damaged" : process.exitCode === EXIT.incomplete ? "incomplete" : "healthy";
-  process.exitCode = EXIT[worstVerdict([soFar, verdictFor(finding.code, finding.severity)])];
+  conclude(verdictFor(finding.code, finding.severity));
   if (finding.code !== "preallocated-tail") printFinding(finding, place);
 }

@@ -2,11 +2,11 @@ import { type Command, Option } from "commander";
 import { replayGroups } from "../features/groups/groups.js";
 import { resetFileOf } from "../features/groups/reset-file-text.js";
 import { formatGroups } from "../features/groups/text.js";
-import { diskJob } from "../node/check-paths.js";
+import { withLogs } from "../node/disk-logs.js";
+import { threadsFor } from "../node/threads.js";
 import { printable } from "../text/escape.js";
-import { toJson } from "../text/json.js";
-import { EXIT } from "./exit-status.js";
-import { terminalOf, writeError, writeOutput } from "./output.js";
+import { conclude } from "./exit-status.js";
+import { printResult, writeError, writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
 import { jobsOption, refusePipes } from "./values.js";
 
@@ -31,20 +31,13 @@ Exit status: 0 every shard here loads; 1 one fails or is damaged; 2 bad usage, o
 records or a named group are missing.`;
 
 async function groups(paths: string[], flags: GroupsFlags): Promise<void> {
-  refusePipes("groups", paths);
-  const { asOf, includeExpired, skipDamage, jobs } = flags;
-  const { tree, treeOptions } = diskJob({ jobs });
-  const report = await replayGroups(tree, paths, {
-    ...treeOptions,
-    groups: flags.group,
-    asOf,
-    includeExpired,
-    skipDamage,
-  });
-  process.exitCode = EXIT[report.verdict];
+  await refusePipes("groups", paths);
+  const { asOf, includeExpired, skipDamage } = flags;
+  const options = { groups: flags.group, asOf, includeExpired, skipDamage, threads: threadsFor(flags) };
+  const report = await withLogs(paths, {}, (logs) => replayGroups(logs, options));
+  conclude(report.verdict);
   const isHistory = asOf !== undefined || includeExpired === true;
-  if (flags.json) return writeOutput(`${toJson(report)}\n`);
-  if (!(flags.export || isHistory || skipDamage)) return writeOutput(formatGroups(report, terminalOf(process.stdout)));
+  if (flags.json || !(flags.export || isHistory || skipDamage)) return printResult(report, flags.json, formatGroups);
   const { lines, notes } = resetFileOf(report, isHistory);
   writeOutput(lines.map((line) => `${process.stdout.isTTY ? printable(line) : line}\n`).join(""));
   writeError(notes.map((note) => `${printable(note)}\n`).join(""));

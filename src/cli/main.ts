@@ -1,13 +1,13 @@
 import { Command, CommanderError } from "commander";
 import version from "#embedded/version.js";
-import { codeOf, messageOf, SegscanError } from "../base/errors.js";
+import { codeOf, messageOf, SegscanError, UsageError } from "../base/errors.js";
 import { printable } from "../text/escape.js";
 import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
 import { addDemo } from "./demo.js";
 import { addDump } from "./dump.js";
 import { addDumpLog } from "./dump-log.js";
-import { EXIT, UsageError } from "./exit-status.js";
+import { conclude } from "./exit-status.js";
 import { addExplain } from "./explain.js";
 import { addGroups } from "./groups.js";
 import { addMerge } from "./merge.js";
@@ -26,14 +26,11 @@ Examples:
 
 function fail(error: unknown): void {
   if (error instanceof OutputClosed) return;
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
-    return;
-  }
+  const isPrinted = error instanceof CommanderError;
+  conclude(isPrinted && error.exitCode === 0 ? "healthy" : "incomplete");
+  if (isPrinted) return;
   const isExpected = error instanceof UsageError || error instanceof SegscanError || codeOf(error) !== undefined;
   complain(isExpected ? messageOf(error) : `internal error, which is a bug in segscan: ${messageOf(error)}`);
-  // Damage that was already reported outranks a later failure.
-  if (process.exitCode !== EXIT.damaged) process.exitCode = EXIT.incomplete;
 }
 
 const program = new Command("segscan")

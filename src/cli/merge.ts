@@ -1,15 +1,15 @@
-import { readFileSync, statSync } from "node:fs";
 import type { Command } from "commander";
+import { UsageError } from "../base/errors.js";
 import { savedText } from "../base/saved-text.js";
 import { type MergedReport, Merger } from "../features/merge/merge.js";
 import { formatMerged } from "../features/merge/text.js";
 import { type Assignment, parseTopicDescription } from "../format/files/topic-description.js";
-import { STANDARD_INPUT } from "../log/discover.js";
-import { failureOf } from "../storage/storage.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { failureOf } from "../storage/failures.js";
+import { readFile } from "../storage/read-file.js";
 import { printableJson } from "../text/escape.js";
 import { toJson } from "../text/json.js";
-import { formatSize } from "../text/units.js";
-import { EXIT, UsageError } from "./exit-status.js";
+import { conclude } from "./exit-status.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { refuseTerminalInput } from "./values.js";
 
@@ -26,17 +26,11 @@ Examples:
 Exit status: 0 nothing wrong; 1 damage, or replicas that diverge; 2 bad usage,
 or a report or shard is missing, repeated or incomplete and no damage was found.`;
 
-function readText(path: string): string {
-  const tooLarge = (): Error =>
-    Object.assign(new Error(`it is larger than ${formatSize(MAX_FILE_BYTES)}`), { code: "EFBIG" });
-  if (path !== STANDARD_INPUT && statSync(path).size > MAX_FILE_BYTES) throw tooLarge();
-  const bytes = readFileSync(path === STANDARD_INPUT ? 0 : path);
-  if (bytes.length > MAX_FILE_BYTES) throw tooLarge();
-  return savedText(bytes);
-}
+const readText = async (path: string): Promise<string> =>
+  savedText(await readFile(new DiskStorage(), path, MAX_FILE_BYTES));
 
-function readAssignments(path: string): Map<string, Assignment> {
-  const assignments = parseTopicDescription(readText(path));
+async function readAssignments(path: string): Promise<Map<string, Assignment>> {
+  const assignments = parseTopicDescription(await readText(path));
   if (assignments.size === 0)
     throw new UsageError(`${path} names no partition. Give the output of kafka-topics --describe.`);
   return assignments;
@@ -52,19 +46,20 @@ function writeJson({ partitions, ...head }: MergedReport): void {
   writeOutput("]}\n");
 }
 
-function merge(paths: string[], flags: { json?: boolean; describe?: string }): void {
+async function merge(paths: string[], flags: { json?: boolean; describe?: string }): Promise<void> {
   refuseTerminalInput([...paths, flags.describe ?? ""]);
-  const assignments = flags.describe === undefined ? new Map<string, Assignment>() : readAssignments(flags.describe);
+  const assignments =
+    flags.describe === undefined ? new Map<string, Assignment>() : await readAssignments(flags.describe);
   const merger = new Merger();
   for (const path of paths) {
     try {
-      merger.add(path, readText(path));
+      merger.add(path, await readText(path));
     } catch (error) {
       merger.refuse(path, failureOf(error).reason);
     }
   }
   const report = merger.finish(assignments);
-  process.exitCode = EXIT[report.verdict];
+  conclude(report.verdict);
   if (flags.json) writeJson(report);
   else writeOutput(formatMerged(report, terminalOf(process.stdout)));
 }

@@ -1,17 +1,16 @@
 import type { Command } from "commander";
 import { describeMetadata } from "../features/metadata/metadata.js";
 import { formatMetadata } from "../features/metadata/text.js";
-import { DiskStorage } from "../node/disk-storage.js";
-import { toJson } from "../text/json.js";
-import { EXIT } from "./exit-status.js";
-import { terminalOf, writeOutput } from "./output.js";
+import { withLogs } from "../node/disk-logs.js";
+import { conclude } from "./exit-status.js";
+import { printResult } from "./output.js";
 import { refusePipes } from "./values.js";
 
 async function metadata(paths: string[], { json }: { json?: boolean }): Promise<void> {
-  refusePipes("metadata", paths);
-  const report = await describeMetadata(new DiskStorage(), paths);
-  process.exitCode = EXIT[report.verdict];
-  writeOutput(json ? `${toJson(report)}\n` : formatMetadata(report, terminalOf(process.stdout)));
+  await refusePipes("metadata", paths);
+  const report = await withLogs(paths, {}, describeMetadata);
+  conclude(report.verdict);
+  printResult(report, json, formatMetadata);
 }
 
 export function addMetadata(program: Command): void {

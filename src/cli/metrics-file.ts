@@ -1,9 +1,8 @@
 import { closeSync, fchmodSync, fsyncSync, lstatSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf } from "../base/errors.js";
+import { messageOf, UsageError } from "../base/errors.js";
 import { formatPrometheus } from "../features/check/prometheus.js";
 import type { Report } from "../features/check/report.js";
-import { UsageError } from "./exit-status.js";
 
 /** The exporter runs as another user, whatever our umask is. */
 const READABLE_BY_ALL = 0o644;

@@ -1,6 +1,7 @@
 import { writeSync } from "node:fs";
 import { codeOf } from "../base/errors.js";
 import { printable } from "../text/escape.js";
+import { toJson } from "../text/json.js";
 import type { Terminal } from "../text/terminal.js";
 
 const STANDARD_OUTPUT = 1;
@@ -52,4 +53,13 @@ export function terminalOf(stream: NodeJS.WriteStream): Terminal {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   const color = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : stream.isTTY === true && TERM !== "dumb");
   return { color, columns: Math.max(Math.min(stream.columns || DEFAULT_COLUMNS, DEFAULT_COLUMNS), 60) };
+}
+
+/** Prints a result as JSON, or else as text for a person. */
+export function printResult<T>(
+  result: T,
+  json: boolean | undefined,
+  format: (result: T, terminal: Terminal) => string,
+): void {
+  writeOutput(json ? `${toJson(result)}\n` : format(result, terminalOf(process.stdout)));
 }

@@ -1,19 +1,18 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { codeOf, messageOf } from "../base/errors.js";
-import type { Command as Advice } from "../features/check/advice-text.js";
-import { repairCommand, stepsOf } from "../features/repair/report.js";
+import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { type Choices, KEEP_CHOICES, OUTCOMES } from "../features/repair/steps.js";
-import { formatPlan } from "../features/repair/text.js";
+import { formatPlan, repairCommand } from "../features/repair/text.js";
 import { isUuid } from "../format/files/text-files.js";
-import { ZERO_UUID } from "../format/messages/reader.js";
+import { ZERO_UUID } from "../format/messages/schema.js";
 import { undoRepair, unfinishedRepairIn } from "../node/repair/in-place.js";
 import { type RepairResult, repairPaths } from "../node/repair/repair-paths.js";
-import { attempt } from "../storage/storage.js";
+import { attempt } from "../storage/failures.js";
+import type { Command as Advice } from "../text/commands.js";
 import { printable, shellPath } from "../text/escape.js";
 import { toJson } from "../text/json.js";
 import { counted, offsetList } from "../text/units.js";
-import { EXIT, UsageError } from "./exit-status.js";
-import { complain, terminalOf, writeOutput } from "./output.js";
+import { concludeRepair } from "./exit-status.js";
+import { complain, printResult, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { jobsOption, maxBatchBytesOption, offset, refusePipes, topicOption } from "./values.js";
 
@@ -73,13 +72,6 @@ function topicId(text: string): string {
 function directory(text: string): string {
   if (text === "") throw new InvalidArgumentError("Give a directory.");
   return text;
-}
-
-function exitStatusOf(result: RepairResult, hasDestination: boolean): number {
-  if (result.status === "blocked" && hasDestination) return EXIT.usage;
-  if (result.status !== "written") return EXIT[result.verdict];
-  if (result.losesRecords || stepsOf(result).some(({ action }) => action.startsWith("leave"))) return EXIT.damaged;
-  return result.verdict === "incomplete" ? EXIT.incomplete : EXIT.healthy;
 }
 
 /** The flags that shaped the plan, so that the command that is suggested makes the same one. */
@@ -157,7 +149,7 @@ async function repair(paths: string[], flags: RepairFlags): Promise<void> {
   if (paths.length === 0) throw new UsageError("Give a partition directory or a log directory to repair.");
   if ((flags.inPlace ?? false) !== (flags.backup !== undefined))
     throw new UsageError("--in-place and --backup DIR go together.");
-  refusePipes("repair", [...paths, ...(flags.replica ?? [])]);
+  await refusePipes("repair", [...paths, ...(flags.replica ?? [])]);
   const options = { ...flags, replicas: flags.replica, topics: flags.topic, outcomes: flags.outcome };
   const result = await withProgressBar((onProgress) => repairPaths(paths, { ...options, onProgress })).catch(
     (error: unknown) => {
@@ -165,13 +157,11 @@ async function repair(paths: string[], flags: RepairFlags): Promise<void> {
     },
   );
   const hasDestination = (flags.out ?? flags.backup) !== undefined;
-  process.exitCode = exitStatusOf(result, hasDestination);
+  concludeRepair(result, hasDestination);
   const isRefused = result.status === "blocked" && hasDestination;
   const headline = result.status === "written" ? "REPAIRED" : isRefused ? "NOT REPAIRED" : "PLAN";
-  writeOutput(
-    flags.json
-      ? `${toJson(result)}\n`
-      : formatPlan(result, headline, closingOf(result, paths, flags), terminalOf(process.stdout)),
+  printResult(result, flags.json, (plan, terminal) =>
+    formatPlan(plan, headline, closingOf(plan, paths, flags), terminal),
   );
   const reasons = new Set(result.directories.flatMap(({ obstacles }) => obstacles.map(({ message }) => message)));
   if (isRefused && !process.stdout.isTTY) complain(`Nothing was written. ${[...reasons].join(" ")}`);

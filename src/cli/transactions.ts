@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { formatTransactions } from "../features/transactions/text.js";
 import { findTransactions } from "../features/transactions/transactions.js";
-import { diskJob } from "../node/check-paths.js";
-import { toJson } from "../text/json.js";
-import { EXIT } from "./exit-status.js";
-import { terminalOf, writeOutput } from "./output.js";
+import { withLogs } from "../node/disk-logs.js";
+import { threadsFor } from "../node/threads.js";
+import { conclude } from "./exit-status.js";
+import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { jobsOption, refusePipes, topicOption } from "./values.js";
 
@@ -12,11 +12,13 @@ async function transactions(
   paths: string[],
   { json, topic, jobs }: { json?: boolean; topic?: string[]; jobs?: number },
 ): Promise<void> {
-  refusePipes("transactions", paths);
-  const { tree, treeOptions } = diskJob({ jobs, topics: topic });
-  const report = await withProgressBar((onProgress) => findTransactions(tree, paths, { ...treeOptions, onProgress }));
-  process.exitCode = EXIT[report.verdict];
-  writeOutput(json ? `${toJson(report)}\n` : formatTransactions(report, terminalOf(process.stdout)));
+  await refusePipes("transactions", paths);
+  const options = { topics: topic, threads: threadsFor({ jobs }) };
+  const report = await withProgressBar((onProgress) =>
+    withLogs(paths, { onProgress }, (logs) => findTransactions(logs, { ...options, onProgress })),
+  );
+  conclude(report.verdict);
+  printResult(report, json, formatTransactions);
 }
 
 export function addTransactions(program: Command): void {

@@ -2,8 +2,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
-import { codeOf } from "../base/errors.js";
-import { UsageError } from "./exit-status.js";
+import { codeOf, UsageError } from "../base/errors.js";
 import { writeError, writeOutput } from "./output.js";
 import { wholeNumber } from "./values.js";
 

@@ -1,16 +1,15 @@
 // Parsers for the values of flags. Commander prints what they throw, after the flag's name.
 
 import { InvalidArgumentError, Option } from "commander";
+import { UsageError } from "../base/errors.js";
 import { MAX_INT64 } from "../base/longs.js";
-import type { Shard } from "../features/check/report.js";
-import { MAX_SHARDS } from "../features/check/shard.js";
+import { MAX_SHARDS, type Shard } from "../features/check/shard.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
-import { STANDARD_INPUT } from "../log/discover.js";
-import { MAX_JOBS } from "../node/check-paths.js";
 import { DiskStorage } from "../node/disk-storage.js";
-import { attempt } from "../storage/storage.js";
+import { MAX_JOBS } from "../node/threads.js";
+import { nullIfUnreadable } from "../storage/failures.js";
+import { STANDARD_INPUT } from "../storage/storage.js";
 import { formatSize } from "../text/units.js";
-import { UsageError } from "./exit-status.js";
 
 export function wholeNumber(min: number, max: number): (text: string) => number {
   return (text) => {
@@ -67,7 +66,8 @@ export function refuseTerminalInput(paths: readonly string[]): void {
     throw new UsageError("- reads standard input, which is a terminal. Pipe a file in, or give its path.");
 }
 
-export function refusePipes(command: string, paths: readonly string[]): void {
-  if (paths.some((path) => attempt(() => new DiskStorage().status(path))?.kind === "stream"))
+export async function refusePipes(command: string, paths: readonly string[]): Promise<void> {
+  const statuses = await Promise.all(paths.map((path) => new DiskStorage().status(path).catch(nullIfUnreadable)));
+  if (statuses.some((status) => status?.kind === "stream"))
     throw new UsageError(`${command} reads its input more than once, so it cannot take a pipe.`);
 }

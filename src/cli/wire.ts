@@ -1,17 +1,17 @@
 import { type Command, Option } from "commander";
-import { concatBytes } from "../base/bytes.js";
+import { codeOf, UsageError } from "../base/errors.js";
 import { MAX_INT32 } from "../base/longs.js";
-import { observeFailure } from "../features/check/rules/segments.js";
 import { dumpWire } from "../features/wire/dump-wire.js";
 import { findingOf } from "../findings/finding.js";
+import { observeFailure } from "../findings/observation.js";
 import { bytesOfCapture } from "../format/files/hex-text.js";
 import { type Api, highestVersion, versionsThatFit } from "../format/messages/frame.js";
 import { DiskStorage } from "../node/disk-storage.js";
-import { withSource } from "../storage/input.js";
-import { failureOf } from "../storage/storage.js";
+import { failureOf } from "../storage/failures.js";
+import { readFile } from "../storage/read-file.js";
 import { formatSize } from "../text/units.js";
 import { dumpOptionsOf, type RecordFlags, withRecordFlags } from "./dump.js";
-import { EXIT, UsageError } from "./exit-status.js";
+import { conclude } from "./exit-status.js";
 import { tellFinding } from "./findings.js";
 import { complain, writeOutput } from "./output.js";
 import { offset, refuseTerminalInput, wholeNumber } from "./values.js";
@@ -24,25 +24,12 @@ interface WireFlags extends RecordFlags {
 }
 
 const MAX_CAPTURE_BYTES = 256 * 1024 * 1024;
-const SLICE_BYTES = 1024 * 1024;
 
 async function readCapture(path: string): Promise<Uint8Array> {
-  const tooLarge = new UsageError(
-    `${path}: a capture may be at most ${formatSize(MAX_CAPTURE_BYTES)}. Split it between frames.`,
-  );
-  const tree = new DiskStorage();
-  if (tree.status(path).kind === "directory")
+  const storage = new DiskStorage();
+  if ((await storage.status(path)).kind === "directory")
     throw new UsageError(`${path} is a directory. Give a file that holds captured frames.`);
-  const capture = await withSource(tree.open(path), async (source) => {
-    const slices: Uint8Array[] = [];
-    for (let at = 0; at === slices.length * SLICE_BYTES; at += slices.at(-1)?.length ?? 0) {
-      if ((source.sizeBytes ?? at) > MAX_CAPTURE_BYTES) throw tooLarge;
-      const slice = new Uint8Array(SLICE_BYTES);
-      slices.push(slice.subarray(0, await source.read(at, slice)));
-    }
-    return concatBytes(slices);
-  });
-  const bytes = bytesOfCapture(capture);
+  const bytes = bytesOfCapture(await readFile(storage, path, MAX_CAPTURE_BYTES));
   if ("reason" in bytes) throw new UsageError(`${path} is text, but ${bytes.reason}.`);
   if (bytes.length === 0) throw new UsageError(`${path} is empty, so there is no frame to read.`);
   return bytes;
@@ -69,6 +56,10 @@ async function wire(path: string, flags: WireFlags): Promise<void> {
     throw new UsageError("A Produce request does not tell how its transaction ends, so --committed needs --api fetch.");
   const options = { ...dumpOptionsOf(flags), api, version, maxBatchBytes, follower: followerOf(flags) };
   const capture = await readCapture(path).catch((error: unknown) => {
+    if (codeOf(error) === "EFBIG")
+      throw new UsageError(
+        `${path}: a capture may be at most ${formatSize(MAX_CAPTURE_BYTES)}. Split it between frames.`,
+      );
     throw new UsageError(`${path}: ${findingOf(observeFailure(null, failureOf(error))).message}`);
   });
   if (api === "fetch" && version === undefined) {
@@ -81,7 +72,7 @@ async function wire(path: string, flags: WireFlags): Promise<void> {
     if ("text" in event) writeOutput(event.text);
     else if ("finding" in event) tellFinding(event.finding, `${path}, ${event.place}`);
     else complain(`${path}, ${event.place}: ${event.note}`);
-    if ("isRefusal" in event) process.exitCode = EXIT.damaged;
+    if ("isRefusal" in event) conclude("damaged");
   }
 }
 

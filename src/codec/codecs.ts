@@ -1,7 +1,7 @@
 import { Workspace } from "../kernel/workspace.js";
 import { decodeGzip } from "./gzip.js";
 import { decodeLz4 } from "./lz4.js";
-import { type Decoded, malformed } from "./outcome.js";
+import { type Decompressed, malformed } from "./outcome.js";
 import { decodeSnappy } from "./snappy.js";
 import { decodeZstd } from "./zstd.js";
 
@@ -12,7 +12,7 @@ export type Codec = "none" | "gzip" | "snappy" | "lz4" | "zstd";
 export const CODECS: readonly Codec[] = ["none", "gzip", "snappy", "lz4", "zstd"];
 
 /** Puts at most `maxBytes` of decoded bytes in the workspace. `input` must not be a view of the workspace. */
-export function decompress(codecId: number, input: Uint8Array, maxBytes: number, magic: number): Decoded {
+export function decompress(codecId: number, input: Uint8Array, maxBytes: number, magic: number): Decompressed {
   switch (CODECS[codecId]) {
     case "none":
       return Workspace.with(input);

@@ -2,7 +2,7 @@ import { concatBytes, hasAt, uint32LittleAt } from "../base/bytes.js";
 import { crc32 } from "../kernel/checksums.js";
 import { Workspace } from "../kernel/workspace.js";
 import { inflate } from "./inflate.js";
-import { type Decoded, malformed } from "./outcome.js";
+import { type Decompressed, malformed } from "./outcome.js";
 
 // Member (RFC 1952): magic, method, flags, six more bytes, optional fields, deflate data, CRC-32, size.
 const MAGIC_AND_METHOD = [0x1f, 0x8b, 0x08];
@@ -31,7 +31,7 @@ function skipHeader(input: Uint8Array, start: number): number {
 }
 
 /** Reads as the JDK does: every member, and then it ignores bytes that are no member. */
-export function decodeGzip(input: Uint8Array, maxBytes: number): Decoded {
+export function decodeGzip(input: Uint8Array, maxBytes: number): Decompressed {
   const outputs: Uint8Array[] = [];
   let leftBytes = maxBytes;
   for (let at = skipHeader(input, 0); at >= 0; at = skipHeader(input, at + TRAILER_BYTES)) {

@@ -1,6 +1,6 @@
 import { uint32LittleAt } from "../base/bytes.js";
 import { Workspace } from "../kernel/workspace.js";
-import { type Decoded, malformed, TOO_LARGE } from "./outcome.js";
+import { type Decompressed, malformed, TOO_LARGE } from "./outcome.js";
 
 // Frame, little-endian:  magic u32 | flags u8 | block size code u8 | content size u64? | header checksum u8
 // Then blocks (size u32, data, checksum u32?) up to a size of 0. Kafka reads nothing after that.
@@ -15,7 +15,7 @@ const STORED = 0x8000_0000;
 const CUT_SHORT = "the LZ4 frame is cut short";
 
 /** Accepts the frames that Kafka accepts. Magic 0 writers got the header checksum wrong, so there it is ignored. */
-export function decodeLz4(input: Uint8Array, maxBytes: number, magic: number): Decoded {
+export function decodeLz4(input: Uint8Array, maxBytes: number, magic: number): Decompressed {
   const [flags = 0, sizeCode = 0] = input.subarray(4, 6);
   const checksumAt = flags & CONTENT_SIZE ? 14 : 6;
   if (uint32LittleAt(input, 0) !== FRAME_MAGIC) return malformed("the data is no LZ4 frame");

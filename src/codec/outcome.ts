@@ -4,7 +4,7 @@ import type { Workspace } from "../kernel/workspace.js";
 export type CodecFailure = { failure: "malformed"; reason: string } | { failure: "too-large" };
 
 /** On success, a workspace whose payload is the output. */
-export type Decoded = Workspace | CodecFailure;
+export type Decompressed = Workspace | CodecFailure;
 
 export const TOO_LARGE: CodecFailure = { failure: "too-large" };
 

@@ -1,6 +1,6 @@
 import { hasAt, int32At } from "../base/bytes.js";
 import { Workspace } from "../kernel/workspace.js";
-import { type CodecFailure, type Decoded, malformed, TOO_LARGE } from "./outcome.js";
+import { type CodecFailure, type Decompressed, malformed, TOO_LARGE } from "./outcome.js";
 
 // Java clients frame blocks as xerial does: this magic and two versions, then blocks with int32 sizes.
 // Other clients write one bare block.
@@ -31,7 +31,7 @@ function appendBlock(
     : malformed("a Snappy block does not decode");
 }
 
-export function decodeSnappy(input: Uint8Array, maxBytes: number): Decoded {
+export function decodeSnappy(input: Uint8Array, maxBytes: number): Decompressed {
   const out = Workspace.with(input).startOutput();
   if (!hasAt(input, 0, XERIAL_MAGIC)) return appendBlock(out, input, 0, input.length, maxBytes) ?? out;
   // Java's reader ends silently at fewer than four bytes.

@@ -1,7 +1,7 @@
 import { uint32LittleAt } from "../base/bytes.js";
 import { Workspace } from "../kernel/workspace.js";
 import { ZSTD_OUTPUT_TOO_SMALL, zstdDecompress } from "../kernel/zstd.js";
-import { type Decoded, malformed, TOO_LARGE } from "./outcome.js";
+import { type Decompressed, malformed, TOO_LARGE } from "./outcome.js";
 
 const FIRST_OUTPUT_BYTES = 4 * 1024 * 1024;
 
@@ -44,7 +44,7 @@ function boundOf(input: Uint8Array): number {
 }
 
 /** Java's frames state no size, so the output grows until it fits. Frames may follow one another. */
-export function decodeZstd(input: Uint8Array, maxBytes: number): Decoded {
+export function decodeZstd(input: Uint8Array, maxBytes: number): Decompressed {
   for (let outBytes = Math.max(FIRST_OUTPUT_BYTES, input.length * 4); ; outBytes *= 4) {
     const output = zstdDecompress(input, Math.min(outBytes, maxBytes));
     if (typeof output !== "number") return Workspace.with(output);

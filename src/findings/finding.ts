@@ -1,13 +1,14 @@
 import { counted } from "../text/units.js";
-import type { FindingCode, Observation, Placement, Severity } from "./observation.js";
-import { type Outlook, outlookOf } from "./outlook.js";
-import { BYTE_FINDINGS } from "./table/bytes.js";
-import type { Entries, Entry } from "./table/entry.js";
-import { INPUT_FINDINGS } from "./table/inputs.js";
-import { ORDER_FINDINGS } from "./table/order.js";
-import { FLEET_FINDINGS } from "./table/reports.js";
-import { SIDE_FILE_FINDINGS } from "./table/side-files.js";
-import { STREAM_FINDINGS } from "./table/streams.js";
+import type { FindingCode } from "./facts.js";
+import type { Observation, Placement, Severity } from "./observation.js";
+import { type Outlook, startSentence } from "./outlook.js";
+import { BYTE_WORDING } from "./wording/bytes.js";
+import type { Entries, Entry } from "./wording/entry.js";
+import { INPUT_WORDING } from "./wording/inputs.js";
+import { ORDER_WORDING } from "./wording/order.js";
+import { REPORT_WORDING } from "./wording/reports.js";
+import { SIDE_FILE_WORDING } from "./wording/side-files.js";
+import { STREAM_WORDING } from "./wording/streams.js";
 
 /** One thing that a check found. */
 export interface Finding extends Placement {
@@ -24,13 +25,13 @@ export interface Finding extends Placement {
   details: Readonly<Record<string, unknown>>;
 }
 
-export const FINDINGS: Entries<FindingCode> = {
-  ...BYTE_FINDINGS,
-  ...ORDER_FINDINGS,
-  ...SIDE_FILE_FINDINGS,
-  ...STREAM_FINDINGS,
-  ...INPUT_FINDINGS,
-  ...FLEET_FINDINGS,
+export const WORDING: Entries<FindingCode> = {
+  ...BYTE_WORDING,
+  ...ORDER_WORDING,
+  ...SIDE_FILE_WORDING,
+  ...STREAM_WORDING,
+  ...INPUT_WORDING,
+  ...REPORT_WORDING,
 };
 
 function doubtsOf({ doubts }: Observation): string {
@@ -43,17 +44,21 @@ function doubtsOf({ doubts }: Observation): string {
   return undecided + untested;
 }
 
+/** Words an observation. Only output is made from the result. */
 export function findingOf(observation: Observation): Finding {
   const { fact, severity, doubts, ...placement } = observation;
   const { code, ...details } = fact;
-  const { describe, cause = null, broker = null } = FINDINGS[code] as Entry<FindingCode>;
+  const { describe, cause = null, broker = null, readers } = WORDING[code] as Entry<FindingCode>;
+  const isMet = severity === "error" && doubts !== undefined;
+  const met = isMet && (typeof readers === "function" ? readers(fact, observation) : readers);
+  const ofBroker = typeof broker === "function" ? broker(fact, observation) : broker;
   return {
     code,
     severity,
     ...placement,
     message: describe(fact, observation) + doubtsOf(observation),
     cause: typeof cause === "function" ? cause(fact) : cause,
-    outlook: outlookOf(observation, typeof broker === "function" ? broker(fact, observation) : broker),
+    outlook: { consumer: null, follower: null, cleaner: null, ...met, broker: ofBroker ?? startSentence(observation) },
     details: { ...details, ...doubts },
   };
 }

@@ -1,10 +1,9 @@
-// What the rules conclude, as data. All wording is in report/.
+// An observation is a finding as typed data. Logic works on these; finding.ts words them for output.
 
-import type { OffsetRange, Offsets } from "../base/ranges.js";
-import type { FileKind } from "../format/files/sniff.js";
-import type { ScanLimit, Shape } from "../scan/summary.js";
-import type { ReplayFailure } from "../state/shard-replay.js";
-import type { SideFact, StartDeletions } from "./side-facts.js";
+import type { OffsetRange } from "../base/ranges.js";
+import type { Span } from "../base/span.js";
+import type { ReadFailure } from "../storage/failures.js";
+import type { Fact } from "./facts.js";
 
 /**
  * `error`: data is unreadable, or a broker would fail, delete or serve wrongly. `warning`: legal but suspicious,
@@ -12,64 +11,11 @@ import type { SideFact, StartDeletions } from "./side-facts.js";
  */
 export type Severity = "error" | "warning" | "info";
 
-/** `incomplete`: no damage was found, but something was unreadable or past a limit. */
-export type Verdict = "healthy" | "damaged" | "incomplete";
-
 /** The timestamps of the intact batches on either side of some damage, where they have any. */
 export interface TimeRange {
   after: bigint | null;
   before: bigint | null;
 }
-
-/** Why an unfinished tail cannot be a write in flight. */
-export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point";
-
-type BatchOffsets = { firstOffset: bigint; lastOffset: bigint };
-
-export type Fact =
-  | SideFact
-  | Exclude<Shape, { code: "torn-tail" | "zero-hole" | "preallocated-tail" }>
-  | (Extract<Shape, { code: "torn-tail" | "zero-hole" }> & { closure?: TailEvidence })
-  | { code: "preallocated-tail"; isOffsetsTopic: boolean }
-  | ({ code: "offset-overflow" | "offset-below-base"; baseOffset: bigint } & BatchOffsets)
-  | ({ code: "segment-overlap"; nextBaseOffset: bigint } & BatchOffsets)
-  | ({ code: "offset-gap"; isNeverCompacted?: boolean } & BatchOffsets)
-  | ({
-      code: "leader-epoch-falls";
-      leaderEpoch: number;
-      epochBefore: number | null;
-      epochAfter: number | null;
-    } & BatchOffsets)
-  | { code: "not-a-segment"; kind: FileKind }
-  | { code: "bad-frame"; api: "fetch" | "produce"; version: number; reason: string; versionsThatFit: readonly number[] }
-  | { code: "open-transaction"; producerId: bigint; producerEpoch: number; firstOffset: bigint; ageMs: number | null }
-  | { code: "transaction-outcome-unknown"; producerId: bigint; firstOffset: bigint }
-  | { code: "legacy-format"; ranges: readonly (Offsets & { magic: number })[] }
-  | { code: "undecodable-record"; offset: bigint; reason: string }
-  | ({
-      code: "replay-failure";
-      isDowngraded: boolean;
-      /** Records before it could not be read, which may be its only cause. */
-      followsLoss: boolean;
-      failingOffsets: ReplayFailure["failing"];
-      groupCount: number;
-      groups: readonly string[];
-    } & Pick<ReplayFailure, "offset" | "record" | "group" | "kafkaMessage">)
-  | { code: "cut-archive"; reason: string; lastMember: string | null }
-  | { code: "partial-copy" }
-  | { code: "bad-report"; reason: string }
-  | { code: "missing-shard"; host: string | null; paths: readonly string[]; indexes: readonly number[]; count: number }
-  | { code: "repeated-shard"; host: string | null; otherFile: string }
-  | { code: "stray-log-file" }
-  | { code: "unreadable-file"; errorCode: string | null; reason: string }
-  | { code: "file-vanished" }
-  | { code: "changed-during-scan" }
-  | { code: "limit-reached"; limit: ScanLimit }
-  | { code: "nothing-to-check"; topics: readonly string[] };
-
-/** Every finding code. A later release may add to them. */
-export type FindingCode = Fact["code"];
-export type FactOf<Code extends FindingCode> = Fact & { code: Code };
 
 /** Where a finding is, and what it costs. */
 export interface Placement {
@@ -115,33 +61,25 @@ export function observe(
   return { fact, severity, ...place, ...cost, ...known };
 }
 
-const NOT_CHECKED: readonly FindingCode[] = [
-  "not-a-segment",
-  "unreadable-file",
-  "changed-during-scan",
-  "limit-reached",
-  "batch-too-large",
-  "nothing-to-check",
-  "transaction-outcome-unknown",
-  "bad-frame",
-  "cut-archive",
-  "partial-copy",
-  "bad-report",
-  "missing-shard",
-  "repeated-shard",
-];
-
-/** What one finding makes of the verdict. */
-export function verdictFor(code: FindingCode, severity: Severity): Verdict {
-  if (severity !== "info" && NOT_CHECKED.includes(code)) return "incomplete";
-  return severity === "error" ? "damaged" : "healthy";
+/** What a start of the broker deletes. */
+export interface Deletion {
+  /** Null where nothing bounds it. */
+  firstOffset: bigint | null;
+  lastOffset: bigint | null;
+  sizeBytes: number;
 }
 
-export function worstVerdict(verdicts: readonly Verdict[]): Verdict {
-  return verdicts.includes("damaged") ? "damaged" : verdicts.includes("incomplete") ? "incomplete" : "healthy";
+/** What a finding makes the next start delete, by kind of start; null for nothing. */
+export interface StartDeletions {
+  clean: Deletion | null;
+  unclean: Deletion | null;
 }
 
-/** Whether a finding shows that offsets are missing, though no bytes are damaged. */
-export function showsAbsence(code: FindingCode): boolean {
-  return ["offset-gap", "missing-segment", "log-too-short", "nothing-to-check"].includes(code);
+export function observeFailure(file: string | null, failure: ReadFailure): Observation {
+  return observe({ code: "unreadable-file", ...failure }, "error", { file });
+}
+
+/** Whether it stands for bytes of a segment that hold no readable batch: damage, or a harmless tail. */
+export function isAboutBytes(observation: Observation): observation is Observation & Span {
+  return observation.doubts !== undefined;
 }

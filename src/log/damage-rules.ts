@@ -1,10 +1,11 @@
 // Turns one damaged span into an observation: its severity, and the offsets that it costs.
 
 import { endOf } from "../base/span.js";
-import { type Fact, type Observation, observe, type TailEvidence } from "../findings/observation.js";
+import type { Fact, TailEvidence } from "../findings/facts.js";
+import { type Observation, observe } from "../findings/observation.js";
 import { OFFSETS_TOPIC } from "../format/files/names.js";
 import { type Damage, isTail } from "../scan/summary.js";
-import type { PartitionPlace, SegmentPlace } from "./partition-facts.js";
+import type { PartitionPlace, SegmentPlace } from "./places.js";
 
 function tailEvidenceOf(tail: Damage, segment: SegmentPlace, partition: PartitionPlace): TailEvidence | null {
   if (segment.endOffset !== null) return "sealed";

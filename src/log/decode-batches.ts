@@ -10,8 +10,8 @@ import { scanBytes } from "../scan/drive.js";
 import { type Damage, isTail } from "../scan/summary.js";
 import { requireControls, type ScanControls } from "../storage/options.js";
 import { observeDamage } from "./damage-rules.js";
-import { LONE_INPUT } from "./partition-facts.js";
-import { observeBadBatch } from "./record-stream.js";
+import { LONE_INPUT } from "./places.js";
+import { observeBadBatch } from "./scan-log.js";
 
 /** Options of {@link decodeBatches} and of the frame decoders. */
 export interface DecodeOptions extends Pick<ScanControls, "maxBatchBytes"> {

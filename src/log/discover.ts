@@ -1,37 +1,52 @@
-// Finds the partitions and lone segments under some paths.
+// Walks the paths that were given, and finds the partitions and log directories under them.
 
-import { observeFailure } from "../features/check/rules/segments.js";
-import { type Observation, observe } from "../findings/observation.js";
+import { mapConcurrently } from "../base/tasks.js";
+import { type Observation, observe, observeFailure } from "../findings/observation.js";
 import {
   baseOffsetInName,
-  isDesktopLitter,
+  EPOCH_FILE,
+  isKraftSnapshot,
   isSegmentName,
+  METADATA_FILE,
   marksLogDirectory,
   type PartitionName,
   parsePartitionName,
 } from "../format/files/names.js";
-import { attempt, type DirectoryEntry, failureOf, type Storage } from "../storage/storage.js";
+import { failureOf, nullIfUnreadable } from "../storage/failures.js";
+import { STANDARD_INPUT, type Storage } from "../storage/storage.js";
+import { listingOf, type Partition, type SegmentFile } from "./partition.js";
 
-/** A partition directory, or one file. */
-export interface Target {
-  path: string;
-  name: PartitionName | null;
-  /** The partition directory, if there is one. */
-  directory: string | null;
-  /** Set when only this file is wanted. */
-  file: string | null;
-}
+/** A partition, before it is linked to its log directory and its archive. */
+export type FoundPartition = Pick<Partition, "path" | "name" | "directory" | "file" | "segments">;
 
 export interface Discovery {
-  targets: Target[];
+  partitions: FoundPartition[];
   /** The directories that hold a log directory's own files. */
   logDirectories: string[];
   /** The paths that could not be read, or held nothing. */
-  observations: Observation[];
+  unread: Observation[];
 }
 
-export const STANDARD_INPUT = "-";
-const PARTITION_FILES = ["partition.metadata", "leader-epoch-checkpoint"];
+/** What one listing shows of a directory. */
+interface Directory {
+  path: string;
+  identity: string;
+  name: PartitionName | null;
+  segments: SegmentFile[];
+  /** Its `.log` files that are not named as segments are. */
+  otherLogs: string[];
+  hasPartitionFiles: boolean;
+  isLogDirectory: boolean;
+  children: string[];
+}
+
+/** What the walk of one path has found. */
+interface Walk {
+  partitions: FoundPartition[];
+  otherLogs: string[];
+  /** Set if a part of it was unreadable, or had been reached through another path. */
+  isPartial: boolean;
+}
 
 /** Puts `orders-2` before `orders-10`. Intl's collator would cost more start-up time than the rest of a small check. */
 function sortedByName(names: readonly string[]): string[] {
@@ -39,111 +54,116 @@ function sortedByName(names: readonly string[]): string[] {
   return keyed.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0)).map(({ name }) => name);
 }
 
-const isLogFile = ({ name, isDirectory }: DirectoryEntry): boolean =>
-  !isDirectory && /\.log$/i.test(name) && !isDesktopLitter(name);
-
-function hasPartitionFiles(entries: readonly DirectoryEntry[]): boolean {
-  return entries.some(({ name }) => PARTITION_FILES.includes(name));
-}
-
 class Discoverer {
-  readonly observations: Observation[] = [];
+  readonly unread: Observation[] = [];
   readonly logDirectories: string[] = [];
   private readonly seen = new Set<string>();
+  /** The directories of lone files, each listed once. */
+  private readonly parents = new Map<string, Directory | null>();
 
-  constructor(private readonly tree: Storage) {}
+  constructor(private readonly storage: Storage) {}
 
-  /** Null for a path that was reached before, or that failed. */
-  under(path: string): Target[] | null {
+  async under(path: string): Promise<FoundPartition[]> {
     try {
-      const { kind, identity } = this.tree.status(path);
-      if (this.seen.has(identity)) return null;
+      const { kind, identity } = await this.storage.status(path);
+      if (this.seen.has(identity)) return [];
       if (kind !== "directory") {
         this.seen.add(identity);
-        return [this.loneFile(path)];
+        return [await this.loneFile(path)];
       }
-      const [found, otherLogs]: [Target[], string[]] = [[], []];
-      const sizeBefore = this.observations.length;
-      const isWhole = this.walk(path, found, otherLogs);
+      const walk: Walk = { partitions: [], otherLogs: [], isPartial: false };
+      await this.visit(await this.read(path), walk);
       // Beside real partitions, other .log files are a broker's own text logs. Alone, they may be renamed segments.
-      if (found.length === 0)
-        return otherLogs.length > 0 || (isWhole && this.observations.length === sizeBefore)
-          ? otherLogs.map((log) => this.loneFile(log))
-          : null;
-      return found;
+      if (walk.partitions.length > 0) return walk.partitions;
+      if (walk.otherLogs.length === 0 && !walk.isPartial)
+        this.unread.push(observe({ code: "nothing-to-check", topics: [] }, "warning", { file: path }));
+      return await mapConcurrently(walk.otherLogs, 1, (log) => this.loneFile(log));
     } catch (error) {
-      this.observations.push(observeFailure(path, failureOf(error)));
-      return null;
+      this.unread.push(observeFailure(path, failureOf(error)));
+      return [];
     }
   }
 
-  private loneFile(path: string): Target {
-    const { directory, name: file } = this.tree.split(path);
-    const name = path === STANDARD_INPUT ? null : parsePartitionName(this.tree.split(directory).name);
-    // Files that merely share a folder say nothing about each other.
-    const inPartition =
-      isSegmentName(file) && (name !== null || hasPartitionFiles(attempt(() => this.tree.list(directory)) ?? []));
-    const isNamed = baseOffsetInName(file) !== null;
-    return { path, name: isNamed ? name : null, directory: inPartition ? directory : null, file };
+  private async read(path: string): Promise<Directory> {
+    const { storage } = this;
+    const [{ identity }, entries] = await Promise.all([storage.status(path), storage.list(path)]);
+    const { segments, names } = listingOf(storage, path, entries);
+    return {
+      path,
+      identity,
+      name: parsePartitionName(storage.split(path).name),
+      segments,
+      otherLogs: [...names].filter((name) => /\.log$/i.test(name) && !isSegmentName(name)).sort(),
+      hasPartitionFiles: names.has(METADATA_FILE) || names.has(EPOCH_FILE),
+      isLogDirectory: [...names].some(marksLogDirectory),
+      children: sortedByName(entries.filter(({ isDirectory }) => isDirectory).map(({ name }) => name)),
+    };
   }
 
-  /** Returns false if part of the directory had been seen before. */
-  private walk(directory: string, found: Target[], otherLogs: string[]): boolean {
-    const { tree } = this;
-    const { identity } = tree.status(directory);
-    if (this.seen.has(identity)) return false;
+  private async visit(directory: Directory, walk: Walk): Promise<void> {
+    const { path, identity, name, segments } = directory;
+    walk.isPartial ||= this.seen.has(identity);
+    if (this.seen.has(identity)) return;
     this.seen.add(identity);
-    const entries = tree.list(directory);
-    const name = parsePartitionName(tree.split(directory).name);
-    if (entries.some((entry) => marksLogDirectory(entry.name))) this.logDirectories.push(directory);
-    const logs = entries
-      .filter(isLogFile)
-      .map((entry) => entry.name)
-      .sort();
-    if (logs.some(isSegmentName) || (name !== null && hasPartitionFiles(entries)))
-      found.push({ path: directory, name, directory, file: null });
+    if (directory.isLogDirectory) this.logDirectories.push(path);
+    if (segments.length > 0 || (name !== null && directory.hasPartitionFiles))
+      walk.partitions.push({ path, name, directory: path, file: null, segments });
     else {
-      for (const log of logs) {
-        if (baseOffsetInName(log) === null) otherLogs.push(tree.join(directory, log));
-        else found.push(this.loneFile(tree.join(directory, log)));
+      for (const log of directory.otherLogs) {
+        if (baseOffsetInName(log) === null) walk.otherLogs.push(this.storage.join(path, log));
+        else walk.partitions.push(await this.loneFile(this.storage.join(path, log)));
       }
     }
+    await this.visitChildren(directory, walk);
+  }
 
-    let isWhole = true;
-    for (const child of sortedByName(entries.filter((entry) => entry.isDirectory).map((entry) => entry.name))) {
-      const path = tree.join(directory, child);
-      try {
-        isWhole = this.walk(path, found, otherLogs) && isWhole;
-      } catch (error) {
+  /** They are listed together and then visited in order, so that the result does not depend on timing. */
+  private async visitChildren({ path, children }: Directory, walk: Walk): Promise<void> {
+    const listed = await mapConcurrently(children, this.storage.maxRequests, (child) => {
+      const childPath = this.storage.join(path, child);
+      return this.read(childPath).catch((error: unknown) => {
         const failure = failureOf(error);
         // A broker deletes directories as it runs, and lost+found belongs to root.
-        if (failure.errorCode !== "ENOENT" && child !== "lost+found")
-          this.observations.push(observeFailure(path, failure));
-      }
+        return failure.errorCode === "ENOENT" || child === "lost+found" ? null : observeFailure(childPath, failure);
+      });
+    });
+    for (const child of listed) {
+      if (child === null) continue;
+      if ("fact" in child) {
+        this.unread.push(child);
+        walk.isPartial = true;
+      } else await this.visit(child, walk);
     }
-    return isWhole;
+  }
+
+  private async loneFile(path: string): Promise<FoundPartition> {
+    const { directory, name: file } = this.storage.split(path);
+    const baseOffset = baseOffsetInName(file);
+    const name = baseOffset === null ? null : parsePartitionName(this.storage.split(directory).name);
+    if (isSegmentName(file) && !this.parents.has(directory))
+      this.parents.set(directory, await this.read(directory).catch(nullIfUnreadable));
+    const parent = this.parents.get(directory);
+    // Files that merely share a folder say nothing about each other.
+    const isInPartition = isSegmentName(file) && (name !== null || parent?.hasPartitionFiles === true);
+    const listed = isInPartition ? parent?.segments.find((segment) => segment.file === file) : undefined;
+    const alone = {
+      file: path === STANDARD_INPUT ? null : file,
+      baseOffset: isKraftSnapshot(file) ? 0n : baseOffset,
+      endOffset: null,
+      hasIndex: false,
+    };
+    return {
+      path,
+      name,
+      directory: isInPartition ? directory : null,
+      file,
+      segments: [{ ...(listed ?? alone), path }],
+    };
   }
 }
 
-/** @param topics If any are given, other topics are left out. */
-export function discover(tree: Storage, paths: readonly string[], topics: readonly string[] = []): Discovery {
-  const discoverer = new Discoverer(tree);
-  const { observations, logDirectories } = discoverer;
-  const found = paths.flatMap((path) => {
-    const targets = discoverer.under(path);
-    if (targets?.length === 0)
-      observations.push(observe({ code: "nothing-to-check", topics: [] }, "warning", { file: path }));
-    return targets ?? [];
-  });
-  if (topics.length === 0) return { targets: found, observations, logDirectories };
-
-  const absent = topics.filter((topic) => !found.some(({ name }) => name?.topic === topic));
-  if (absent.length > 0 && found.length > 0) {
-    observations.push(observe({ code: "nothing-to-check", topics: absent }, "warning", { file: paths.join(", ") }));
-  }
-  return {
-    targets: found.filter(({ name }) => name !== null && topics.includes(name.topic)),
-    observations,
-    logDirectories,
-  };
+export async function discover(storage: Storage, paths: readonly string[]): Promise<Discovery> {
+  const discoverer = new Discoverer(storage);
+  const partitions = (await mapConcurrently(paths, 1, (path) => discoverer.under(path))).flat();
+  return { partitions, logDirectories: discoverer.logDirectories, unread: discoverer.unread };
 }

@@ -1,60 +1,84 @@
+// A partition as it lies in a storage, and its segments.
+
 import {
   baseOffsetInName,
   isDesktopLitter,
-  isKraftSnapshot,
   isSegmentName,
+  type PartitionName,
   siblingName,
 } from "../format/files/names.js";
-import { attempt, type FileStatus, type Storage } from "../storage/storage.js";
-import { STANDARD_INPUT, type Target } from "./discover.js";
-import type { SegmentPlace } from "./partition-facts.js";
+import { nullIfUnreadable } from "../storage/failures.js";
+import type { DirectoryEntry, Storage } from "../storage/storage.js";
+import type { LogDirectory } from "./log-directory.js";
+import type { SegmentPlace } from "./places.js";
+
+/** A partition directory, or one file that was named by itself. */
+export interface Partition {
+  storage: Storage;
+  path: string;
+  /** Null where no directory's name tells. */
+  name: PartitionName | null;
+  /** The partition directory. Null for a file that lies in none. */
+  directory: string | null;
+  /** Set when only this file is wanted. */
+  file: string | null;
+  /** In offset order, as they were when the logs were opened. `listFiles` gives them as they are now. */
+  segments: SegmentFile[];
+  /** The directory above it, whether or not that is under the paths. */
+  logDirectory: LogDirectory | null;
+  /** Whether its own path was given, rather than one above it. */
+  isGiven: boolean;
+  /** The archive that it lies in, if any. */
+  archive: string | null;
+  /** Set where that archive is cut, and may not hold all of the directory's files. */
+  mayLackFiles: boolean;
+}
 
 export interface SegmentFile extends SegmentPlace {
   path: string;
-  /** Null if the file is gone, or closed to us. */
-  status: FileStatus | null;
 }
 
 export interface Listing {
-  /** The wanted segments, in offset order. */
+  /** In offset order. */
   segments: SegmentFile[];
-  /** Every name in the partition directory. */
+  /** Every file in the partition directory. */
   names: ReadonlySet<string>;
 }
 
-/** What a target holds now. */
-export function listTarget(tree: Storage, target: Target): Listing {
-  const { path, directory, file } = target;
-  const statusOf = (at: string): FileStatus | null => attempt(() => tree.status(at));
-  if (directory === null) {
-    const place = {
-      file: path === STANDARD_INPUT ? null : file,
-      baseOffset: isKraftSnapshot(file ?? "") ? 0n : baseOffsetInName(file ?? ""),
-      endOffset: null,
-      hasIndex: false,
-    };
-    return { segments: [{ ...place, path, status: statusOf(path) }], names: new Set() };
-  }
-
-  const entries = file === null ? tree.list(directory) : (attempt(() => tree.list(directory)) ?? []);
+export function listingOf(storage: Storage, directory: string, entries: readonly DirectoryEntry[]): Listing {
   const names = new Set(
     entries.filter(({ name, isDirectory }) => !isDirectory && !isDesktopLitter(name)).map(({ name }) => name),
   );
-  if (file !== null) names.add(file);
   const files = [...names].filter(isSegmentName).sort();
-  const segments = files.flatMap((name, at): SegmentFile[] => {
-    if (file !== null && name !== file) return [];
-    const segmentPath = file === null ? tree.join(directory, name) : path;
-    const range = { baseOffset: baseOffsetInName(name), endOffset: baseOffsetInName(files[at + 1] ?? "") };
-    return [
-      {
-        file: name,
-        ...range,
-        hasIndex: names.has(siblingName(name, ".index")),
-        path: segmentPath,
-        status: statusOf(segmentPath),
-      },
-    ];
-  });
+  const segments = files.map((file, at) => ({
+    file,
+    path: storage.join(directory, file),
+    baseOffset: baseOffsetInName(file),
+    endOffset: baseOffsetInName(files[at + 1] ?? ""),
+    hasIndex: names.has(siblingName(file, ".index")),
+  }));
   return { segments, names };
+}
+
+/**
+ * A partition's files as they are now: a running broker may have rolled or deleted segments since the logs were opened.
+ * @param isRepeat For a lone file, its directory is listed again only then, since a shell can name thousands in one.
+ */
+export async function listFiles(partition: Partition, isRepeat = false): Promise<Listing> {
+  const { storage, path, directory, file, segments } = partition;
+  if (directory === null || (file !== null && !isRepeat)) return { segments, names: new Set() };
+  if (file === null) return listingOf(storage, directory, await storage.list(directory));
+  const entries = (await storage.list(directory).catch(nullIfUnreadable)) ?? [];
+  const now = listingOf(storage, directory, entries).segments.find((segment) => segment.file === file);
+  return { segments: now === undefined ? segments : [{ ...now, path }], names: new Set() };
+}
+
+/** Whether it is a whole directory that a broker serves, and not one that it has set aside. */
+export function isServed({ name, file }: Partition): boolean {
+  return name?.state === null && file === null;
+}
+
+/** A KRaft snapshot is read as a segment is. Its batches are numbered from 0. */
+export function kraftSnapshotFile(storage: Storage, directory: string, file: string): SegmentFile {
+  return { file, path: storage.join(directory, file), baseOffset: 0n, endOffset: null, hasIndex: false };
 }

@@ -1,125 +1,103 @@
-// The batches of a log of one or more segments, in order, with what is wrong between them.
+// The one reader of a log's records. `dump`, the replays, `compare`, the page and the library all consume this stream.
 
-import type { Observation } from "../findings/observation.js";
-import { type Batch, type BatchContext, StoredBatch } from "../format/batch/batch.js";
-import { type BatchFailure, DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
-import { type DriveOptions, scanEvents } from "../scan/drive.js";
-import { type Damage, faultOf, isTail } from "../scan/summary.js";
+import { Flattened } from "../base/flatten.js";
+import type { Batch } from "../format/batch/batch.js";
+import type { SegmentRange } from "../scan/order/order-conflict.js";
 import type { BoundedSource } from "../storage/byte-source.js";
-import { joinClosedTail, observeDamage } from "./damage-rules.js";
-import type { PartitionPlace, SegmentPlace } from "./partition-facts.js";
-import { observeRange, observeUnchecked } from "./segment-rules.js";
+import { type Bounds, isOutside, isUnbounded, mayHoldRecords, NO_BOUNDS } from "./bounds.js";
+import type { Partition } from "./partition.js";
+import { LONE_INPUT } from "./places.js";
+import { type Log, type LogItem, type ScanLogOptions, scanLog } from "./scan-log.js";
+import { logOfPartition } from "./seek.js";
+import { observeOutcome, TransactionOutcomes } from "./transaction-outcomes.js";
 
-export interface LogSegment extends SegmentPlace {
-  /** Where to start: a batch that an index or an earlier reading has shown to be there. */
-  position: number;
-  /** The source, or what stands in its way. */
-  open(): BoundedSource | Observation;
+export interface Selection extends ScanLogOptions {
+  bounds?: Bounds | undefined;
+  /** Only what a read_committed consumer sees: no aborted batch, and nothing from the last stable offset on. */
+  committed?: boolean | undefined;
 }
 
-export interface Log {
-  partition: PartitionPlace;
-  segments: readonly LogSegment[];
+/** A log of one file or stream, with no partition around it. */
+export function logOfSource(
+  source: BoundedSource,
+  { baseOffset, endOffset }: SegmentRange,
+  file: string | null = null,
+): Log {
+  const segment = { file, baseOffset, endOffset, hasIndex: false, position: 0, open: async () => source };
+  return { partition: LONE_INPUT, segments: [segment] };
 }
 
-export interface LogOptions extends DriveOptions {
-  deep?: boolean | undefined;
-  copy?: boolean | undefined;
-  maxBatchBytes?: number | undefined;
-  /** Told when a batch's records, once asked for, do not parse. */
-  onBadRecords(observation: Observation): void;
-}
-
-export type LogItem = { segment: number; batches: Batch[] } | { segment: number; observation: Observation };
-
-/** The loss of a batch whose CRC holds and whose records cannot be read. */
-export function observeBadBatch(
-  batch: Batch,
-  failure: BatchFailure,
-  segment: SegmentPlace,
-  partition: PartitionPlace,
-): Observation {
-  const bounds = {
-    fromOffset: batch.baseOffset,
-    toOffset: batch.lastOffset + 1n,
-    timestampBefore: null,
-    timestampAfter: null,
-  };
-  return observeDamage(
-    { ...faultOf(batch, failure, { batches: 1 }), ...bounds, recordsBefore: 0, seek: null },
-    segment,
-    partition,
-  );
-}
-
-async function* readSegment(log: Log, at: number, source: BoundedSource, options: LogOptions): AsyncGenerator<LogItem> {
-  const { partition } = log;
-  const segment = log.segments[at] as LogSegment;
-  const { deep, signal, onPosition, copy = true, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES } = options;
-  const { baseOffset, endOffset, position } = segment;
-  const context: BatchContext = {
-    maxBatchBytes,
-    checkOffsets: true,
-    onFailure: (batch, failure) => options.onBadRecords(observeBadBatch(batch, failure, segment, partition)),
-  };
-  const itemsOf = (damage: readonly Damage[]): LogItem[] =>
-    damage.map((found) => ({ segment: at, observation: observeDamage(found, segment, partition) }));
-
-  const events = scanEvents(source, {
-    baseOffset,
-    endOffset,
-    position,
-    deep,
-    maxBatchBytes,
-    signal,
-    onPosition,
-    emit: true,
-  });
-  // Damage that nothing follows yet may turn out to be one with the segment's tail.
-  let held: Damage[] = [];
+/** Leaves out aborted batches, and those whose outcome is unknown. It ends at the first open transaction. */
+async function* onlyCommitted(items: AsyncGenerator<LogItem>, log: Log, selection: Selection): AsyncGenerator<LogItem> {
+  const { bounds = NO_BOUNDS, signal, maxBatchBytes } = selection;
+  const outcomes = new TransactionOutcomes(log, { signal, maxBatchBytes });
+  /** Producers whose current transaction has been reported as unknown. */
+  const reported = new Set<bigint>();
   try {
-    for (let step = await events.next(); ; step = await events.next()) {
-      if (step.done) {
-        const scanned = { ...segment, scan: step.value };
-        const unchecked = observeUnchecked(scanned, partition).filter(
-          ({ fact }) => fact.code !== "not-a-segment" || fact.kind !== "empty",
-        );
-        if (!unchecked.some(({ fact }) => fact.code === "not-a-segment"))
-          yield* itemsOf(joinClosedTail(held, segment, partition));
-        return yield* [...observeRange(scanned), ...unchecked].map((observation) => ({ segment: at, observation }));
-      }
-      const event = step.value;
-      if (event.kind === "damage" && (event.damage.toOffset === null || isTail(event.damage))) {
-        held.push(event.damage);
+    for await (const item of items) {
+      if ("observation" in item) {
+        yield item;
         continue;
       }
-      yield* itemsOf(event.kind === "damage" ? [...held, event.damage] : held);
-      held = [];
-      if (event.kind === "damage") continue;
-      const table = copy ? event.table.copy(true) : event.table;
-      const batches = new Array<Batch>(table.count);
-      for (let row = 0; row < table.count; row++)
-        batches[row] = new StoredBatch(table, row, table.bytesOf(row), context);
-      yield { segment: at, batches };
+      const { segment } = item;
+      const batches: Batch[] = [];
+      for (const batch of item.batches) {
+        const { transactional, control, count, producerId } = batch;
+        if (transactional && control) {
+          outcomes.pass(batch);
+          reported.delete(producerId);
+        }
+        const outcome = transactional && !control && count > 0 ? await outcomes.of(batch, segment) : "commit";
+        if (outcome === "commit") batches.push(batch);
+        else if (
+          outcome === "open" ||
+          (outcome === "unknown" && !reported.has(producerId) && mayHoldRecords(bounds, batch))
+        ) {
+          yield { segment, batches: batches.splice(0) };
+          yield { segment, observation: observeOutcome(outcome, batch, segment.file) };
+          if (outcome === "open") return;
+          reported.add(producerId);
+        }
+      }
+      yield { segment, batches };
     }
   } finally {
-    await events.return(undefined as never);
+    await outcomes.close();
   }
 }
 
-/** Each segment's file or stream is released as soon as it is left. */
-export async function* readLog(log: Log, options: LogOptions): AsyncGenerator<LogItem> {
-  for (const [at, segment] of log.segments.entries()) {
-    const source = segment.open();
-    if ("fact" in source) {
-      yield { segment: at, observation: source };
-      continue;
-    }
-    const release = source.borrow();
-    try {
-      yield* readSegment(log, at, source, options);
-    } finally {
-      await release();
-    }
+/** Ends the stream with the batch that reaches `toOffset`. */
+async function* upTo(items: AsyncGenerator<LogItem>, toOffset: bigint): AsyncGenerator<LogItem> {
+  for await (const item of items) {
+    if ("batches" in item && (item.batches.at(-1) as Batch).lastOffset >= toOffset)
+      return yield { ...item, batches: item.batches.filter(({ baseOffset }) => baseOffset <= toOffset) };
+    yield item;
   }
+}
+
+/** The batches that may hold wanted records, in log order, with an item for everything among them that is unreadable. */
+export async function* readLog(log: Log, selection: Selection = {}): AsyncGenerator<LogItem> {
+  const { bounds = NO_BOUNDS, committed } = selection;
+  let items = scanLog(log, selection);
+  if (bounds.toOffset !== null) items = upTo(items, bounds.toOffset);
+  if (committed) items = onlyCommitted(items, log, selection);
+  if (isUnbounded(bounds)) return yield* items;
+  for await (const item of items) {
+    if ("batches" in item) yield { ...item, batches: item.batches.filter((batch) => mayHoldRecords(bounds, batch)) };
+    else if (!isOutside(bounds, item.observation)) yield item;
+  }
+}
+
+/** Like `readLog`. It starts as late as the partition's indexes safely allow. */
+export async function* readPartition(partition: Partition, selection: Selection = {}): AsyncGenerator<LogItem> {
+  yield* readLog(await logOfPartition(partition, selection.bounds, selection.committed), selection);
+}
+
+/** The batches alone, for a reader whose caller has had the damage reported by a check. */
+export function intactBatches(items: AsyncGenerator<LogItem>): AsyncIterableIterator<Batch> {
+  return new Flattened(
+    items,
+    (item) => ("batches" in item ? item.batches : []),
+    (batch) => [batch],
+  );
 }

@@ -1,12 +1,13 @@
-// Turns a partition on disk into a log to read, starting as late as its indexes safely allow.
+// Turns a partition into a log to read, starting as late as its indexes safely allow.
 
 import { HEADER_BYTES, MIN_LENGTH } from "../../assembly/kafka-format.js";
 import { firstIndex } from "../base/collections.js";
 import { leastOf } from "../base/longs.js";
-import { observeFailure } from "../features/check/rules/segments.js";
-import { observe } from "../findings/observation.js";
+import { mapConcurrently, once } from "../base/tasks.js";
+import { type Observation, observe, observeFailure } from "../findings/observation.js";
 import { RawHeader } from "../format/batch/raw-header.js";
 import { siblingName } from "../format/files/names.js";
+import { OffsetIndex } from "../format/files/offset-index.js";
 import {
   type AbortedTransaction,
   parseProducerSnapshot,
@@ -15,150 +16,122 @@ import {
   TRANSACTION_INDEX_ENTRY_BYTES,
 } from "../format/files/side-indexes.js";
 import { kindByName } from "../format/files/sniff.js";
-import { readOffsetIndex, readSibling } from "../scan/scan-file.js";
-import { attempt, failureOf, type Storage } from "../storage/storage.js";
-import type { Range } from "./bounds.js";
-import type { Target } from "./discover.js";
-import type { LogDirectories } from "./log-directory.js";
-import { listTarget, type SegmentFile } from "./partition.js";
-import type { PartitionPlace } from "./partition-facts.js";
-import { type Log, type LogSegment, readLog } from "./record-stream.js";
+import { readSibling } from "../scan/scan-file.js";
+import { type BoundedSource, bytesAt } from "../storage/byte-source.js";
+import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../storage/failures.js";
+import { withSource } from "../storage/input.js";
+import type { Storage } from "../storage/storage.js";
+import { type Bounds, NO_BOUNDS } from "./bounds.js";
+import { placeOfPartition } from "./log-directory.js";
+import { type Listing, listFiles, type Partition, type SegmentFile } from "./partition.js";
+import { LONE_INPUT } from "./places.js";
+import { type Log, type LogSegment, scanLog } from "./scan-log.js";
 
 /** How many entries are tried, from the best one back, before an index is given up. */
 const MAX_TRIES = 4;
 
-export class PartitionLog {
-  private readonly segments: SegmentFile[];
-  private readonly names: ReadonlySet<string>;
-  private abortedTransactions: Promise<AbortedTransaction[] | null> | undefined;
-
-  private constructor(
-    private readonly tree: Storage,
-    target: Target,
-    private readonly partition: PartitionPlace,
-  ) {
-    ({ segments: this.segments, names: this.names } = listTarget(tree, target));
-  }
-
-  static async open(tree: Storage, target: Target, logDirectories: LogDirectories): Promise<PartitionLog> {
-    return new PartitionLog(tree, target, {
-      name: target.name,
-      isLoneFile: target.file !== null,
-      ...(await logDirectories.evidenceFor(target)),
-    });
-  }
-
-  /** The part of the log that can hold records in the range. */
-  async logFor({ fromOffset, toOffset, since }: Range, committed: boolean): Promise<Log> {
-    // A transaction that opened before the range can still hide it.
-    const from = committed && fromOffset !== null ? await this.stableStart(fromOffset) : fromOffset;
-    const segments: LogSegment[] = [];
-    for (const segment of this.segments) {
-      const { baseOffset, endOffset } = segment;
-      if (
-        (from !== null && endOffset !== null && endOffset <= from) ||
-        (toOffset !== null && (baseOffset ?? 0n) > toOffset)
-      )
-        continue;
-      const byOffset = await this.startingAt(segment, from);
-      const byTime = since === null || committed ? byOffset : await this.startingAtTime(segment, since);
-      segments.push(byTime.position > byOffset.position ? byTime : byOffset);
-    }
-    return { partition: this.partition, segments };
-  }
-
-  /** Every aborted transaction, or null unless this is a whole partition whose transaction indexes are sound. */
-  aborted(): Promise<AbortedTransaction[] | null> {
-    this.abortedTransactions ??= this.readAborted();
-    return this.abortedTransactions;
-  }
-
-  private async readAborted(): Promise<AbortedTransaction[] | null> {
-    const indexed = this.segments.filter(({ file }) => this.names.has(siblingName(file ?? "", ".txnindex")));
-    // With no such file at all, a copy that left them out looks the same as a log with no aborts.
-    if (this.partition.isLoneFile || indexed.length === 0) return null;
-    const entries: AbortedTransaction[][] = [];
-    for (const { path } of indexed) {
-      const bytes = await readSibling(this.tree, path, ".txnindex");
-      if (bytes === null || bytes.length % TRANSACTION_INDEX_ENTRY_BYTES !== 0) return null;
-      entries.push(parseTransactionIndex(bytes));
-    }
-    return entries.flat();
-  }
-
-  private whole(segment: SegmentFile): LogSegment {
-    const { file, path, status } = segment;
-    const open: LogSegment["open"] = () => {
-      const kind = kindByName(file ?? "");
-      if (kind !== null) return observe({ code: "not-a-segment", kind }, "warning", { file });
-      if (status?.kind === "stream" && !this.partition.isLoneFile)
-        return observeFailure(file, { errorCode: null, reason: "It is not a regular file." });
-      try {
-        if (status?.kind !== "stream") return this.tree.open(path);
-        // A pipe can be opened only once, so a second reader shares it.
-        stream ??= this.tree.open(path);
-        return stream;
-      } catch (error) {
-        return observeFailure(file, failureOf(error));
-      }
-    };
-    let stream: ReturnType<Storage["open"]> | undefined;
-    return { ...segment, position: 0, open };
-  }
-
-  /** Starts at an index entry at or below `offset` that the batch it points to confirms. */
-  private async startingAt(segment: SegmentFile, offset: bigint | null): Promise<LogSegment> {
-    const whole = this.whole(segment);
-    if (offset === null || !segment.hasIndex || offset <= (segment.baseOffset ?? 0n)) return whole;
-    const index = await readOffsetIndex(this.tree, segment.path, segment.baseOffset);
-    const source = index && attempt(() => this.tree.open(segment.path));
-    if (index === null || source === null) return whole;
+function wholeSegment({ storage, file: loneFile }: Partition, segment: SegmentFile): LogSegment {
+  const { file, path } = segment;
+  // A pipe can be opened only once, so a second reader shares it.
+  const openStream = once(() => storage.open(path));
+  const open = async (): Promise<BoundedSource | Observation> => {
+    const kind = kindByName(file ?? "");
+    if (kind !== null) return observe({ code: "not-a-segment", kind }, "warning", { file });
     try {
-      const best = firstIndex(index.count, (entry) => index.offsetOf(entry) > offset) - 1;
-      for (let entry = best; entry >= 0 && entry > best - MAX_TRIES; entry--) {
-        const position = Math.max(index.positionOf(entry), 0);
-        const header = new RawHeader(position, new Uint8Array(HEADER_BYTES));
-        await source.read(position, header.bytes);
-        // An older broker's entry names the last offset of several batches, and points at the first.
-        const floor = entry === 0 ? (segment.baseOffset ?? 0n) : index.offsetOf(entry - 1);
-        const fits = header.offset > floor && header.offset <= index.offsetOf(entry) && index.offsetOf(entry) <= offset;
-        if (fits && header.length >= MIN_LENGTH && header.magic <= 2)
-          return { ...whole, position, baseOffset: header.firstOffset() ?? floor + 1n };
-      }
+      if ((await storage.status(path)).kind !== "stream") return await storage.open(path);
+      // Opening a pipe that merely lies in a directory could wait for ever.
+      return loneFile === null ? observeFailure(file, NOT_A_FILE) : await openStream();
     } catch (error) {
-      failureOf(error);
-    } finally {
-      await source.close();
+      return observeFailure(file, failureOf(error));
+    }
+  };
+  return { ...segment, position: 0, open };
+}
+
+/** Starts at an index entry at or below `offset`, if the batch that it points to confirms it. */
+async function startingAt(partition: Partition, segment: SegmentFile, offset: bigint | null): Promise<LogSegment> {
+  const whole = wholeSegment(partition, segment);
+  const { path, hasIndex, baseOffset } = segment;
+  if (offset === null || !hasIndex || offset <= (baseOffset ?? 0n)) return whole;
+  const bytes = await readSibling(partition.storage, path, ".index");
+  const index = new OffsetIndex(bytes ?? new Uint8Array(0), baseOffset ?? 0n);
+  const best = firstIndex(index.count, (entry) => index.offsetOf(entry) > offset) - 1;
+  const confirmed = async (source: BoundedSource): Promise<LogSegment> => {
+    for (let entry = best; entry >= 0 && entry > best - MAX_TRIES; entry--) {
+      const position = Math.max(index.positionOf(entry), 0);
+      const header = new RawHeader(position, await bytesAt(source, position, HEADER_BYTES));
+      // An older broker's entry names the last offset of several batches, and points at the first.
+      const floor = entry === 0 ? (baseOffset ?? 0n) : index.offsetOf(entry - 1);
+      const fits = header.offset > floor && header.offset <= index.offsetOf(entry) && index.offsetOf(entry) <= offset;
+      if (fits && header.length >= MIN_LENGTH && header.magic <= 2)
+        return { ...whole, position, baseOffset: header.firstOffset() ?? floor + 1n };
     }
     return whole;
-  }
+  };
+  const source = best < 0 ? null : await whole.open();
+  if (source === null || "fact" in source) return whole;
+  return (await withSource(source, confirmed).catch(nullIfUnreadable)) ?? whole;
+}
 
-  /** Starts at the last time entry below `since`, if the batch that it names has its timestamp. */
-  private async startingAtTime(segment: SegmentFile, since: bigint): Promise<LogSegment> {
-    const bytes = segment.hasIndex ? await readSibling(this.tree, segment.path, ".timeindex") : null;
-    const index = new TimeIndex(bytes ?? new Uint8Array(0), segment.baseOffset ?? 0n);
-    let entry = -1;
-    while (entry + 1 < index.count && index.timestampOf(entry + 1) < since) entry++;
-    if (entry < 0) return this.whole(segment);
-    const offset = index.offsetOf(entry);
-    const start = await this.startingAt(segment, offset);
-    for await (const item of readLog(
-      { partition: this.partition, segments: [start] },
-      { copy: false, onBadRecords: () => undefined },
-    )) {
-      const batch = "batches" in item ? item.batches.find(({ lastOffset }) => lastOffset >= offset) : null;
-      if (batch !== undefined) return batch?.maxTimestamp === index.timestampOf(entry) ? start : this.whole(segment);
-    }
-    return this.whole(segment);
+/** Starts at the last time entry below `since`, if the batch that it names has its timestamp. Null otherwise. */
+async function startingAtTime(partition: Partition, segment: SegmentFile, since: bigint): Promise<LogSegment | null> {
+  const bytes = segment.hasIndex ? await readSibling(partition.storage, segment.path, ".timeindex") : null;
+  const index = new TimeIndex(bytes ?? new Uint8Array(0), segment.baseOffset ?? 0n);
+  let entry = -1;
+  while (entry + 1 < index.count && index.timestampOf(entry + 1) < since) entry++;
+  if (entry < 0) return null;
+  const offset = index.offsetOf(entry);
+  const start = await startingAt(partition, segment, offset);
+  for await (const item of scanLog({ partition: LONE_INPUT, segments: [start] }, {})) {
+    if ("observation" in item) return null;
+    const batch = item.batches.find(({ lastOffset }) => lastOffset >= offset);
+    if (batch !== undefined) return batch.maxTimestamp === index.timestampOf(entry) ? start : null;
   }
+  return null;
+}
 
-  /** An offset at or below `offset` at which no transaction is open, by a producer snapshot; else null. */
-  private async stableStart(offset: bigint): Promise<bigint | null> {
-    const segment = this.segments.findLast(({ baseOffset }) => baseOffset !== null && baseOffset <= offset);
-    const bytes = segment?.hasIndex ? await readSibling(this.tree, segment.path, ".snapshot") : null;
-    const producers = bytes === null ? null : parseProducerSnapshot(bytes);
-    if (!Array.isArray(producers)) return null;
-    const starts = producers.map((producer) => producer.transactionFirstOffset).filter((start) => start >= 0n);
-    return leastOf(starts, segment?.baseOffset ?? 0n);
-  }
+/** An offset at or below `offset` at which no transaction is open, by a producer snapshot; else null. */
+async function stableStart(storage: Storage, { segments }: Listing, offset: bigint): Promise<bigint | null> {
+  const segment = segments.findLast(({ baseOffset }) => baseOffset !== null && baseOffset <= offset);
+  const bytes = segment?.hasIndex ? await readSibling(storage, segment.path, ".snapshot") : null;
+  const producers = bytes === null ? null : parseProducerSnapshot(bytes);
+  if (!Array.isArray(producers)) return null;
+  const starts = producers.map((producer) => producer.transactionFirstOffset).filter((start) => start >= 0n);
+  return leastOf(starts, segment?.baseOffset ?? 0n);
+}
+
+async function readAborted(storage: Storage, { segments, names }: Listing): Promise<AbortedTransaction[] | null> {
+  const indexed = segments.filter(({ file }) => names.has(siblingName(file ?? "", ".txnindex")));
+  const files = await mapConcurrently(indexed, storage.maxRequests, ({ path }) =>
+    readSibling(storage, path, ".txnindex"),
+  );
+  const isWhole = (bytes: Uint8Array | null): bytes is Uint8Array =>
+    bytes !== null && bytes.length % TRANSACTION_INDEX_ENTRY_BYTES === 0;
+  // With no such file at all, a copy that left them out looks the same as a log with no aborts.
+  return files.length > 0 && files.every(isWhole) ? files.flatMap(parseTransactionIndex) : null;
+}
+
+/** The part of a partition that can hold records within the bounds. It may start before them. */
+export async function logOfPartition(
+  partition: Partition,
+  bounds: Bounds = NO_BOUNDS,
+  committed = false,
+): Promise<Log> {
+  const { fromOffset, toOffset, since } = bounds;
+  const { storage } = partition;
+  const place = await placeOfPartition(partition);
+  const listing = await listFiles(partition);
+  // A transaction that opened before the bounds can still hide what lies within them.
+  const from = committed && fromOffset !== null ? await stableStart(storage, listing, fromOffset) : fromOffset;
+  const wanted = listing.segments.filter(
+    ({ baseOffset, endOffset }) =>
+      (from === null || endOffset === null || endOffset > from) &&
+      (toOffset === null || (baseOffset ?? 0n) <= toOffset),
+  );
+  const segments = await mapConcurrently(wanted, storage.maxRequests, async (segment) => {
+    const byOffset = await startingAt(partition, segment, from);
+    const byTime = since === null || committed ? null : await startingAtTime(partition, segment, since);
+    return byTime !== null && byTime.position > byOffset.position ? byTime : byOffset;
+  });
+  return { partition: place, segments, aborted: once(() => readAborted(storage, listing)) };
 }

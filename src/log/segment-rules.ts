@@ -1,9 +1,10 @@
 import { endOf } from "../base/span.js";
-import { type Fact, type Observation, observe } from "../findings/observation.js";
+import type { Fact } from "../findings/facts.js";
+import { type Observation, observe } from "../findings/observation.js";
 import { METADATA_TOPIC } from "../format/files/names.js";
 import type { Damage, Extent, Gap } from "../scan/summary.js";
 import { joinClosedTail, observeDamage } from "./damage-rules.js";
-import type { PartitionPlace, ScannedSegment } from "./partition-facts.js";
+import type { PartitionPlace, ScannedSegment } from "./places.js";
 
 /** Where a consumer can go on, and how many intact records it passes to get there. */
 export interface SeekPoint {

@@ -1,8 +1,8 @@
 import { type Observation, observe } from "../findings/observation.js";
+import { isUnread } from "../findings/verdict.js";
 import type { Batch } from "../format/batch/batch.js";
 import { type Marker, markerOf } from "../format/batch/control-records.js";
-import type { AbortedTransaction } from "../format/files/side-indexes.js";
-import { type Log, type LogItem, type LogOptions, readLog } from "./record-stream.js";
+import { type Log, type LogItem, type LogSegment, type ScanLogOptions, scanLog } from "./scan-log.js";
 
 /** `open`: no marker follows. `unknown`: its marker may be among offsets that are lost. */
 export type Outcome = Marker | "open" | "unknown";
@@ -22,15 +22,13 @@ export class TransactionOutcomes {
   private readonly losses: bigint[] = [];
   private lastOffset = -1n;
 
-  /** @param aborted Every aborted transaction of the log, if its indexes are at hand. Used only across damage. */
   constructor(
     private readonly log: Log,
-    private readonly options: Pick<LogOptions, "signal" | "maxBatchBytes">,
-    private readonly aborted: (() => Promise<readonly AbortedTransaction[] | null>) | undefined,
+    private readonly options: Pick<ScanLogOptions, "signal" | "maxBatchBytes">,
   ) {}
 
   /** Batches must be asked about in log order. */
-  async of(batch: Batch, segment: number): Promise<Outcome> {
+  async of(batch: Batch, segment: LogSegment): Promise<Outcome> {
     this.ahead ??= this.startAt(batch, segment);
     let ending = this.nextEnding(batch);
     for (; ending === undefined && !this.isAtEnd; ending = this.nextEnding(batch)) await this.advance(this.ahead);
@@ -39,7 +37,7 @@ export class TransactionOutcomes {
     if (loss === undefined || (ending !== undefined && ending.offset < loss)) return ending?.marker ?? "open";
 
     // The marker that was found may belong to the producer's next transaction.
-    const aborted = await this.aborted?.();
+    const aborted = await this.log.aborted?.();
     if (aborted === undefined || aborted === null) return "unknown";
     const { producerId, lastOffset } = batch;
     if (
@@ -55,10 +53,10 @@ export class TransactionOutcomes {
     await this.ahead?.return(undefined);
   }
 
-  private startAt({ position }: Batch, segment: number): AsyncGenerator<LogItem> {
-    const segments = this.log.segments.slice(segment).map((later, at) => (at === 0 ? { ...later, position } : later));
+  private startAt({ position }: Batch, segment: LogSegment): AsyncGenerator<LogItem> {
+    const segments = [{ ...segment, position }, ...this.log.segments.slice(this.log.segments.indexOf(segment) + 1)];
     const onBadRecords = (): void => void this.losses.push(this.lastOffset + 1n);
-    return readLog({ ...this.log, segments }, { ...this.options, copy: false, onBadRecords });
+    return scanLog({ ...this.log, segments }, { ...this.options, onBadRecords });
   }
 
   private nextEnding({ producerId, lastOffset }: Batch): Ending | undefined {
@@ -77,9 +75,7 @@ export class TransactionOutcomes {
     const { done, value: item } = await ahead.next();
     if (done) this.isAtEnd = true;
     else if ("observation" in item) {
-      const { lostOffsets, fact } = item.observation;
-      if (lostOffsets !== null || fact.code === "unreadable-file" || fact.code === "limit-reached")
-        this.losses.push(this.lastOffset + 1n);
+      if (item.observation.lostOffsets !== null || isUnread(item.observation)) this.losses.push(this.lastOffset + 1n);
     } else {
       for (const batch of item.batches) {
         const [record] = batch.control && batch.transactional ? batch.records() : [];

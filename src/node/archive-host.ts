@@ -5,13 +5,15 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { readFromBytes } from "../base/bytes.js";
 import { codeOf, messageOf } from "../base/errors.js";
-import type { Spool } from "../log/archives/kept-file.js";
+import type { ContentOptions } from "../scan/contents.js";
+import { type Spool, SpooledMember } from "../scan/spooled-member.js";
 import type { ChunkStream } from "../storage/archive/members.js";
+import type { ArchiveHost } from "../storage/archive/mount.js";
 
 const MEMORY_BYTES = 8 * 1024 * 1024;
 const GUNZIP_CHUNK_BYTES = 256 * 1024;
 
-export async function* gunzip(chunks: ChunkStream): ChunkStream {
+async function* gunzip(chunks: ChunkStream): ChunkStream {
   const stream = pipeline(chunks, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => undefined);
   try {
     yield* stream;
@@ -23,7 +25,7 @@ export async function* gunzip(chunks: ChunkStream): ChunkStream {
 }
 
 /** Keeps the first bytes in memory, and the rest in a temporary file that has no name, so that a kill leaves nothing. */
-export class TemporarySpool implements Spool {
+class TemporarySpool implements Spool {
   private memoryBytes = 0;
   private fileBytes = 0;
   private descriptor: number | null = null;
@@ -48,7 +50,7 @@ export class TemporarySpool implements Spool {
       this.fileBytes += bytes.length;
       return this.descriptor;
     } catch (error) {
-      const message = `Checking this archive needs room in ${tmpdir()}. Set TMPDIR to another directory. (${messageOf(error)})`;
+      const message = `Reading this archive needs room in ${tmpdir()}. Set TMPDIR to another directory. (${messageOf(error)})`;
       throw Object.assign(new Error(message), { code: codeOf(error) });
     }
   }
@@ -70,4 +72,18 @@ function openNameless(): number {
   } finally {
     rmSync(directory, { recursive: true, force: true });
   }
+}
+
+/** Reads archives into a temporary spool, which `close` frees. `contents` is as for {@link SpooledMember.take}. */
+export function spoolingHost(contents: ContentOptions | null): ArchiveHost & { close(): void } {
+  const spool = new TemporarySpool();
+  return {
+    gunzip,
+    keep(member, set, release): Promise<void> {
+      const file = new SpooledMember(spool);
+      set(file);
+      return file.take(member, contents, release);
+    },
+    close: () => spool.close(),
+  };
 }

@@ -1,14 +1,12 @@
-import { availableParallelism, hostname } from "node:os";
+import { hostname } from "node:os";
 import { requireInteger, wrongType } from "../base/arguments.js";
-import { checkTree, type TreeOptions, type Workload } from "../features/check/check-logs.js";
-import type { Report, Shard } from "../features/check/report.js";
-import { requireShard } from "../features/check/shard.js";
-import { mountArchives } from "../log/archives/mount.js";
-import type { ScanWorker } from "../scan/threads/pool.js";
+import { checkLogs } from "../features/check/check-logs.js";
+import { type Report, reportOf } from "../features/check/report.js";
+import { requireShard, type Shard } from "../features/check/shard.js";
+import { DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
 import { type CheckOptions, requireControls } from "../storage/options.js";
-import { gunzip, TemporarySpool } from "./archive-host.js";
-import { DiskStorage } from "./disk-storage.js";
-import { startWorker } from "./start-worker.js";
+import { withLogs } from "./disk-logs.js";
+import { threadsFor } from "./threads.js";
 import { rateLimitOf } from "./throttle.js";
 
 /** Options of {@link checkPaths}. */
@@ -25,16 +23,6 @@ export interface CheckPathsOptions extends CheckOptions {
   maxBytesPerSecond?: number | undefined;
   /** Read segments with O_DIRECT, which tests the disk itself and leaves the page cache alone. */
   direct?: boolean | undefined;
-}
-
-export const MAX_JOBS = 256;
-const MAX_DEFAULT_JOBS = 8;
-/** About what one thread scans in the time that another takes to start. */
-const BYTES_PER_WORKER = { batches: 128 * 1024 * 1024, records: 16 * 1024 * 1024 };
-
-export function workersFor({ sizeBytes, segments }: Workload, jobs: number, deep: boolean, maySplit = false): number {
-  const worthwhile = Math.floor(sizeBytes / BYTES_PER_WORKER[deep ? "records" : "batches"]);
-  return Math.max(Math.min(jobs - 1, maySplit ? jobs : segments - 1, worthwhile), 0);
 }
 
 /** Deno tells it only with a permission that a check has no other need of. */
@@ -58,35 +46,22 @@ function requireStrings(name: string, value: unknown): void {
  */
 export async function checkPaths(paths: readonly string[], options: CheckPathsOptions = {}): Promise<Report> {
   requireStrings("paths", paths);
-  const { tree, treeOptions } = diskJob(options);
-  const { host = ownName(), shard } = options;
-  if (host !== undefined && typeof host !== "string") throw wrongType("host", "a string", host);
-  const scope = { host, shard: shard && requireShard(shard), givenPaths: paths };
-  const spool = new TemporarySpool();
-  try {
-    const mounted = await mountArchives(tree, paths, { spool, gunzip }, options);
-    return await checkTree(mounted.tree, mounted.paths, { ...treeOptions, ...scope, archives: mounted.archives });
-  } finally {
-    spool.close();
-  }
-}
-
-/** The machine's files, and the options that scan them on its threads. */
-export function diskJob(options: CheckPathsOptions): { tree: DiskStorage; treeOptions: TreeOptions } {
   requireControls(options);
-  const { deep = false, direct, maxBytesPerSecond, topics = [] } = options;
+  const {
+    deep = false,
+    maxBatchBytes = DEFAULT_MAX_BATCH_BYTES,
+    direct,
+    maxBytesPerSecond,
+    topics = [],
+    host = ownName(),
+  } = options;
   requireStrings("topics", topics);
-  const jobs = requireInteger("jobs", options.jobs ?? Math.min(availableParallelism(), MAX_DEFAULT_JOBS), 1, MAX_JOBS);
-  const rateLimit =
-    maxBytesPerSecond === undefined
-      ? undefined
-      : rateLimitOf(requireInteger("maxBytesPerSecond", maxBytesPerSecond, 1));
-  const disk = { direct, rateLimit };
-  // A disk that sets the pace is best read in order, and its bad sectors only once.
-  const maySplit = !deep && !direct && rateLimit === undefined;
-  const lanes = (workload: Workload, local: ScanWorker): ScanWorker[] => [
-    local,
-    ...Array.from({ length: workersFor(workload, jobs, deep, maySplit) }, () => startWorker(disk)),
-  ];
-  return { tree: new DiskStorage(disk), treeOptions: { ...options, lanes, maySplit } };
+  if (host !== undefined && typeof host !== "string") throw wrongType("host", "a string", host);
+  const shard = options.shard ? requireShard(options.shard) : undefined;
+  const rate = maxBytesPerSecond === undefined ? undefined : requireInteger("maxBytesPerSecond", maxBytesPerSecond, 1);
+  const disk = { direct, rateLimit: rate === undefined ? undefined : rateLimitOf(rate) };
+  const threads = threadsFor(options, disk);
+  return withLogs(paths, { ...options, disk, onlyChecks: { deep, maxBatchBytes, checkOffsets: true } }, async (logs) =>
+    reportOf(await checkLogs(logs, { ...options, shard, threads, digest: true }), { host, shard }),
+  );
 }

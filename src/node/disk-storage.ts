@@ -11,12 +11,12 @@ import {
   statSync,
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { codeOf } from "../base/errors.js";
-import { STANDARD_INPUT } from "../log/discover.js";
+import { codeOf, ioError } from "../base/errors.js";
 import { BoundedSource, type ByteReader } from "../storage/byte-source.js";
-import type { DirectoryEntry, FileStatus, Storage } from "../storage/storage.js";
+import { NOT_A_FILE } from "../storage/failures.js";
+import { type DirectoryEntry, type FileStatus, STANDARD_INPUT, type Storage } from "../storage/storage.js";
 import { chunksOf, StreamReader } from "../storage/stream-reader.js";
-import { DirectReader } from "./direct-reader.js";
+import { directReader } from "./direct-reader.js";
 import { type RateLimit, throttled } from "./throttle.js";
 
 /** Plain data, so that it can be sent to a worker. */
@@ -41,7 +41,7 @@ function openDirect(path: string): number {
   } catch (error) {
     if (codeOf(error) !== "EINVAL") throw error;
   }
-  throw Object.assign(new Error("This file system has no direct I/O. Run again without --direct."), { code: "EINVAL" });
+  throw ioError("EINVAL", "This file system has no direct I/O. Run again without --direct.");
 }
 
 function leadsToDirectory(directory: string, entry: Dirent): boolean {
@@ -55,17 +55,21 @@ function leadsToDirectory(directory: string, entry: Dirent): boolean {
 
 /** The machine's files, opened only to read. Reads are synchronous: that is what makes a warm scan fast. */
 export class DiskStorage implements Storage {
+  readonly maxRequests = 1;
+
   constructor(private readonly options: DiskOptions = {}) {}
 
   private stats(path: string): Stats {
     return path === STANDARD_INPUT ? fstatSync(0) : statSync(path);
   }
 
-  status(path: string): FileStatus {
+  async status(path: string): Promise<FileStatus> {
     const stats = this.stats(path);
-    const isFile = stats.isFile() && path !== STANDARD_INPUT;
+    const kind =
+      path === STANDARD_INPUT ? "stream" : stats.isDirectory() ? "directory" : stats.isFile() ? "file" : "stream";
     return {
-      kind: stats.isDirectory() && path !== STANDARD_INPUT ? "directory" : isFile ? "file" : "stream",
+      kind,
+      isThreadBound: kind === "stream",
       sizeBytes: stats.isFile() ? stats.size : 0,
       // Some file systems number no inodes, or use numbers that a double cannot tell apart.
       identity: stats.ino > 0 && Number.isSafeInteger(stats.ino) ? `${stats.dev}:${stats.ino}` : resolve(path),
@@ -73,14 +77,14 @@ export class DiskStorage implements Storage {
     };
   }
 
-  list(directory: string): DirectoryEntry[] {
+  async list(directory: string): Promise<DirectoryEntry[]> {
     return readdirSync(directory, { withFileTypes: true }).map((entry) => ({
       name: entry.name,
       isDirectory: leadsToDirectory(directory, entry),
     }));
   }
 
-  open(path: string): BoundedSource {
+  async open(path: string): Promise<BoundedSource> {
     const reader = this.readerOf(path);
     const { rateLimit } = this.options;
     return new BoundedSource(rateLimit === undefined ? reader : throttled(reader, rateLimit));
@@ -91,13 +95,13 @@ export class DiskStorage implements Storage {
     if (!this.stats(path).isFile()) {
       // A pipe where a broker keeps a side file would never end.
       if (/(\d{20}\.(?!log$)\w+|-checkpoint|\.metadata|quorum-state)$/.test(path))
-        throw Object.assign(new Error("It is not a regular file."), { code: "EINVAL" });
+        throw ioError("EINVAL", NOT_A_FILE.reason);
       return new StreamReader(chunksOf(isInput ? process.stdin : createReadStream(path)));
     }
     const direct = this.options.direct === true && /\.log$/i.test(path);
     const descriptor = isInput ? 0 : direct ? openDirect(path) : openToRead(path, constants.O_RDONLY);
     const sizeBytes = fstatSync(descriptor).size;
-    if (direct) return new DirectReader(descriptor, sizeBytes);
+    if (direct) return directReader(descriptor, sizeBytes);
     const read = (position: number, into: Uint8Array): number => readSync(descriptor, into, 0, into.length, position);
     return { sizeBytes, read, close: () => (isInput ? undefined : closeSync(descriptor)) };
   }

@@ -1,6 +1,7 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { wrongType } from "../base/arguments.js";
+import { ioError } from "../base/errors.js";
 import { BoundedSource, type ByteReader, type ByteSource } from "../storage/byte-source.js";
 import { sourceOf } from "../storage/input.js";
 
@@ -17,7 +18,7 @@ class FileReader implements ByteReader {
     const file = await open(this.path, "r");
     if ((await file.stat()).ino === this.inode) return file;
     await file.close();
-    throw Object.assign(new Error(`${this.path} has been replaced since it was opened`), { code: "ESTALE" });
+    throw ioError("ESTALE", `${this.path} has been replaced since it was opened`);
   }
 
   async read(position: number, into: Uint8Array): Promise<number> {

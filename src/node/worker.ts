@@ -8,6 +8,6 @@ import type { WorkerSetup } from "./start-worker.js";
 
 const { modules, disk } = workerData as WorkerSetup;
 useWasmModules(modules);
-const tree = new DiskStorage(disk);
+const storage = new DiskStorage(disk);
 const take = serveJobs((reply) => parentPort?.postMessage(reply));
-parentPort?.on("message", (job: ScanJob) => take(job, tree));
+parentPort?.on("message", (job: ScanJob) => take(job, storage));

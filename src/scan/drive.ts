@@ -61,11 +61,12 @@ export function scanEvents(
   source: BoundedSource,
   options: ScanOptions & DriveOptions,
 ): AsyncGenerator<ScanEvent, SegmentScan> {
-  const { sizeBytes, lookBackBytes } = source;
+  const { sizeBytes, lookBackBytes, intactPrefix } = source;
+  const helped = { ...options, ...intactPrefix };
   return drive(
     source,
-    scanSegment({ ...options, sizeBytes, lookBackBytes, isHelped: options.rowsAt !== undefined }),
-    options,
+    scanSegment({ ...helped, sizeBytes, lookBackBytes, isHelped: helped.rowsAt !== undefined }),
+    helped,
   );
 }
 

@@ -1,6 +1,6 @@
 import { FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/abi.js";
 import { CODEC_MASK } from "../../assembly/kafka-format.js";
-import { codeOf } from "../base/errors.js";
+import { codeOf, LimitReached } from "../base/errors.js";
 import { MAX_INT64 } from "../base/longs.js";
 import { endOf } from "../base/span.js";
 import { DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
@@ -23,7 +23,7 @@ import { ProducerFollower } from "./totals/producers.js";
 import { ScanRecorder } from "./totals/recorder.js";
 import { SparseRanges } from "./totals/sparse-ranges.js";
 import { BatchWalk } from "./walk.js";
-import { LimitReached, type Reading, type Request, Window } from "./window.js";
+import { type Reading, type Request, Window } from "./window.js";
 
 export interface ScanOptions extends Partial<SegmentRange> {
   sizeBytes?: number | undefined;
@@ -38,8 +38,10 @@ export interface ScanOptions extends Partial<SegmentRange> {
   /** False for bytes on their way to a broker, which has yet to assign offsets. */
   checkOffsets?: boolean;
   /** False takes the input for batches, whatever else it looks like. */
-  sniff?: boolean;
+  sniff?: boolean | undefined;
   maxFindings?: number;
+  /** Fill in `blocks` and `sparse`, which only a digest needs. */
+  digest?: boolean;
   /** Whether the driver answers requests for rows. */
   isHelped?: boolean;
   /** The driver has rows for the batches before this, which were verified as deeply as this scan would. */
@@ -63,6 +65,8 @@ class SegmentScanner {
   private readonly producers = new ProducerFollower();
   private readonly summer = new BlockSummer();
   private readonly sparse = new SparseRanges();
+  /** Those that are shown every intact batch. */
+  private readonly followers: { add(table: BatchTable): void }[];
   private position: number;
   private followsWrapper = false;
   private previousMagic: number | null = null;
@@ -80,6 +84,7 @@ class SegmentScanner {
     this.needsBytes = deep || emit;
     this.position = options.position ?? 0;
     this.indexes = new IndexAudit(range.baseOffset ?? 0n, options.index ?? null, options.timeIndex ?? null);
+    this.followers = [this.indexes, this.producers, ...(options.digest ? [this.summer, this.sparse] : [])];
     this.walk = new BatchWalk(window);
     this.search = new BatchSearch(window, this.walk);
     this.recorder = new ScanRecorder(range, options.index ?? null);
@@ -193,7 +198,7 @@ class SegmentScanner {
         if (damage !== null) yield* this.report(damage);
         if (!(part instanceof BatchTable)) continue;
         if (options.emit) yield { kind: "batches", table: part };
-        else for (const follower of [this.indexes, this.producers, this.summer, this.sparse]) follower.add(part);
+        else for (const follower of this.followers) follower.add(part);
       }
     }
   }

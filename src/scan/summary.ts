@@ -1,5 +1,6 @@
 // What a scan of one segment returns. It is plain data, so that it can cross threads.
 
+import type { ScanLimit } from "../base/errors.js";
 import type { Offsets } from "../base/ranges.js";
 import type { Span } from "../base/span.js";
 import type { BatchFailure } from "../format/batch/open-batch.js";
@@ -90,8 +91,6 @@ export interface Gap {
   fromOffset: bigint;
   toOffset: bigint;
 }
-
-export type ScanLimit = "findings" | "stretches" | "unreadable-bytes" | "look-back" | "cut-archive";
 
 export interface SegmentScan {
   /** The input's size; for a scan that stopped early, what is known of it. */

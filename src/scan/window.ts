@@ -1,7 +1,7 @@
-import { codeOf } from "../base/errors.js";
+import { codeOf, LimitReached } from "../base/errors.js";
 import { type Walker, WINDOW_BYTES } from "../kernel/walker.js";
+import { BLOCK_BYTES } from "../storage/byte-source.js";
 import { MAX_UNREADABLE_BYTES } from "./limits.js";
-import type { ScanLimit } from "./summary.js";
 
 /** Answered with the count of bytes put in `into`: fewer than `minBytes` only at the end of the input. */
 export interface ReadRequest {
@@ -23,14 +23,6 @@ export type Request = ReadRequest | RowsRequest;
 /** A step of the scan. It does no I/O: it asks its driver, which throws any failure back into it. */
 export type Reading<T> = Generator<Request, T, number>;
 
-export class LimitReached extends Error {
-  constructor(readonly limit: ScanLimit) {
-    super(`the limit on ${limit} was reached`);
-  }
-}
-
-/** Reads start and end at multiples of this, as direct I/O requires. */
-export const BLOCK_BYTES = 4096;
 export const MAX_WINDOWED_BYTES = WINDOW_BYTES - BLOCK_BYTES;
 // Reads grow from small, since the scan often looks at little after a jump.
 const FIRST_READ_BYTES = 32 * 1024;

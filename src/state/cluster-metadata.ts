@@ -1,25 +1,42 @@
 // Reads a node's copy of the metadata log: its latest sound snapshot, and the records after that.
 
-import type { MetadataLog } from "../features/metadata/text.js";
-import type { Batch } from "../format/batch/batch.js";
+import { ascending } from "../base/collections.js";
+import { higher } from "../base/longs.js";
 import { controlTypeOf } from "../format/batch/control-records.js";
-import { offsetsNaming, parseKraftSnapshotName } from "../format/files/names.js";
-import type { Target } from "../log/discover.js";
-import { MetadataReplay } from "./metadata-replay.js";
-import { type ReplayContext, replayLog } from "./replay-log.js";
+import { parseKraftSnapshotName } from "../format/files/names.js";
+import { NO_BOUNDS } from "../log/bounds.js";
+import { kraftSnapshotFile, listFiles, type Partition } from "../log/partition.js";
+import { readPartition } from "../log/record-stream.js";
+import { nullIfUnreadable } from "../storage/failures.js";
+import type { ReadControls } from "../storage/options.js";
+import { MetadataReplay, type TopicFacts } from "./metadata-replay.js";
+import { replayLog } from "./replay-log.js";
 
-async function replayFromSnapshot(
-  context: ReplayContext,
-  directory: string,
-  names: readonly string[],
+export interface MetadataLog {
+  path: string;
+  logStartOffset: bigint;
+  logEndOffset: bigint;
+  /** The one that the replay starts from. */
+  snapshot: { file: string; endOffset: bigint } | null;
+  /** Whether that snapshot, or the log itself, goes back to offset 0. */
+  isStartCovered: boolean;
+  /** Whether every offset from there to the end is in the log, intact, and decodes. */
+  isContinuous: boolean;
+  topics: TopicFacts[];
+}
+
+async function replaySnapshot(
+  partition: Partition,
+  names: ReadonlySet<string>,
+  controls: ReadControls,
 ): Promise<{ replay: MetadataReplay; snapshot: MetadataLog["snapshot"] }> {
-  for (const file of names.toSorted().reverse()) {
+  for (const file of [...names].sort().reverse()) {
     const endOffset = parseKraftSnapshotName(file)?.endOffset;
     if (endOffset === undefined) continue;
+    const segments = [kraftSnapshotFile(partition.storage, partition.path, file)];
     const replay = new MetadataReplay();
     let hasFooter = false;
-    const target = { path: context.tree.join(directory, file), name: null, directory: null, file };
-    const skipped = await replayLog(context, target, (batch: Batch) => {
+    const skipped = await replayLog(readPartition({ ...partition, name: null, file, segments }, controls), (batch) => {
       hasFooter = batch.control && batch.records().some((record) => controlTypeOf(record) === "snapshot-footer");
       replay.add(batch);
     });
@@ -28,27 +45,52 @@ async function replayFromSnapshot(
   return { replay: new MetadataReplay(), snapshot: null };
 }
 
-export async function readClusterMetadata(context: ReplayContext, target: Target): Promise<MetadataLog> {
-  const names = context.tree.list(target.path).map(({ name }) => name);
-  const [logStartOffset = 0n] = offsetsNaming(names, ".log");
-  const { replay, snapshot } = await replayFromSnapshot(context, target.path, names);
-  const from = snapshot?.endOffset ?? 0n;
-  let [next, hasGap] = [from < logStartOffset ? logStartOffset : from, false];
-  const add = (batch: Batch): void => {
-    if (batch.lastOffset < from) return;
+export async function readMetadataLog(
+  partition: Partition,
+  { signal, maxBatchBytes }: ReadControls,
+): Promise<MetadataLog> {
+  const { names, segments } = await listFiles(partition);
+  const logStartOffset = segments[0]?.baseOffset ?? 0n;
+  const { replay, snapshot } = await replaySnapshot(partition, names, { signal, maxBatchBytes });
+  const fromOffset = snapshot?.endOffset ?? 0n;
+  let [next, hasGap] = [higher(fromOffset, logStartOffset), false];
+  const items = readPartition(partition, { signal, maxBatchBytes, bounds: { ...NO_BOUNDS, fromOffset } });
+  const skipped = await replayLog(items, (batch) => {
     hasGap ||= batch.baseOffset > next;
     next = batch.lastOffset + 1n;
     replay.add(batch);
-  };
-  const skipped = await replayLog(context, target, add, from);
-  const isWhole = skipped.every(({ resumeOffset }) => resumeOffset !== null && resumeOffset <= from);
+  });
   return {
-    path: target.path,
+    path: partition.path,
     logStartOffset,
     logEndOffset: next,
     snapshot,
-    isStartCovered: from >= logStartOffset,
-    isContinuous: isWhole && !hasGap && replay.undecodableOffset === null,
-    topics: [...replay.topics.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    isStartCovered: fromOffset >= logStartOffset,
+    isContinuous: skipped.length === 0 && !hasGap && replay.undecodableOffset === null,
+    topics: [...replay.topics.values()].sort((a, b) => ascending(a.name, b.name)),
   };
+}
+
+/** By name. */
+export type Topics = ReadonlyMap<string, TopicFacts>;
+
+/** Looks up the topics of a partition's cluster, and reads each metadata log once. */
+export class ClusterTopics {
+  private readonly known = new Map<Partition, Promise<Topics | null>>();
+
+  constructor(private readonly controls: ReadControls) {}
+
+  /** Null unless its node's metadata log is there, and whole. */
+  async of({ logDirectory, file }: Partition): Promise<Topics | null> {
+    const log = file === null ? logDirectory?.metadataLog : null;
+    if (!log) return null;
+    const topics = this.known.get(log) ?? this.read(log).catch(nullIfUnreadable);
+    this.known.set(log, topics);
+    return topics;
+  }
+
+  private async read(log: Partition): Promise<Topics | null> {
+    const { isStartCovered, isContinuous, topics } = await readMetadataLog(log, this.controls);
+    return isStartCovered && isContinuous ? new Map(topics.map((topic) => [topic.name, topic])) : null;
+  }
 }

@@ -1,7 +1,8 @@
 // The committed offsets of one coordinator shard. Nearly every record of the topic is one, so an entry is found by the
 // bytes of its key and keeps the bytes of its value: neither is decoded more than once.
 
-import type { Struct } from "../format/messages/schema.js";
+import type { Decoded } from "../format/messages/declare.js";
+import type { GROUP_RECORDS } from "../format/messages/group-schemas.js";
 import { arePackedEqual, hashPacked, type PackedBytes } from "./packed-bytes.js";
 
 export interface Commit {
@@ -48,7 +49,7 @@ export class CommittedOffsets {
     return entry;
   }
 
-  add(key: PackedBytes, { group, topic, partition }: Struct): OffsetEntry {
+  add(key: PackedBytes, { group, topic, partition }: Decoded<typeof GROUP_RECORDS.OffsetCommit.key>): OffsetEntry {
     const hash = hashPacked(key, this.seed);
     const entry = {
       group,
@@ -57,9 +58,9 @@ export class CommittedOffsets {
       key,
       commit: null,
       isDeleted: false,
-      producers: [] as bigint[],
+      producers: [],
       next: this.chains.get(hash),
-    } as OffsetEntry;
+    };
     this.chains.set(hash, entry);
     return entry;
   }

@@ -1,7 +1,9 @@
 // The groups of one coordinator shard, kept by the rules of Kafka 4.4. A record that the coordinator throws at
 // changes nothing here, so that the replay can go on to show what dropping it would leave.
-import { decodeConsumerField, type InternalRecord } from "../format/messages/internal-records.js";
-import type { Struct } from "../format/messages/schema.js";
+
+import type { Decoded } from "../format/messages/declare.js";
+import type { GROUP_RECORDS } from "../format/messages/group-schemas.js";
+import { decodeConsumerField, type RecordOf } from "../format/messages/internal-records.js";
 
 export type GroupKind = "classic" | "consumer" | "share" | "streams";
 
@@ -37,10 +39,16 @@ export interface Group {
   owners: Map<string, number>;
 }
 
-type GroupRecord = Extract<InternalRecord, { kind: "value" | "tombstone" }>;
+/** A record about a group or its members, and not about an offset. */
+type GroupRecord = Exclude<
+  Extract<RecordOf<typeof GROUP_RECORDS>, { kind: "value" | "tombstone" }>,
+  { name: `${string}OffsetCommit` }
+>;
+type ClassicGroup = Decoded<typeof GROUP_RECORDS.GroupMetadata.value>;
+/** The value of a record about a consumer, share or streams group. */
+type GroupValue = Exclude<Extract<GroupRecord, { kind: "value" }>, { name: "GroupMetadata" }>["value"];
 type Role = "group" | "member" | "target-epoch" | "target" | "current" | "other";
 
-const CLASSIC_GROUP = 2;
 const ROLES: readonly [RegExp, Role][] = [
   [/GroupMetadata$/, "group"],
   [/MemberMetadata$/, "member"],
@@ -60,21 +68,11 @@ function newMember(id: string): Member {
   return { id, instanceId: null, clientId: "", clientHost: "", epoch: 0, assignment: [], held: [] };
 }
 
-function partitionsIn(entries: unknown): TopicPartitions[] {
-  return ((entries ?? []) as Struct[]).map(
-    ({ topic = null, topicId = null, partitions }) => ({ topic, topicId, partitions }) as TopicPartitions,
-  );
-}
-
-function classicMemberOf(stored: Struct, isConsumer: boolean): Member {
-  const assignment = isConsumer ? decodeConsumerField("assignment", stored.assignment as Uint8Array) : null;
-  const { memberId, groupInstanceId, clientId, clientHost } = stored as Record<string, string>;
-  const identity = { instanceId: groupInstanceId, clientId, clientHost } as Partial<Member>;
-  return {
-    ...newMember(memberId as string),
-    ...identity,
-    assignment: partitionsIn(assignment?.value.assignedPartitions),
-  };
+function classicMemberOf(stored: ClassicGroup["members"][number], isConsumer: boolean): Member {
+  const { memberId, groupInstanceId: instanceId, clientId, clientHost } = stored;
+  const assigned = isConsumer ? decodeConsumerField("assignment", stored.assignment)?.value.assignedPartitions : [];
+  const assignment = (assigned ?? []).map(({ topic, partitions }) => ({ topic, topicId: null, partitions }));
+  return { ...newMember(memberId), instanceId, clientId, clientHost, assignment };
 }
 
 function deletionRefusal({ id, kind, members, targets, hasTargetEpoch }: Group): Refusal {
@@ -120,28 +118,33 @@ function putMember(group: Group, member: Member): Refusal {
   return null;
 }
 
-function applyValue(group: Group, role: Role, memberId: string, value: Struct): Refusal {
+function applyValue(group: Group, role: Role, memberId: string, value: GroupValue): Refusal {
   const member = group.members.get(memberId) ?? newMember(memberId);
   if (role === "target") group.targets.add(memberId);
-  if (role === "target-epoch") {
-    if ((value.assignmentEpoch as number) < -1) return "The assignment epoch must be non-negative or -1.";
-    if ((value.assignmentTimestamp as bigint) < 0n) return "The assignment timestamp must be non-negative.";
+  if ("assignmentEpoch" in value) {
+    if (value.assignmentEpoch < -1) return "The assignment epoch must be non-negative or -1.";
+    if (value.assignmentTimestamp < 0n) return "The assignment timestamp must be non-negative.";
     group.hasTargetEpoch = value.assignmentEpoch !== -1;
   }
-  if (role === "member") {
-    const { instanceId = null, clientId, clientHost } = value;
-    return putMember(group, { ...member, instanceId, clientId, clientHost } as Member);
+  if ("clientId" in value) {
+    const { clientId, clientHost } = value;
+    return putMember(group, {
+      ...member,
+      instanceId: "instanceId" in value ? value.instanceId : null,
+      clientId,
+      clientHost,
+    });
   }
-  if (role !== "current") return null;
-  const assignment = partitionsIn(value.assignedPartitions);
-  const keysOf = (entries: readonly TopicPartitions[]): string[] => [
+  if (!("memberEpoch" in value)) return null;
+  const assigned = "assignedPartitions" in value ? value.assignedPartitions : [];
+  const keysOf = (entries: typeof assigned): string[] => [
     ...new Set(entries.flatMap(({ topicId, partitions }) => partitions.map((partition) => `${topicId}-${partition}`))),
   ];
+  // Only a consumer group gives each partition to one member.
   const held =
-    group.kind === "consumer"
-      ? [...keysOf(assignment), ...keysOf(partitionsIn(value.partitionsPendingRevocation))]
-      : [];
-  return putMember(group, { ...member, epoch: value.memberEpoch as number, assignment, held });
+    "partitionsPendingRevocation" in value ? [...keysOf(assigned), ...keysOf(value.partitionsPendingRevocation)] : [];
+  const assignment = assigned.map(({ topicId, partitions }) => ({ topic: null, topicId, partitions }));
+  return putMember(group, { ...member, epoch: value.memberEpoch, assignment, held });
 }
 
 export class Groups {
@@ -153,10 +156,14 @@ export class Groups {
   }
 
   apply(record: GroupRecord): Refusal {
-    const { group: classicId, groupId = classicId, memberId = "" } = record.key as Record<string, string>;
-    const [id, value] = [groupId as string, record.kind === "value" ? record.value : null];
-    if (record.typeId === CLASSIC_GROUP) return this.applyClassic(id, value);
-    const { name } = record.type;
+    if (record.name === "GroupMetadata")
+      return this.applyClassic(record.key.group, record.kind === "value" ? record.value : null);
+    const { name, key } = record;
+    const [id, memberId, value] = [
+      key.groupId,
+      "memberId" in key ? key.memberId : "",
+      record.kind === "value" ? record.value : null,
+    ];
     const kind = (/^[A-Z][a-z]+/.exec(name)?.[0] ?? "").toLowerCase() as GroupKind;
     const [, role = "other"] = ROLES.find(([pattern]) => pattern.test(name)) ?? [];
 
@@ -173,14 +180,14 @@ export class Groups {
     return refusal;
   }
 
-  private applyClassic(id: string, value: Struct | null): Refusal {
+  private applyClassic(id: string, value: ClassicGroup | null): Refusal {
     if (value === null) {
       this.groups.delete(id);
       return null;
     }
-    const group = newGroup(id, "classic", value.protocolType as string);
+    const group = newGroup(id, "classic", value.protocolType);
     const instances = new Set<string | null>();
-    for (const stored of value.members as Struct[]) {
+    for (const stored of value.members) {
       const member = classicMemberOf(stored, group.protocolType === "consumer");
       if (member.instanceId !== null && instances.has(member.instanceId))
         return `Static member with groupInstanceId=${member.instanceId} cannot be added to group ${id} since it is already a member.`;

@@ -1,8 +1,11 @@
 // What `__cluster_metadata` says of topics.
+
+import { HEADER_BYTES } from "../../assembly/kafka-format.js";
+import { hasAt } from "../base/bytes.js";
 import type { Batch } from "../format/batch/batch.js";
-import { METADATA_TOPIC } from "../format/files/names.js";
-import { type InternalDecoder, internalDecoderFor } from "../format/messages/internal-records.js";
-import type { Struct } from "../format/messages/schema.js";
+import type { Decoded } from "../format/messages/declare.js";
+import { decodeRecord, type RecordOf } from "../format/messages/internal-records.js";
+import { METADATA_RECORDS } from "../format/messages/metadata-schemas.js";
 
 export interface TopicFacts {
   name: string;
@@ -15,8 +18,18 @@ export interface TopicFacts {
 }
 
 const TOPIC_RESOURCE = 2;
-/** A batch of one NoOpRecord, which a controller writes twice a second, has just this size. */
-const NO_OP_BATCH_BYTES = 72;
+
+type MetadataRecord = Extract<RecordOf<typeof METADATA_RECORDS>, { kind: "value" }>;
+
+/** One record with no key and no headers, whose value is a NoOpRecord: frame 1, type 20, version 0, no tags. */
+const NO_OP = [0x14, 0, 0, 0, 0x01, 0x08, 1, 20, 0, 0, 0];
+
+/** A controller writes two a second, so they are known by their bytes and not decoded. */
+function isNoOp({ bytes, count, codec }: Batch): boolean {
+  return (
+    count === 1 && codec === "none" && bytes.length === HEADER_BYTES + NO_OP.length && hasAt(bytes, HEADER_BYTES, NO_OP)
+  );
+}
 
 export class MetadataReplay {
   readonly topics = new Map<string, TopicFacts>();
@@ -25,48 +38,58 @@ export class MetadataReplay {
   private readonly byId = new Map<string, TopicFacts>();
   private hasCompactDefault = false;
   /** The records of a metadata transaction that has not ended. */
-  private held: [type: string, value: Struct][] | null = null;
-  private readonly decode = internalDecoderFor(METADATA_TOPIC) as InternalDecoder;
+  private held: MetadataRecord[] | null = null;
 
   add(batch: Batch): void {
-    if (batch.control || (batch.sizeBytes === NO_OP_BATCH_BYTES && this.held === null)) return;
+    if (batch.control || isNoOp(batch)) return;
     for (const stored of batch.records()) {
-      const record = this.decode(stored);
+      const record = decodeRecord(METADATA_RECORDS, stored);
       if (record.kind === "malformed" || record.kind === "unknown-version") this.undecodableOffset ??= stored.offset;
-      if (record.kind === "value") this.addRecord(record.type.name, record.value);
+      if (record.kind === "value") this.addRecord(record);
     }
   }
 
-  private addRecord(type: string, value: Struct): void {
+  private addRecord(record: MetadataRecord): void {
     const { held } = this;
-    if (type === "BeginTransaction") this.held = [];
-    else if (type === "EndTransaction" || type === "AbortTransaction") {
+    if (record.name === "BeginTransaction") this.held = [];
+    else if (record.name === "AbortTransaction") this.held = null;
+    else if (record.name === "EndTransaction") {
       this.held = null;
-      for (const record of (type === "EndTransaction" && held) || []) this.apply(...record);
-    } else if (held !== null) held.push([type, value]);
-    else this.apply(type, value);
+      for (const earlier of held ?? []) this.apply(earlier);
+    } else if (held !== null) held.push(record);
+    else this.apply(record);
   }
 
-  private apply(type: string, value: Struct): void {
-    const topic = this.byId.get(value.topicId as string);
-    if (type === "Topic") {
-      const [name, id] = [value.name as string, value.topicId as string];
-      const added = { name, id, partitions: 0, cleanupPolicy: null, wasCompacted: this.hasCompactDefault };
-      this.topics.set(name, added);
-      this.byId.set(id, added);
-    } else if (type === "Partition" && topic !== undefined)
-      topic.partitions = Math.max(topic.partitions, (value.partitionId as number) + 1);
-    else if (type === "RemoveTopic" && topic !== undefined) {
+  private apply({ name, value }: MetadataRecord): void {
+    const topic = "topicId" in value ? this.byId.get(value.topicId) : undefined;
+    if (name === "Topic") {
+      const added = {
+        name: value.name,
+        id: value.topicId,
+        partitions: 0,
+        cleanupPolicy: null,
+        wasCompacted: this.hasCompactDefault,
+      };
+      this.topics.set(added.name, added);
+      this.byId.set(added.id, added);
+    } else if (name === "Partition" && topic !== undefined)
+      topic.partitions = Math.max(topic.partitions, value.partitionId + 1);
+    else if (name === "RemoveTopic" && topic !== undefined) {
       this.topics.delete(topic.name);
       this.byId.delete(topic.id);
-    } else if (type === "Config") this.applyConfig(value);
+    } else if (name === "Config") this.applyConfig(value);
   }
 
-  private applyConfig({ resourceType, resourceName, name, value }: Struct): void {
-    const compacts = String(value).includes("compact");
-    const topic = resourceType === TOPIC_RESOURCE ? this.topics.get(resourceName as string) : undefined;
+  private applyConfig({
+    resourceType,
+    resourceName,
+    name,
+    value,
+  }: Decoded<typeof METADATA_RECORDS.Config.value>): void {
+    const compacts = value?.includes("compact") ?? false;
+    const topic = resourceType === TOPIC_RESOURCE ? this.topics.get(resourceName) : undefined;
     if (topic !== undefined && name === "cleanup.policy") {
-      topic.cleanupPolicy = value as string | null;
+      topic.cleanupPolicy = value;
       topic.wasCompacted ||= compacts;
     } else if (name === "log.cleanup.policy" && compacts) {
       this.hasCompactDefault = true;

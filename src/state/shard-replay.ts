@@ -2,18 +2,18 @@
 // to the high watermark or the transaction index.
 
 import { concatBytes, viewOf } from "../base/bytes.js";
-import type { Offsets } from "../base/ranges.js";
+import { appendOffsets, type Offsets } from "../base/ranges.js";
+import type { FailedRecord } from "../findings/facts.js";
 import type { Batch } from "../format/batch/batch.js";
 import { markerOf } from "../format/batch/control-records.js";
 import { DEFAULT_MAX_BATCH_BYTES, openBatch } from "../format/batch/open-batch.js";
 import { type LogRecord, visitRecords } from "../format/batch/records.js";
-import { OFFSETS_TOPIC } from "../format/files/names.js";
+import type { Decoded } from "../format/messages/declare.js";
 import { flatMessageTest } from "../format/messages/flat-message.js";
-import { groupRecordTypes } from "../format/messages/group-schemas.js";
-import { type InternalDecoder, type InternalRecord, internalDecoderFor } from "../format/messages/internal-records.js";
-import { decodedOf, type PlainRecord } from "../format/messages/plain.js";
-import type { RecordType } from "../format/messages/record-type.js";
-import { type Struct, versionBounds } from "../format/messages/schema.js";
+import { GROUP_RECORDS } from "../format/messages/group-schemas.js";
+import { decodeRecord, type RecordOf, type RecordType, recordTypesOf } from "../format/messages/internal-records.js";
+import { decodedOf } from "../format/messages/plain.js";
+import { versionBounds } from "../format/messages/schema.js";
 import { type Commit, CommittedOffsets, type OffsetEntry } from "./committed-offsets.js";
 import { type GroupKind, Groups } from "./groups.js";
 import { type PackedBytes, packInto, unpack } from "./packed-bytes.js";
@@ -27,21 +27,17 @@ export interface ReplayOptions {
 }
 
 /** The first record at which the coordinator's load ends. */
-export interface ReplayFailure {
-  offset: bigint;
+export interface ReplayFailure extends FailedRecord {
   /** Of its batch. */
   position: number;
-  record: PlainRecord;
-  group: string | null;
   /** What the group was at that point. */
   groupKind: GroupKind | null;
-  /** Null for a record that does not decode. */
-  kafkaMessage: string | null;
   /** It and every later record that would fail once those before it were dropped. */
   failing: Offsets[];
 }
 
-const LAST_COMMIT_TYPE = 1;
+type CommittedOffset = Omit<Decoded<typeof GROUP_RECORDS.OffsetCommit.value>, "expireTimestamp" | "topicId">;
+
 const TYPE_BYTES = 2;
 const VERSION_BYTES = 2;
 const OPEN_OPTIONS = { maxBatchBytes: DEFAULT_MAX_BATCH_BYTES, checkOffsets: true };
@@ -51,11 +47,11 @@ export class ShardReplay {
   readonly groups = new Groups();
   private readonly offsets: CommittedOffsets;
   failure: ReplayFailure | null = null;
-  private readonly decode = internalDecoderFor(OFFSETS_TOPIC) as InternalDecoder;
+
   private readonly scratchKey: PackedBytes = [];
   /** By type and version. */
-  private readonly commitTests = [0, LAST_COMMIT_TYPE].map((typeId) => {
-    const schema = (groupRecordTypes()[typeId] as RecordType).value;
+  private readonly commitTests = [GROUP_RECORDS.LegacyOffsetCommit, GROUP_RECORDS.OffsetCommit].map(({ id }) => {
+    const schema = (recordTypesOf(GROUP_RECORDS)[id] as RecordType).value;
     return Array.from({ length: versionBounds(schema.versions).highest + 1 }, (_, version) =>
       flatMessageTest(schema, version),
     );
@@ -103,47 +99,50 @@ export class ShardReplay {
   }
 
   /** The offsets that have taken effect. */
-  committed(): (OffsetEntry & { value: Struct })[] {
+  committed(): (OffsetEntry & { value: CommittedOffset })[] {
     return this.offsets.entries().flatMap((entry) => {
       if (entry.commit === null) return [];
-      const record = this.decode({
-        key: concatBytes([Uint8Array.of(0, entry.commit.typeId), unpack(entry.key)]),
-        value: unpack(entry.commit.value),
-      });
-      return record.kind === "value" ? { ...entry, value: record.value } : [];
+      const key = concatBytes([Uint8Array.of(0, entry.commit.typeId), unpack(entry.key)]);
+      const record = decodeRecord(GROUP_RECORDS, { key, value: unpack(entry.commit.value) });
+      const isCommit =
+        record.kind === "value" && (record.name === "OffsetCommit" || record.name === "LegacyOffsetCommit");
+      return isCommit ? { ...entry, value: { leaderEpoch: -1, ...record.value } } : [];
     });
   }
 
   private addRecord(stored: LogRecord, batch: Batch, isLate: boolean): void {
-    const record = this.decode(stored);
+    const record = decodeRecord(GROUP_RECORDS, stored);
     if (record.kind === "unknown-type") return;
     if (record.kind === "malformed" || record.kind === "unknown-version")
       return void this.fail(stored, batch, record, null);
-    if (record.typeId > LAST_COMMIT_TYPE) {
+    if (record.name !== "OffsetCommit" && record.name !== "LegacyOffsetCommit") {
       const refusal = this.groups.apply(record);
       if (refusal !== null) this.fail(stored, batch, record, refusal);
       return;
     }
-    if (record.kind === "value") this.groups.noteCommit(record.key?.group as string);
+    if (record.kind === "value") this.groups.noteCommit(record.key.group);
     if (isLate) return;
     const pack = (bytes: Uint8Array, from: number): PackedBytes => packInto([], viewOf(bytes), from, bytes.length);
     const key = pack(stored.key as Uint8Array, TYPE_BYTES);
-    const entry = this.offsets.find(key) ?? this.offsets.add(key, record.key as Struct);
+    const entry = this.offsets.find(key) ?? this.offsets.add(key, record.key);
     if (stored.value === null) return void this.offsets.delete(entry);
     const commit = { batchOffset: batch.lastOffset, typeId: record.typeId, value: pack(stored.value, 0) };
     this.offsets.commit(entry, commit, batch.producerId);
   }
 
-  private fail({ offset }: LogRecord, { position }: Batch, record: InternalRecord, kafkaMessage: string | null): void {
+  private fail(
+    { offset }: LogRecord,
+    { position }: Batch,
+    record: RecordOf<typeof GROUP_RECORDS>,
+    kafkaMessage: string | null,
+  ): void {
     if (this.failure === null) {
       const key = "key" in record ? record.key : null;
-      const group = (key?.groupId ?? key?.group ?? null) as string | null;
+      const group = key && ("groupId" in key ? key.groupId : key.group);
       const groupKind = (group !== null && this.groups.groups.get(group)?.kind) || null;
       this.failure = { offset, position, record: decodedOf(record), group, groupKind, kafkaMessage, failing: [] };
     }
     const { failing } = this.failure;
-    const range = failing.at(-1);
-    if (range?.last === offset - 1n) range.last = offset;
-    else if (failing.length < MAX_FAILING_RANGES) failing.push({ first: offset, last: offset });
+    if (failing.length < MAX_FAILING_RANGES || failing.at(-1)?.last === offset - 1n) appendOffsets(failing, offset);
   }
 }

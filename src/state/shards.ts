@@ -20,6 +20,7 @@ export function shardOf(key: string, shards: number): number {
  * count that does. Null if none does.
  */
 export function inferShardCount(keysByShard: ReadonlyMap<number, Iterable<string>>): number | null {
+  if (keysByShard.size === 0) return null;
   const placed = [...keysByShard].flatMap(([shard, keys]) => Array.from(keys, (key) => [hashOf(key), shard] as const));
   const least = Math.max(...keysByShard.keys(), 0) + 1;
   const fits = (count: number): boolean => count >= least && placed.every(([hash, shard]) => hash % count === shard);

@@ -1,3 +1,4 @@
+import { ioError } from "../base/errors.js";
 import type { ByteReader } from "./byte-source.js";
 
 const CHUNK_BYTES = 2 * 1024 * 1024;
@@ -8,7 +9,7 @@ const SMALL_BYTES = 64 * 1024;
 /** Browsers name this failure in several ways, none of them plain. */
 function explain(cause: unknown): never {
   const message = "The file changed or was removed after it was chosen, or may not be read. Choose a copy of it.";
-  throw Object.assign(new Error(message, { cause }), { code: "ESTALE" });
+  throw ioError("ESTALE", message, cause);
 }
 
 type ChunkReader = { next(): Promise<Uint8Array | undefined>; cancel(): Promise<void> };

@@ -25,6 +25,8 @@ export interface ByteSource extends ByteReader {
 export class BoundedSource implements ByteSource {
   readonly sizeBytes: number | undefined;
   readonly lookBackBytes: number | undefined;
+  /** A scan takes these batches as verified, since their bytes cannot be read again. */
+  intactPrefix: IntactPrefix | undefined;
   private closed = false;
   private borrowers = 0;
 
@@ -85,4 +87,13 @@ export async function bytesAt(source: ByteSource, position: number, sizeBytes: n
     Math.max(Math.min(sizeBytes, (source.sizeBytes ?? Number.POSITIVE_INFINITY) - position), 0),
   );
   return bytes.subarray(0, await source.read(position, bytes));
+}
+
+/** Reads start and end at multiples of this, as direct I/O requires. */
+export const BLOCK_BYTES = 4096;
+
+/** The batches at the start of a file that were verified as it streamed past. Only their rows are kept. */
+export interface IntactPrefix {
+  intactBytes: number;
+  rowsAt(position: number): Promise<Int32Array | null>;
 }

@@ -1,12 +1,15 @@
+import { ioError } from "../base/errors.js";
+import type { BoundedSource } from "./byte-source.js";
 import { sourceOf } from "./input.js";
 import type { DirectoryEntry, FileStatus, Storage } from "./storage.js";
 
 function missing(path: string): Error {
-  return Object.assign(new Error(`${path} does not exist`), { code: "ENOENT" });
+  return ioError("ENOENT", `${path} does not exist`);
 }
 
-/** A tree over files that are at hand, by paths with forward slashes. Its root is the empty path. */
+/** Buffers or blobs, by paths with forward slashes. The root is the empty path. */
 export class MemoryStorage implements Storage {
+  readonly maxRequests: number = 1;
   private readonly directories = new Map<string, Map<string, boolean>>([["", new Map()]]);
 
   constructor(readonly files: ReadonlyMap<string, Uint8Array | Blob>) {
@@ -19,20 +22,20 @@ export class MemoryStorage implements Storage {
     }
   }
 
-  status(path: string): FileStatus {
+  async status(path: string): Promise<FileStatus> {
     const file = this.files.get(path);
     if (file === undefined && !this.directories.has(path)) throw missing(path);
     const sizeBytes = file === undefined ? 0 : "size" in file ? file.size : file.length;
     return { kind: file === undefined ? "directory" : "file", sizeBytes, identity: path, stamp: "" };
   }
 
-  list(directory: string): DirectoryEntry[] {
+  async list(directory: string): Promise<DirectoryEntry[]> {
     const entries = this.directories.get(directory);
     if (entries === undefined) throw missing(directory);
     return Array.from(entries, ([name, isDirectory]) => ({ name, isDirectory }));
   }
 
-  open(path: string): ReturnType<Storage["open"]> {
+  async open(path: string): Promise<BoundedSource> {
     const file = this.files.get(path);
     if (file === undefined) throw missing(path);
     return sourceOf(file);

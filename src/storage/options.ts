@@ -18,6 +18,9 @@ export interface ScanControls {
   maxBatchBytes?: number | undefined;
 }
 
+/** Those that a replay heeds. */
+export type ReadControls = Pick<ScanControls, "signal" | "maxBatchBytes">;
+
 /** Options of every check. */
 export interface CheckOptions extends ScanControls {
   /** Also decompress every batch and verify its records. */
@@ -28,4 +31,11 @@ export function requireControls(options: Pick<ScanControls, "maxBatchBytes">): v
   requireOptions(options);
   if (options.maxBatchBytes !== undefined)
     requireInteger("maxBatchBytes", options.maxBatchBytes, 1, HIGHEST_MAX_BATCH_BYTES);
+}
+
+export function progressOf(
+  { onProgress }: ScanControls,
+  sizeBytes: number | undefined,
+): ((position: number) => void) | undefined {
+  return onProgress && ((doneBytes) => onProgress({ doneBytes, totalBytes: sizeBytes ?? null }));
 }

@@ -1,14 +1,6 @@
-import { concatBytes } from "../base/bytes.js";
-import { codeOf, messageOf } from "../base/errors.js";
-import type { ReadFailure } from "../log/partition-facts.js";
-import { LimitReached } from "../scan/window.js";
-import type { BoundedSource } from "./byte-source.js";
+// Where files come from: a disk, memory, files dropped on a page, an archive or a bucket.
 
-/** The batches at the start of a file that were verified as it streamed past, and whose bytes are gone. */
-export interface IntactPrefix {
-  intactBytes: number;
-  rowsAt(position: number): Promise<Int32Array | null>;
-}
+import type { BoundedSource } from "./byte-source.js";
 
 export interface FileStatus {
   /** A stream is a pipe or a device: it can be read once, from start to end. */
@@ -18,8 +10,8 @@ export interface FileStatus {
   identity: string;
   /** Changes whenever the file does. */
   stamp: string;
-  /** Present for a member of an archive, which only this thread can read. */
-  archived?: IntactPrefix | null;
+  /** Set where a worker thread could not open the file by its path. */
+  isThreadBound?: boolean;
 }
 
 export interface DirectoryEntry {
@@ -27,55 +19,46 @@ export interface DirectoryEntry {
   isDirectory: boolean;
 }
 
-/** The files that a job reads: a disk's, or those dropped on a page. Failures are thrown with a POSIX `code`. */
+/** A tree of files that is only read. A failure rejects with a POSIX `code`, such as `ENOENT`. */
 export interface Storage {
-  status(path: string): FileStatus;
-  list(directory: string): DirectoryEntry[];
-  open(path: string): BoundedSource;
+  /**
+   * How many requests are worth having in flight: 1 where a request keeps the thread busy, as on a local disk, and
+   * dozens where it waits for a network. Above 1, `openLogs` also reads ahead in each file.
+   */
+  readonly maxRequests: number;
+  status(path: string): Promise<FileStatus>;
+  list(directory: string): Promise<DirectoryEntry[]>;
+  open(path: string): Promise<BoundedSource>;
   join(directory: string, name: string): string;
   /** The directory that holds `path`, and its name there. */
   split(path: string): { directory: string; name: string };
 }
 
-/** Tells a failure to read, which is a finding, from a fault in the program, which is thrown again. */
-export function failureOf(error: unknown): ReadFailure {
-  if (error instanceof LimitReached) return { errorCode: null, reason: "The archive does not hold all of it." };
-  const errorCode = codeOf(error) ?? null;
-  if (!/^E[A-Z0-9]+$|^Unknown system error/.test(errorCode ?? "")) throw error;
-  return { errorCode, reason: messageOf(error) };
-}
+/** The path of standard input, in a storage that has one. */
+export const STANDARD_INPUT = "-";
 
-/** The result of a call that may find its file gone or closed to it. */
-export function attempt<T>(call: () => T): T | null {
-  try {
-    return call();
-  } catch (error) {
-    failureOf(error);
-    return null;
+/** A storage on top of another. Paths are spelled as they are there. */
+export abstract class StorageLayer implements Storage {
+  readonly maxRequests: number;
+
+  constructor(protected readonly base: Storage) {
+    this.maxRequests = base.maxRequests;
+  }
+
+  abstract status(path: string): Promise<FileStatus>;
+  abstract list(directory: string): Promise<DirectoryEntry[]>;
+  abstract open(path: string): Promise<BoundedSource>;
+
+  join(directory: string, name: string): string {
+    return this.base.join(directory, name);
+  }
+
+  split(path: string): { directory: string; name: string } {
+    return this.base.split(path);
   }
 }
 
-const SLICE_BYTES = 96 * 1024;
-
-/** Reads a side file, up to `maxBytes`. `isPadding` ends the reading at a piece that shows that the rest is empty. */
-export async function readSideFile(
-  tree: Storage,
-  path: string,
-  maxBytes: number,
-  isPadding?: (slice: Uint8Array) => boolean,
-): Promise<{ bytes: Uint8Array; sizeBytes: number }> {
-  const source = tree.open(path);
-  try {
-    const sizeBytes = source.sizeBytes ?? 0;
-    const wantedBytes = Math.min(sizeBytes, maxBytes);
-    const slices: Uint8Array[] = [];
-    for (let at = 0; at < wantedBytes; at += SLICE_BYTES) {
-      const slice = new Uint8Array(Math.min(SLICE_BYTES, wantedBytes - at));
-      slices.push(slice.subarray(0, await source.read(at, slice)));
-      if (isPadding?.(slice)) break;
-    }
-    return { bytes: concatBytes(slices), sizeBytes };
-  } finally {
-    await source.close();
-  }
+/** The spelling of a directory's path that `split` gives for the files in it. */
+export function normalPath(storage: Storage, directory: string): string {
+  return storage.split(storage.join(directory, "file")).directory;
 }

@@ -10,10 +10,11 @@ const FIRST_RING_BYTES = 64 * 1024;
 
 /** Chunks in order. A chunk need only stay valid until the next is asked for. */
 export interface Chunks {
-  next(): Promise<{ done?: boolean | undefined; value?: unknown }>;
+  next(): Promise<{ done?: boolean | undefined; value?: Uint8Array | undefined }>;
   cancel(): Promise<unknown>;
 }
 
+/** The one way that a stream is read. */
 export function chunksOf(input: ReadableStream<Uint8Array> | AsyncIterable<Uint8Array>): Chunks {
   if ("getReader" in input) {
     const reader = input.getReader();

@@ -1,8 +1,7 @@
 // Turns what was picked or dropped into a tree of files.
 
 import { SAMPLE_PATH, sampleFiles } from "../features/check/sample.js";
-import { baseOffsetInName, isDesktopLitter, isSegmentName } from "../format/files/names.js";
-import type { ArchiveNotes } from "../log/archives/contents.js";
+import { baseOffsetInName, EPOCH_FILE, isDesktopLitter, isSegmentName, METADATA_FILE } from "../format/files/names.js";
 
 export type Files = ReadonlyMap<string, Blob>;
 
@@ -10,8 +9,6 @@ export interface Choice {
   files: Files;
   /** What to check: the folders and lone files at the top. */
   paths: string[];
-  /** Present if some of the files came out of archives. */
-  archives?: ArchiveNotes | undefined;
 }
 
 type Found = readonly [path: string, file: Blob];
@@ -20,8 +17,8 @@ const LOOSE_FOLDER = "chosen files";
 const belongsToPartition = (name: string): boolean =>
   isSegmentName(name) ||
   (baseOffsetInName(name) !== null && !/\.log$/i.test(name)) ||
-  name === "leader-epoch-checkpoint" ||
-  name === "partition.metadata";
+  name === EPOCH_FILE ||
+  name === METADATA_FILE;
 
 function choiceOf(found: readonly Found[]): Choice {
   const loose = found.map(([path]) => path).filter(belongsToPartition);

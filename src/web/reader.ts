@@ -1,6 +1,6 @@
 // What the page asks of the worker that looks inside segments. Each method is one request.
 
-import { dumpTree } from "../features/dump/dump.js";
+import { dumpLogs } from "../features/dump/dump.js";
 import { anatomyAt, headerBefore } from "../features/explain/anatomy.js";
 import { type Focus, locate, type Spot } from "../features/explain/locate.js";
 import { type Row, type RowKind, SegmentBrowser } from "../features/explain/segment-browser.js";
@@ -8,10 +8,12 @@ import type { SegmentStatistics } from "../features/explain/segment-statistics.j
 import { planRepair } from "../features/repair/plan-repair.js";
 import { type RepairPlan, repairPlanOf } from "../features/repair/report.js";
 import type { Finding } from "../findings/finding.js";
-import { type Observation, verdictFor } from "../findings/observation.js";
+import type { Observation } from "../findings/observation.js";
+import { isTrouble } from "../findings/verdict.js";
 import type { BatchAnatomy } from "../format/batch/fields.js";
 import { internalRecordsOf } from "../format/messages/plain.js";
-import { EVERYTHING } from "../log/bounds.js";
+import { openLogs } from "../log/open-logs.js";
+import { ALL_AS_JSON } from "../log/record-printer.js";
 import type { SegmentRange } from "../scan/order/order-conflict.js";
 import { bytesAt } from "../storage/byte-source.js";
 import { sourceOf } from "../storage/input.js";
@@ -49,7 +51,7 @@ export class Reader {
     );
   }
 
-  async locate(segment: SegmentHandle, findings: readonly Finding[], focus: Focus): Promise<Spot> {
+  async locate(segment: SegmentHandle, findings: readonly Finding[], focus: Focus): Promise<Spot<Finding>> {
     return locate(await this.browserOf(segment), findings, focus, segment.file.size);
   }
 
@@ -75,27 +77,17 @@ export class Reader {
   }
 
   async repairPlan(files: Files, paths: readonly string[]): Promise<RepairPlan> {
-    return repairPlanOf(await planRepair(new MemoryStorage(files), paths, {}));
+    return repairPlanOf(await planRepair(await openLogs(new MemoryStorage(files), paths)));
   }
 
   async startExport(files: Files, paths: readonly string[]): Promise<void> {
     await this.lines?.return(undefined);
-    const options = {
-      json: true,
-      encoding: "auto",
-      range: EVERYTHING,
-      key: null,
-      limit: Number.POSITIVE_INFINITY,
-      batches: false,
-      control: false,
-      committed: false,
-      showSecrets: false,
-    } as const;
+
     this.skipped = 0;
-    const report = ({ fact, severity }: Observation): void => {
-      if (verdictFor(fact.code, severity) !== "healthy") this.skipped++;
+    const report = (observation: Observation): void => {
+      if (isTrouble(observation)) this.skipped++;
     };
-    this.lines = dumpTree(new MemoryStorage(files), paths, { ...options, report });
+    this.lines = dumpLogs(await openLogs(new MemoryStorage(files), paths), { ...ALL_AS_JSON, report });
   }
 
   /** The next piece of JSON Lines; at the end, how many places could not be read. */

@@ -1,13 +1,14 @@
 import workerSource from "#embedded/web-worker.js";
-import { checkTree, type Workload } from "../features/check/check-logs.js";
-import type { Report } from "../features/check/report.js";
+import { checkLogs } from "../features/check/check-logs.js";
+import { type Report, reportOf } from "../features/check/report.js";
 import { allModules } from "../kernel/all-modules.js";
 import { sideFilesOf } from "../scan/scan-file.js";
 import type { ScanWorker } from "../scan/threads/pool.js";
 import { RemoteWorker, type WorkerReply } from "../scan/threads/remote-worker.js";
-import { MemoryStorage } from "../storage/memory-storage.js";
+import type { Workload } from "../scan/threads/scheduler.js";
 import type { CheckOptions } from "../storage/options.js";
-import type { Choice, Files } from "./intake.js";
+import type { OpenedChoice } from "./archives.js";
+import type { Files } from "./intake.js";
 import type { Reader } from "./reader.js";
 import type { ReaderReply, WorkerRequest } from "./worker.js";
 
@@ -31,21 +32,21 @@ function startScanWorker(files: Files): ScanWorker {
         files.has(wanted) ? [[wanted, files.get(wanted) as Blob]] : [],
       ),
     );
-  const lane = new RemoteWorker(
+  const scanner = new RemoteWorker(
     (job) => send({ job, files: filesOf(job.path) }),
     () => worker.terminate(),
   );
-  worker.onmessage = ({ data }: MessageEvent<WorkerReply>) => lane.receive(data);
-  worker.onerror = ({ message }) => lane.fail(new Error(message ?? "This browser would not start a worker."));
-  return lane;
+  worker.onmessage = ({ data }: MessageEvent<WorkerReply>) => scanner.receive(data);
+  worker.onerror = ({ message }) => scanner.fail(new Error(message ?? "This browser would not start a worker."));
+  return scanner;
 }
 
-export function checkChoice({ files, paths, archives }: Choice, options: CheckOptions): Promise<Report> {
-  const lanes = ({ segments }: Workload): ScanWorker[] =>
+export async function checkChoice({ files, logs }: OpenedChoice, options: CheckOptions): Promise<Report> {
+  const start = ({ segments }: Workload): ScanWorker[] =>
     Array.from({ length: Math.max(Math.min(segments, navigator.hardwareConcurrency || 1, MAX_WORKERS), 1) }, () =>
       startScanWorker(files),
     );
-  return checkTree(new MemoryStorage(files), paths, { ...options, lanes, archives });
+  return reportOf(await checkLogs(logs, { ...options, digest: true, threads: { start, maySplit: false } }));
 }
 
 /** Calls a {@link Reader} in a worker of its own. */

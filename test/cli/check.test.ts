@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { offsetIndex, smallSegment } from "../support/batches.js";
+import { offsetIndex, repeatedBatches, smallSegment } from "../support/batches.js";
 import { cutAt, zero } from "../support/damage.js";
 import { logName, scratch, segscan } from "../support/files.js";
 
@@ -114,4 +114,29 @@ it("has help with examples", () => {
     status: 0,
     stdout: expect.stringContaining("segscan check /var/lib/kafka"),
   });
+});
+
+/** Runs a check with some of Node's functions wrapped, and returns what they printed. */
+function spiedOn(spy, ...args) {
+  const root = scratch({ "spy.cjs": spy, [`t-0/${logName(0)}`]: repeatedBatches(64, 16_000) });
+  return segscan(["check", `${root}/t-0`, ...args], {
+    env: { NODE_OPTIONS: `--no-warnings --require ${root}/spy.cjs` },
+  }).stderr;
+}
+
+it("opens segments with O_DIRECT only under --direct", () => {
+  const spy = `const fs = require("node:fs"), { openSync } = fs;
+    fs.openSync = (path, flags, ...rest) => {
+      if (String(path).endsWith(".log")) console.error(flags & fs.constants.O_DIRECT ? "direct" : "cached");
+      return openSync(path, flags, ...rest);
+    };`;
+  expect([spiedOn(spy), spiedOn(spy, "--direct")]).toEqual(["cached\n", expect.stringMatching(/^(direct\n)+$/)]);
+});
+
+it("waits under --max-rate until what it has read is paid for", () => {
+  // The clock stands still, so the last wait is for all the bytes: 1 MB at 1 MB a second.
+  const spy = `process.hrtime.bigint = () => 10n ** 12n;
+    require("node:timers/promises").setTimeout = async (ms) => console.error(ms);`;
+  expect(spiedOn(spy)).toBe("");
+  expect(Number(spiedOn(spy, "--max-rate", "1MB").trim().split("\n").at(-1))).toBeCloseTo(980, -2);
 });

@@ -2,7 +2,6 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { toJson } from "../../src/api/index.js";
-import { checkTree } from "../../src/features/check/check-logs.js";
 import { decodeDigest } from "../../src/features/check/digest-string.js";
 import { isInShard } from "../../src/features/check/shard.js";
 import { divergenceOf } from "../../src/features/merge/divergence.js";
@@ -12,6 +11,7 @@ import { MemoryStorage } from "../../src/storage/memory-storage.js";
 import { batch, join, smallBatch } from "../support/batches.js";
 import { flipBit, seededBytes } from "../support/damage.js";
 import { FIXTURES, logName, scratch, segscan } from "../support/files.js";
+import { reportOn } from "../support/logs.js";
 import { batchesIn, filesIn } from "../support/repair.js";
 
 const LOGS = "test/fixtures/kafka-4.4/logs";
@@ -34,10 +34,10 @@ async function reportOf(id, partitions, { perSegment = 1000, files = {} } = {}) 
     ),
   );
   const texts = Object.entries({ "meta.properties": `version=0\nbroker.id=${id}`, ...files });
-  const tree = new MemoryStorage(
+  const storage = new MemoryStorage(
     new Map([...entries, ...texts.map(([name, text]) => [`logs/${name}`, Buffer.from(text)])]),
   );
-  return toJson(await checkTree(tree, ["logs"], { host: `h${id}` }));
+  return toJson(await reportOn(storage, ["logs"], { host: `h${id}` }));
 }
 
 async function merged(reports, description = "") {

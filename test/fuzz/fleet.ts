@@ -1,20 +1,23 @@
 // Inputs and jobs for archives, stored reports and the output of kafka-topics.
 
 import { execFileSync } from "node:child_process";
-import { checkTree } from "../../src/features/check/check-logs.js";
+import { checkLogs } from "../../src/features/check/check-logs.js";
+import { reportOf } from "../../src/features/check/report.js";
 import { SAMPLE_PATH, sampleFiles } from "../../src/features/check/sample.js";
 import { Merger } from "../../src/features/merge/merge.js";
 import { formatMerged } from "../../src/features/merge/text.js";
+import { DEFAULT_MAX_BATCH_BYTES } from "../../src/format/batch/open-batch.js";
 import { parseTopicDescription } from "../../src/format/files/topic-description.js";
-import { mountArchives } from "../../src/log/archives/mount.js";
-import { gunzip, TemporarySpool } from "../../src/node/archive-host.js";
+import { openLogs } from "../../src/log/open-logs.js";
+import { spoolingHost } from "../../src/node/archive-host.js";
 import { MemoryStorage } from "../../src/storage/memory-storage.js";
 import { toJson } from "../../src/text/json.js";
 import type { Job } from "./jobs.js";
 import type { Input } from "./samples.js";
 
 const DESCRIPTION = "\tTopic: orders\tPartition: 0\tLeader: 1\tReplicas: 1,2\tIsr: 1\tElr: \n";
-const REPORT = toJson(await checkTree(new MemoryStorage(sampleFiles()), [SAMPLE_PATH], { host: "a" }));
+const SAMPLE = await openLogs(new MemoryStorage(sampleFiles()), [SAMPLE_PATH]);
+const REPORT = toJson(reportOf(await checkLogs(SAMPLE, { digest: true }), { host: "a" }));
 
 export const REPORTS: Input[] = [{ name: "report", bytes: Buffer.from(REPORT) }];
 export const DESCRIPTIONS: Input[] = [{ name: "topics", bytes: Buffer.from(DESCRIPTION) }];
@@ -44,16 +47,12 @@ export const mergeDigest: Job = ({ name, bytes }) =>
 export const mergeDescribed: Job = ({ bytes }) => merge(REPORT, String(bytes));
 
 export const checkArchive: Job = async ({ bytes }) => {
-  const spool = new TemporarySpool();
+  const archives = spoolingHost({ deep: false, maxBatchBytes: DEFAULT_MAX_BATCH_BYTES, checkOffsets: true });
   try {
-    const { tree, paths, archives } = await mountArchives(
-      new MemoryStorage(new Map([["a", bytes]])),
-      ["a"],
-      { spool, gunzip },
-      {},
+    return toJson(
+      reportOf(await checkLogs(await openLogs(new MemoryStorage(new Map([["a", bytes]])), ["a"], { archives }))),
     );
-    return toJson(await checkTree(tree, paths, { archives }));
   } finally {
-    spool.close();
+    archives.close();
   }
 };

@@ -1,9 +1,10 @@
 // What the commands do with an input, up to their last word: a value that parses can still break what prints it.
 
 import { basename } from "node:path";
-import { checkTree } from "../../src/features/check/check-logs.js";
+import { checkLogs } from "../../src/features/check/check-logs.js";
+import { reportOf } from "../../src/features/check/report.js";
 import { formatReport } from "../../src/features/check/text.js";
-import { type DumpOptions, dumpTree } from "../../src/features/dump/dump.js";
+import { dumpLogs } from "../../src/features/dump/dump.js";
 import { decodedContentsFor } from "../../src/features/dump-log/decoders.js";
 import { dumpLogFile } from "../../src/features/dump-log/dump-log.js";
 import { recordContents } from "../../src/features/dump-log/lines.js";
@@ -21,45 +22,42 @@ import { dumpWire } from "../../src/features/wire/dump-wire.js";
 import { findingOf } from "../../src/findings/finding.js";
 import { bytesOfCapture } from "../../src/format/files/hex-text.js";
 import { INTERNAL_TOPICS, METADATA_TOPIC, OFFSETS_TOPIC } from "../../src/format/files/names.js";
-import { EVERYTHING } from "../../src/log/bounds.js";
+import { NO_BOUNDS } from "../../src/log/bounds.js";
+import { type Logs, openLogs } from "../../src/log/open-logs.js";
+import { ALL_AS_JSON, type DumpOptions } from "../../src/log/record-printer.js";
 import { toJson } from "../../src/text/json.js";
 import { type Input, logDirectoryWith } from "./samples.js";
 
 export type Job = (input: Input) => unknown;
 
 const TERMINAL = { color: false, columns: 100 };
-const PLAIN: DumpOptions = {
-  json: true,
-  encoding: "auto",
-  range: EVERYTHING,
-  key: null,
-  limit: Number.POSITIVE_INFINITY,
-  batches: false,
-  control: true,
-  committed: false,
-  showSecrets: false,
-};
+const PLAIN: DumpOptions = { ...ALL_AS_JSON, control: true };
 /** The second seeks, and so reads the indexes. */
-const DUMPS = [PLAIN, { ...PLAIN, json: false, committed: true, range: { ...EVERYTHING, fromOffset: 3n, since: 1n } }];
+const DUMPS = [PLAIN, { ...PLAIN, json: false, committed: true, bounds: { ...NO_BOUNDS, fromOffset: 3n, since: 1n } }];
 const ignore = (): void => undefined;
+
+function logsWith(input: Input): Promise<Logs> {
+  const { storage, path } = logDirectoryWith(input);
+  return openLogs(storage, [path]);
+}
 
 export function check(deep: boolean): Job {
   return async (input) => {
-    const { tree, path } = logDirectoryWith(input);
-    const report = await checkTree(tree, [path], { deep });
+    const logs = await logsWith(input);
+    const report = reportOf(await checkLogs(logs, { deep, digest: true }));
     return [formatReport(report, TERMINAL), toJson(report)];
   };
 }
 
 export const plan: Job = async (input) => {
-  const { tree, path } = logDirectoryWith(input);
-  const planned = repairPlanOf(await planRepair(tree, [path], { acceptLoss: true, fixBits: true, keep: "first" }));
+  const logs = await logsWith(input);
+  const planned = repairPlanOf(await planRepair(logs, { acceptLoss: true, fixBits: true, keep: "first" }));
   return [formatPlan(planned, "PLAN", [], TERMINAL), toJson(planned)];
 };
 
 export const dump: Job = async (input) => {
-  const { tree, path } = logDirectoryWith(input);
-  for (const options of DUMPS) for await (const _ of dumpTree(tree, [path], { ...options, report: findingOf }));
+  const logs = await logsWith(input);
+  for (const options of DUMPS) for await (const _ of dumpLogs(logs, { ...options, report: findingOf }));
 };
 
 export const dumpLog: Job = (input) => {
@@ -76,14 +74,14 @@ export const dumpLog: Job = (input) => {
   };
   const file = { path, fullPath: path, name, baseOffset: BigInt(/^\d*/.exec(name)?.[0] ?? 0) };
   const sink = { write: ignore, guard: String, summarise: ignore, report: ignore };
-  return dumpLogFile(logDirectoryWith(input).tree, file, options, sink);
+  return dumpLogFile(logDirectoryWith(input).storage, file, options, sink);
 };
 
 export const replay: Job = async (input) => {
-  const { tree, path } = logDirectoryWith(input);
-  if (input.name.includes(METADATA_TOPIC)) return formatMetadata(await describeMetadata(tree, [path]), TERMINAL);
-  if (!input.name.includes(OFFSETS_TOPIC)) return formatTransactions(await findTransactions(tree, [path]), TERMINAL);
-  const report = await replayGroups(tree, [path], { includeExpired: true });
+  const logs = await logsWith(input);
+  if (input.name.includes(METADATA_TOPIC)) return formatMetadata(await describeMetadata(logs), TERMINAL);
+  if (!input.name.includes(OFFSETS_TOPIC)) return formatTransactions(await findTransactions(logs), TERMINAL);
+  const report = await replayGroups(logs, { includeExpired: true });
   return [formatGroups(report, TERMINAL), resetFileOf(report, true), toJson(report)];
 };
 

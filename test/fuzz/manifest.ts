@@ -1,11 +1,12 @@
 // A manifest is read in order to be acted on, so its target goes on to the undo.
+
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { crc32c } from "../../src/kernel/checksums.js";
 import { undoRepair } from "../../src/node/repair/in-place.js";
 import { loadManifest, MANIFEST, type Manifest } from "../../src/node/repair/manifest.js";
-import { failureOf } from "../../src/storage/storage.js";
+import { failureOf } from "../../src/storage/failures.js";
 import type { Input } from "./samples.js";
 
 const PLACEHOLDER = "/PARTITION";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { ATTRIBUTES_AT, CODEC_MASK, HEADER_BYTES, MAGIC_AT } from "../../assembly/kafka-format.js";
 import { legacyValueAt, RawHeader } from "../../src/format/batch/raw-header.js";
 import { INTERNAL_TOPICS, offsetFileName } from "../../src/format/files/names.js";
-import { recordTypesOf } from "../../src/format/messages/internal-records.js";
+import { recordTypesOf, tableOf } from "../../src/format/messages/internal-records.js";
 import {
   type Field,
   type FieldType,
@@ -50,13 +50,13 @@ export function mutated(samples: readonly Input[], mutate: Mutator): (random: Ra
 }
 
 /** The log directory that the input came from, with the input in its place, and with one partition. */
-export function logDirectoryWith({ name, bytes }: Input): { tree: MemoryStorage; path: string } {
+export function logDirectoryWith({ name, bytes }: Input): { storage: MemoryStorage; path: string } {
   const [version, logs, first, second] = name.split("/");
   const path = `${version}/${logs}`;
   const partition = second === undefined ? "__consumer_offsets-0" : first;
   const beside = fixtures(new RegExp(`^${path}/(${partition}/|[^/]+$)`));
   const files = new Map(beside.map((file) => [file.name, file.bytes]));
-  return { tree: new MemoryStorage(files.set(name, bytes)), path };
+  return { storage: new MemoryStorage(files.set(name, bytes)), path };
 }
 
 /** The compressed bytes of each batch, named by codec number and magic. */
@@ -97,7 +97,7 @@ function anyStruct(random: Random, fields: readonly Field[]): Struct {
 /** A log of an internal topic with good CRCs, of any types and versions: the fixtures have only a few of those. */
 export function internalLog(random: Random): Input {
   const topic = random.pick(INTERNAL_TOPICS);
-  const types = Object.values(recordTypesOf(topic) ?? {}).filter((type) => type !== undefined);
+  const types = Object.values(recordTypesOf(tableOf(topic) ?? {})).filter((type) => type !== undefined);
   const spoil = (bytes: Buffer | null = null): Buffer | null =>
     bytes !== null && random.oneIn(12) ? mutateBytes(random, bytes) : bytes;
   const batches = Array.from({ length: 1 + random.below(20) }, () => {

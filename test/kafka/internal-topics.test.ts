@@ -1,10 +1,11 @@
 // The tables against the schemas in Kafka's jars, and the decoders against the real dump tool.
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
-import { consumerAssignment, consumerSubscription } from "../../src/format/messages/group-schemas.js";
-import { recordTypesOf } from "../../src/format/messages/internal-records.js";
-import { defaultOf } from "../../src/format/messages/reader.js";
+import { schemaOf } from "../../src/format/messages/declare.js";
+import { CONSUMER_ASSIGNMENT, CONSUMER_SUBSCRIPTION } from "../../src/format/messages/group-schemas.js";
+import { recordTypesOf, tableOf } from "../../src/format/messages/internal-records.js";
 import { inVersions, versionBounds } from "../../src/format/messages/schema.js";
 import { seededBytes } from "../support/damage.js";
 import { copyOf, logName, scratch, segscan } from "../support/files.js";
@@ -51,7 +52,7 @@ function ourLayout(fields, version) {
       return [
         name,
         shape,
-        inVersions(nullable, version),
+        nullable === true,
         tag,
         tag === undefined || stated === undefined ? undefined : String(stated),
       ];
@@ -68,7 +69,7 @@ function expectSameLayout(ours, theirs) {
 
 it.each(TOPICS)("has every record type of %s as its jar has", (topic, jar) => {
   const theirs = schemas.filter((schema) => schema.jar.startsWith(`kafka-${jar}-`) && "apiKey" in schema);
-  const types = recordTypesOf(topic);
+  const types = recordTypesOf(tableOf(topic));
   expect(new Set(Object.keys(types).map(Number))).toEqual(new Set(theirs.map(({ apiKey }) => apiKey)));
   for (const schema of theirs) {
     const { name, key, value } = types[schema.apiKey];
@@ -80,8 +81,8 @@ it.each(TOPICS)("has every record type of %s as its jar has", (topic, jar) => {
 
 it("has the consumer protocol as the client's jar has", () => {
   for (const [name, schema] of Object.entries({
-    Subscription: consumerSubscription(),
-    Assignment: consumerAssignment(),
+    Subscription: schemaOf(CONSUMER_SUBSCRIPTION),
+    Assignment: schemaOf(CONSUMER_ASSIGNMENT),
   }))
     expectSameLayout(
       schema,
@@ -97,18 +98,19 @@ async function expectSameDump(files, flag) {
   expect(ours.stdout.split("\n")).toEqual(real.stdout.split("\n"));
 }
 
-function randomStruct(fields, random) {
+function randomStruct(fields, version, random) {
   const pick = (choices) => choices[random() % choices.length];
   const someOf = (type) => {
-    if (type.struct) return randomStruct(type.struct, random);
+    if (type.struct) return randomStruct(type.struct, version, random);
     if (type.array) return Array.from({ length: random() % 3 }, () => someOf(type.array));
-    if (type === "uuid" || type === "bytes") return seededBytes(16, random()).toString("base64url");
+    if (type === "bytes") return seededBytes(22, random());
+    if (type === "uuid") return seededBytes(16, random()).toString("base64url");
     if (type === "string") return pick(["", "plain", 'q"\\u001b\x1b\x0b\n\x7f é€😀']) + random();
     if (type === "float64") return pick([0, 5, 0.25, 1e7, 1.5e-4, -2048.5, 12345678.9]);
     return pick({ bool: [0, 1], int8: [0, 1, 2], int64: [0, 7, 2n ** 62n + 1n] }[type] ?? [0, 1, 999]);
   };
   const entries = fields.flatMap((field) => {
-    if (field.tag !== undefined && random() % 3 === 0) return random() % 2 ? [] : [[field.name, defaultOf(field)]];
+    if (!inVersions(field.versions, version) || (field.tag !== undefined && random() % 3 === 0)) return [];
     return [[field.name, field.nullable && random() % 3 === 0 ? null : someOf(field.type)]];
   });
   const struct = Object.fromEntries(entries);
@@ -121,14 +123,14 @@ function randomStruct(fields, random) {
 it.each(TOPICS)("prints the real tool's lines for every type and version of %s", async (topic, _, flag) => {
   const bytes = seededBytes(1 << 20, 8).values();
   const random = () => bytes.next().value;
-  const records = Object.values(recordTypesOf(topic)).flatMap(({ name, key, value }) =>
+  const records = Object.values(recordTypesOf(tableOf(topic))).flatMap(({ name, key, value }) =>
     versionsOf(value.versions).flatMap((version) =>
       Array.from({ length: 12 }, (__, at) =>
         internal(
           topic,
           name,
-          key && randomStruct(key.fields, random),
-          key && at === 0 ? null : randomStruct(value.fields, random),
+          key && randomStruct(key.fields, 0, random),
+          key && at === 0 ? null : randomStruct(value.fields, version, random),
           version,
         ),
       ),

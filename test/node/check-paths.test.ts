@@ -2,10 +2,12 @@ import { readdirSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { checkPaths } from "../../src/api/node.js";
-import { workersFor } from "../../src/node/check-paths.js";
-import { smallSegment } from "../support/batches.js";
+import { DiskStorage } from "../../src/node/disk-storage.js";
+import { threadsFor, workersFor } from "../../src/node/threads.js";
+import { repeatedBatches, smallSegment } from "../support/batches.js";
 import { zero } from "../support/damage.js";
 import { copyOf, editFile, FIXTURES, logName, scratch } from "../support/files.js";
+import { reportOn } from "../support/logs.js";
 
 const MIB = 1024 * 1024;
 
@@ -89,4 +91,26 @@ it("does not take a link to nothing for a segment that the broker deleted", asyn
 it("names a wrong argument", async () => {
   await expect(checkPaths("logs")).rejects.toThrow(new TypeError("paths must be an array of strings, not string"));
   await expect(checkPaths(["."], { jobs: 0 })).rejects.toThrow(/^jobs must be/);
+});
+
+it("gives the same result when worker threads share one large file", async () => {
+  const bytes = repeatedBatches(8500, 16_000);
+  // Across the border of two ranges, inside one, and near the end.
+  for (const position of [16 * MIB - 3000, 40 * MIB, 129 * MIB]) bytes.fill(0, position, position + 20_000);
+  const root = scratch({ [`t-0/${logName(0)}`]: bytes });
+  const threads = threadsFor({ jobs: 2 });
+  const sharedBytes = [0, 0];
+  const start = (workload, local) =>
+    threads.start(workload, local).map((worker, at) => ({
+      depth: worker.depth,
+      close: () => worker.close(),
+      scan(job, onPosition) {
+        sharedBytes[at] += job.range?.sizeBytes ?? 0;
+        return worker.scan(job, onPosition);
+      },
+    }));
+  const alone = await reportOn(new DiskStorage(), [root]);
+  expect(alone.partitions[0].findings).toHaveLength(3);
+  expect(await reportOn(new DiskStorage(), [root], { threads: { ...threads, start } })).toEqual(alone);
+  expect(Math.min(...sharedBytes)).toBeGreaterThan(0);
 });

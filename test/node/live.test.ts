@@ -1,13 +1,14 @@
 // A broker, or a failing disk, changes the files under the scan.
+
 import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import { expect, it } from "vitest";
-import { checkTree } from "../../src/features/check/check-logs.js";
 import { DiskStorage } from "../../src/node/disk-storage.js";
 import { BoundedSource } from "../../src/storage/byte-source.js";
 import { batch, join, smallSegment } from "../support/batches.js";
 import { flipBit } from "../support/damage.js";
 import { logName, scratch } from "../support/files.js";
+import { reportOn } from "../support/logs.js";
 
 const long = smallSegment(2000);
 
@@ -15,13 +16,13 @@ const long = smallSegment(2000);
 async function checkWhile(onRead, after = () => {}) {
   const root = scratch({ [`t-0/${logName(0)}`]: long, [`t-0/${logName(4000)}`]: smallSegment(5, 4000) });
   const [first, second] = [0, 4000].map((offset) => joinPath(root, "t-0", logName(offset)));
-  const tree = new DiskStorage();
-  const open = tree.open.bind(tree);
+  const storage = new DiskStorage();
+  const open = storage.open.bind(storage);
   let reads = 0;
-  tree.open = (path) => {
+  storage.open = async (path) => {
     if (path !== first) return open(path);
     onRead({ first, second, read: reads++ });
-    const source = open(path);
+    const source = await open(path);
     const read = async (position, into) => {
       onRead({ first, second, read: reads++ });
       const count = await source.read(position, into);
@@ -30,7 +31,7 @@ async function checkWhile(onRead, after = () => {}) {
     };
     return new BoundedSource({ sizeBytes: source.sizeBytes, read, close: () => source.close() });
   };
-  const [partition] = (await checkTree(tree, [root])).partitions;
+  const [partition] = (await reportOn(storage, [root])).partitions;
   return { verdict: partition.verdict, batches: partition.batches, codes: partition.findings.map(({ code }) => code) };
 }
 

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { checkSegment } from "../../src/api/index.js";
-import { observePartition } from "../../src/features/check/rules/segments.js";
-import { LONE_INPUT } from "../../src/log/partition-facts.js";
+import { observeSegments } from "../../src/features/check/rules/segments.js";
+import { LONE_INPUT } from "../../src/log/places.js";
 import { scanSource } from "../../src/scan/drive.js";
 import { sourceOf } from "../../src/storage/input.js";
 import { batch, bitwiseCrc, CASTAGNOLI, int, join, smallBatch, smallSegment } from "../support/batches.js";
@@ -94,7 +94,7 @@ it("stops at the limit on findings, and says so", async () => {
   for (let at = 80; at < bytes.length; at += bytes.length / 500) bytes[at] ^= 0xff;
   const range = { baseOffset: 0n, endOffset: 2000n };
   const scan = await scanSource(sourceOf(bytes), { ...range, maxFindings: 10 });
-  const observations = observePartition({ ...LONE_INPUT, segments: [{ file: null, hasIndex: false, ...range, scan }] });
+  const observations = observeSegments({ ...LONE_INPUT, segments: [{ file: null, hasIndex: false, ...range, scan }] });
   expect(observations.at(-1)).toMatchObject({ fact: { code: "limit-reached" }, position: scan.stoppedAt.position });
   expect(scan.stoppedAt.position).toBeLessThan(bytes.length);
   expect(observations.filter(({ lostOffsets }) => lostOffsets && lostOffsets.last - lostOffsets.first !== 1n)).toEqual(
@@ -160,4 +160,10 @@ describe("a file that is no segment", () => {
       "crc-mismatch 0+200 lost 0..3",
     ]);
   });
+});
+
+it("keeps the first 16 gaps of a segment", async () => {
+  const bytes = join(Array.from({ length: 20 }, (_, at) => batch({ offset: 2 * at })));
+  const { gaps } = await scanSource(sourceOf(bytes), { baseOffset: 0n });
+  expect(gaps.map(({ fromOffset }) => fromOffset)).toEqual(Array.from({ length: 16 }, (_, at) => BigInt(2 * at + 1)));
 });

@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
-import { checkSegment, decodeBatches } from "../../src/api/index.js";
+import { decodeBatches } from "../../src/api/index.js";
 import { batch, int, join, marker, message, smallBatch, smallSegment } from "../support/batches.js";
 import { all, cutAt, flipBit, garble, overwrite, zero } from "../support/damage.js";
-import { brief } from "../support/findings.js";
+import { brief, checkBytes } from "../support/findings.js";
 
 // The outer batch is at 200 and holds offsets 4 to 9. What it carries has offsets that would fit there.
 const carried = smallSegment(2, 5);
@@ -27,7 +27,7 @@ it.each([
   ["foreign bytes into the first carried batch", carried, garble(200, 150), "foreign-bytes", " undecided"],
 ])("takes no batch from a value after %s", async (_, value, damage, code, doubt) => {
   const outer = outerOf(value);
-  const { batches, findings } = await checkSegment(damage(around(outer)), { baseOffset: 0n });
+  const { batches, findings } = await checkBytes(damage(around(outer)), { baseOffset: 0n });
   expect([batches, ...findings.map(brief)]).toEqual([4, `${code} 200+${outer.length} lost 4..9${doubt}`]);
   if (doubt) expect(findings[0].message).toContain("the bytes cannot decide");
 });
@@ -35,7 +35,7 @@ it.each([
 it.each([carried, enveloped])("takes no batch from the value of a torn last batch", async (value) => {
   const bytes = around(outerOf(value));
   for (let end = 300; end < 530; end++) {
-    expect(await checkSegment(cutAt(end)(bytes), { baseOffset: 0n }), `cut at ${end}`).toMatchObject({
+    expect(await checkBytes(cutAt(end)(bytes), { baseOffset: 0n }), `cut at ${end}`).toMatchObject({
       verdict: "healthy",
       batches: 2,
     });
@@ -52,14 +52,14 @@ it.each([
     message({ offset: 1, value: message({ offset: 1, value: "carried" }) }),
     message({ offset: 2 }),
   );
-  const { batches, findings } = await checkSegment(damage(bytes), { baseOffset: 0n });
+  const { batches, findings } = await checkBytes(damage(bytes), { baseOffset: 0n });
   expect(batches).toBe(2);
   expect(findings.map(brief)).toEqual([expect.stringMatching(new RegExp(` 35\\+75 lost 1..1${doubt}$`))]);
 });
 
 it("does not take a number in a value for the length of what follows", async () => {
   const bytes = join(Array.from({ length: 9 }, (_, offset) => message({ offset, value: int(4, 76) })));
-  const { batches, findings } = await checkSegment(all(zero(38, 20))(bytes), { baseOffset: 0n });
+  const { batches, findings } = await checkBytes(all(zero(38, 20))(bytes), { baseOffset: 0n });
   expect([batches, ...findings.map(brief)]).toEqual([8, "zero-hole 38+38 lost 1..1"]);
 });
 
@@ -72,7 +72,7 @@ it("delivers no message from a legacy value, whichever bit of its host's header 
     [2, 3, 4].map((offset) => message({ offset })),
   );
   for (let bit = 64; bit < 35 * 8; bit++) {
-    const { batches, findings } = await checkSegment(flipBit(35 + (bit >> 3), bit & 7)(bytes), { baseOffset: 0n });
+    const { batches, findings } = await checkBytes(flipBit(35 + (bit >> 3), bit & 7)(bytes), { baseOffset: 0n });
     expect([batches, findings], `bit ${bit}`).toMatchObject([4, [{ position: 35, sizeBytes: host.length }]]);
   }
   for (let end = 36; end < 35 + host.length; end++)
@@ -81,12 +81,12 @@ it("delivers no message from a legacy value, whichever bit of its host's header 
 
 it("trusts a host whose magic is damaged, if its length lands", async () => {
   const outer = outerOf(smallSegment(3, 4));
-  const { batches } = await checkSegment(all(flipBit(216), flipBit(590))(around(outer)), { baseOffset: 0n });
+  const { batches } = await checkBytes(all(flipBit(216), flipBit(590))(around(outer)), { baseOffset: 0n });
   expect(batches).toBe(4);
 });
 
 it("keeps the batches that a damaged length jumps over, when that batch has other damage too", async () => {
-  const { findings } = await checkSegment(all(overwrite(108, int(4, 488)), flipBit(190))(smallSegment(9)), {
+  const { findings } = await checkBytes(all(overwrite(108, int(4, 488)), flipBit(190))(smallSegment(9)), {
     baseOffset: 0n,
   });
   expect(findings).toMatchObject([{ position: 100, sizeBytes: 100 }]);
@@ -101,7 +101,7 @@ it("takes no message from a damaged magic 0 wrapper that stored it unchanged", a
       value: gzipSync(join([offset, offset + 1].map((inner) => message({ offset: inner, magic: 0 }))), { level: 0 }),
     });
   const size = stored(0).length;
-  const { batches } = await checkSegment(garble(size, 50)(join([0, 2, 4].map(stored))), { baseOffset: 0n });
+  const { batches } = await checkBytes(garble(size, 50)(join([0, 2, 4].map(stored))), { baseOffset: 0n });
   expect(batches).toBe(2);
 });
 
@@ -116,6 +116,6 @@ it.each([
   const next = batch({ offset: 3, records: [{ value: "x".repeat(178) }, {}] });
   expect(next.length).toBe(256);
   const bytes = zero(before.length, 25)(join(before, damaged, next, after));
-  const { findings } = await checkSegment(bytes, { baseOffset: before.length > 0 ? 0n : 2n });
+  const { findings } = await checkBytes(bytes, { baseOffset: before.length > 0 ? 0n : 2n });
   expect(findings.map(brief)).toEqual([`zero-hole ${before.length}+78 lost 2..2`]);
 });

@@ -1,6 +1,5 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { checkSegment } from "../../src/api/index.js";
 import {
   batch,
   int,
@@ -14,10 +13,10 @@ import {
   wrapper,
 } from "../support/batches.js";
 import { all, append, cutAt, flipBit, garble, insert, overwrite, seededBytes, zero } from "../support/damage.js";
-import { brief } from "../support/findings.js";
+import { brief, checkBytes } from "../support/findings.js";
 
 const findingsOf = async (bytes, options) =>
-  (await checkSegment(bytes, { baseOffset: 0n, ...options })).findings.map(brief);
+  (await checkBytes(bytes, { baseOffset: 0n, ...options })).findings.map(brief);
 const segment = smallSegment(10);
 const zeros = Buffer.alloc(5000);
 
@@ -83,13 +82,13 @@ describe("in the middle of a segment", () => {
       [segment, 318],
       [join(message(), message({ offset: 1 })), 20],
     ]) {
-      const { findings } = await checkSegment(flipBit(position, 5)(bytes), { baseOffset: 0n });
+      const { findings } = await checkBytes(flipBit(position, 5)(bytes), { baseOffset: 0n });
       expect(findings[0].details.flippedBit).toEqual({ position, bit: 5 });
     }
   });
 
   it("gives the neighbours' times, and the alignment of zeros", async () => {
-    const [finding] = (await checkSegment(zero(4096, 4096)(smallSegment(100)))).findings;
+    const [finding] = (await checkBytes(zero(4096, 4096)(smallSegment(100)))).findings;
     expect(finding).toMatchObject({
       lostTime: { after: BigInt(TIME + 78), before: BigInt(TIME + 164) },
       resumeOffset: 164n,
@@ -173,7 +172,7 @@ describe("at the end of a segment", () => {
     for (let end = 901; end < 1000; end++) {
       for (const tail of [[], zeros]) {
         expect(
-          await checkSegment(join(segment.subarray(0, end), Buffer.from(tail)), { baseOffset: 0n }),
+          await checkBytes(join(segment.subarray(0, end), Buffer.from(tail)), { baseOffset: 0n }),
           `cut at ${end}`,
         ).toMatchObject({ verdict: "healthy" });
       }
@@ -266,8 +265,8 @@ describe("under a good CRC", () => {
     ["an empty wrapper", inner(cutAt(0)), "bad-records", "record 1 is declared and missing"],
   ])("only a deep check finds %s", async (_, bad, code, reason) => {
     const bytes = join(smallBatch(0), bad, smallBatch(4));
-    expect(await checkSegment(bytes)).toEqual({ verdict: "healthy", depth: "batches", batches: 3, findings: [] });
-    const deep = await checkSegment(bytes, { deep: true });
+    expect(await checkBytes(bytes)).toEqual({ verdict: "healthy", depth: "batches", batches: 3, findings: [] });
+    const deep = await checkBytes(bytes, { deep: true });
     expect(deep).toMatchObject({ verdict: "damaged", depth: "records", batches: 2 });
     expect(deep.findings.map(brief)).toEqual([`${code} 100+${bad.length} lost 2..3`]);
     expect(deep.findings[0].message).toContain(reason);
@@ -280,7 +279,7 @@ describe("under a good CRC", () => {
 
   it("calls a batch past the limit incomplete, and no loss", async () => {
     const bomb = batch({ attributes: 1, records: [{ value: Buffer.alloc(100_000) }], compress: gzipSync });
-    const { verdict, findings } = await checkSegment(bomb, { deep: true, maxBatchBytes: 50_000 });
+    const { verdict, findings } = await checkBytes(bomb, { deep: true, maxBatchBytes: 50_000 });
     expect([verdict, ...findings.map(brief)]).toEqual(["incomplete", `warning batch-too-large 0+${bomb.length}`]);
   });
 });

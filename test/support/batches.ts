@@ -133,3 +133,11 @@ export function smallSegment(batches, base = 0) {
 export function offsetIndex(...entries) {
   return join(entries.map(([offset, position]) => join(int(4, offset), int(4, position))));
 }
+
+/** `count` batches of one record and `valueBytes` each. They share one CRC, so even a large log is quick to make. */
+export function repeatedBatches(count, valueBytes) {
+  const one = batch({ records: [{ value: "v".repeat(valueBytes) }] });
+  const bytes = Buffer.alloc(count * one.length, one);
+  for (let at = 0; at < count; at++) bytes.writeBigInt64BE(BigInt(at), at * one.length);
+  return bytes;
+}

@@ -1,14 +1,13 @@
 // Plans and applies repairs in memory.
+
 import { readdirSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { checkTree } from "../../src/features/check/check-logs.js";
 import { FilePartReader } from "../../src/features/repair/file-parts.js";
 import { planRepair } from "../../src/features/repair/plan-repair.js";
 import { repairPlanOf } from "../../src/features/repair/report.js";
-import { MemoryStorage } from "../../src/storage/memory-storage.js";
+import { openLogs } from "../../src/log/open-logs.js";
+import { reportOn, storageOf } from "./logs.js";
 
-export const treeOf = (files) =>
-  new MemoryStorage(new Map(Object.entries(files).map(([path, data]) => [path, Buffer.from(data)])));
 export const under = (directory, files) =>
   Object.fromEntries(Object.entries(files).map(([name, data]) => [`${directory}/${name}`, data]));
 export const filesIn = (directory) =>
@@ -19,9 +18,9 @@ const briefStep = ({ action, restoredOffsets, lostOffsets }) =>
   `${action}${range("back", restoredOffsets)}${range("lost", lostOffsets)}`;
 
 async function applied(files, path, options) {
-  const tree = treeOf(files);
-  const planned = await planRepair(tree, [path], options);
-  const reader = new FilePartReader((file) => tree.open(file));
+  const storage = storageOf(files);
+  const planned = await planRepair(await openLogs(storage, [path]), options);
+  const reader = new FilePartReader(storage);
   const after = { ...files };
   for (const directory of planned.directories) {
     for (const [name, pieces] of directory.changes) {
@@ -42,7 +41,7 @@ export async function repaired(own, { name = "t-0", beside = {}, others = {}, ..
   const { plan, after } = await applied({ ...under(path, own), ...under("logs", beside), ...others }, "logs", options);
   const all = plan.directories.flatMap(({ steps }) => steps);
   if (plan.status === "ready" && !all.some(({ action }) => action === "leave")) {
-    const report = await checkTree(treeOf(after), ["logs"], { deep: true });
+    const report = await reportOn(storageOf(after), ["logs"], { deep: true });
     const errors = [report, ...report.partitions].flatMap(({ findings }) => findings);
     expect(errors.filter(({ severity }) => severity === "error")).toEqual([]);
     expect((await applied(after, "logs", options)).after).toEqual(after);

@@ -1,15 +1,10 @@
 import type { Finding } from "../../findings/finding.js";
 import { INTERNAL_TOPICS } from "../../format/files/names.js";
-import { shellPath, shellWord } from "../../text/escape.js";
+import { type Command, SERVER, topicFlag } from "../../text/commands.js";
+import { shellPath } from "../../text/escape.js";
 import { counted } from "../../text/units.js";
 import type { PartitionReport } from "./report.js";
-import { isDamage, isLoneFile } from "./summary-text.js";
-
-export interface Command {
-  /** What the command does in this case. */
-  note?: string;
-  line: string;
-}
+import { isDamageFinding, isLoneFile } from "./summary-text.js";
 
 export interface Step {
   title: string;
@@ -18,17 +13,6 @@ export interface Step {
 }
 
 const MAX_COMMANDS = 5;
-export const SERVER = "--bootstrap-server HOST:9092";
-
-/** A directory may be named anything, but only a legal topic name goes into a command. */
-export function topicFlag(topic: string | null, suffix = ""): string {
-  const name = topic !== null && /^[\w.-]+$/.test(topic) ? topic : "TOPIC";
-  return `--topic${name.startsWith("-") ? "=" : " "}${shellWord(name + suffix)}`;
-}
-
-export function abortCommand(topic: string | null, partition: number | null, firstOffset: bigint): string {
-  return `kafka-transactions ${SERVER} abort ${topicFlag(topic)} --partition ${partition ?? "PARTITION"} --start-offset ${firstOffset}`;
-}
 
 /** The dry run that moves a consumer group past a finding, where that is possible and makes sense. */
 export function skipCommand({ topic, partition }: PartitionReport, finding: Finding): Command | null {
@@ -55,7 +39,7 @@ export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
   const skips = damaged
     .flatMap((partition) =>
       partition.findings
-        .filter(isDamage)
+        .filter(isDamageFinding)
         .slice(0, MAX_COMMANDS)
         .map((finding) => skipCommand(partition, finding)),
     )

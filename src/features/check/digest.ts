@@ -3,11 +3,12 @@
 import { higher, lower } from "../../base/longs.js";
 import { appendOffsets, type Offsets, without } from "../../base/ranges.js";
 import type { Observation } from "../../findings/observation.js";
-import { parsePartitionMetadata } from "../../format/files/text-files.js";
-import type { PartitionFacts, ScannedSegment } from "../../log/partition-facts.js";
+import { METADATA_FILE } from "../../format/files/names.js";
+import { topicIdIn } from "../../format/files/text-files.js";
+import type { ScannedSegment } from "../../log/places.js";
 import { addBlocks, type BlockSums, noBlocks, regrouped, voidOffsets } from "../../scan/totals/block-sums.js";
+import { type PartitionFacts, scannedSegments } from "./facts.js";
 import { showsCompaction } from "./rules/missing-offsets.js";
-import { METADATA_FILE } from "./rules/side-files.js";
 
 export interface Digest {
   topicId: string | null;
@@ -64,7 +65,7 @@ function blocksOf(segments: readonly ScannedSegment[]): BlockSums {
 export function digestOf(facts: PartitionFacts, observations: readonly Observation[]): Digest | null {
   const { side } = facts;
   if (side === undefined || facts.name?.state !== null) return null;
-  const segments = facts.segments.filter((segment) => "scan" in segment);
+  const segments = scannedSegments(facts);
   // A gap may as well be a loss, and then this replica must not be offered as a copy of those offsets.
   const compacted =
     showsCompaction(segments, side) && !observations.some(({ fact }) => fact.code === "missing-segment");
@@ -95,10 +96,8 @@ export function digestOf(facts: PartitionFacts, observations: readonly Observati
       ? []
       : [{ first: lostOffsets.first, last: lostOffsets.last }];
   });
-  const metadata = side.contents.get(METADATA_FILE);
-  const parsed = metadata && parsePartitionMetadata(metadata);
   return {
-    topicId: parsed !== undefined && "topicId" in parsed ? parsed.topicId : null,
+    topicId: topicIdIn(side.contents.get(METADATA_FILE)),
     highWatermark: side.highWatermark,
     held: without(held, [
       ...missing,

@@ -2,9 +2,9 @@
 // series that comes twice, so every series carries its shard. It refuses timestamps too, so the time is a value.
 
 import { sum } from "../../base/collections.js";
-import type { Verdict } from "../../findings/observation.js";
+import { totalLoss } from "../../findings/text.js";
+import type { Verdict } from "../../findings/verdict.js";
 import { allFindings, type Report } from "./report.js";
-import { lossOf } from "./summary-text.js";
 
 export interface CheckRun {
   /** Null when the check failed before it had one. */
@@ -60,7 +60,7 @@ function reportGauges(report: Report): Gauge[] {
     [
       "segscan_lost_offsets",
       "Offsets that cannot be read, less any loss with no known end.",
-      only(Number(lossOf(findings).offsets)),
+      only(Number(totalLoss(findings).offsets)),
     ],
     [
       "segscan_findings",

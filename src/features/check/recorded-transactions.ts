@@ -7,7 +7,8 @@ import {
   parseProducerSnapshot,
   parseTransactionIndex,
 } from "../../format/files/side-indexes.js";
-import type { ScannedSegment, SideFiles } from "../../log/partition-facts.js";
+import type { ScannedSegment } from "../../log/places.js";
+import type { SideFiles } from "./facts.js";
 
 export function hasTransactions({ segments, side }: { segments: readonly ScannedSegment[]; side: SideFiles }): boolean {
   return (

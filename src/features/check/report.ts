@@ -1,23 +1,17 @@
+// The result of a check as the JSON that it prints. Text is rendered from this, and no logic reads it.
+
 import { sum } from "../../base/collections.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
-import { type Observation, type Verdict, verdictFor, worstVerdict } from "../../findings/observation.js";
-import type { PartitionFacts } from "../../log/partition-facts.js";
-import { digestOf } from "./digest.js";
+import type { Verdict } from "../../findings/verdict.js";
 import { encodeDigest } from "./digest-string.js";
-
-/** `batches`: CRCs and headers were verified. `records`: every record was opened too. */
-export type Depth = "batches" | "records";
-
-/** One `.log` file of a partition. */
-export interface SegmentReport {
-  file: string | null;
-  sizeBytes: number;
-  /** How many batches are intact. */
-  batches: number;
-  /** The first and last intact offsets. */
-  firstOffset: bigint | null;
-  lastOffset: bigint | null;
-}
+import {
+  type CheckedPartition,
+  type CheckResult,
+  type Depth,
+  generalObservations,
+  type SegmentReport,
+} from "./result.js";
+import type { Shard } from "./shard.js";
 
 /** A partition directory, or a file that was checked by itself. */
 export interface PartitionReport {
@@ -40,12 +34,6 @@ export interface PartitionReport {
   digest: string | null;
 }
 
-/** One of `count` stable shares of the partitions, counted from 0. */
-export interface Shard {
-  index: number;
-  count: number;
-}
-
 /** What a report covers. */
 export interface Scope {
   /** The machine that holds the files; null in a browser. */
@@ -66,57 +54,47 @@ export interface Report extends Scope {
   partitions: PartitionReport[];
 }
 
-export function verdictOf(findings: readonly Finding[]): Verdict {
-  return worstVerdict(findings.map(({ code, severity }) => verdictFor(code, severity)));
+export function allFindings(report: Report): Finding[] {
+  return [...report.findings, ...report.partitions.flatMap((partition) => partition.findings)];
 }
 
-export function partitionReport(
-  { path, archive }: Pick<PartitionReport, "path" | "archive">,
-  facts: PartitionFacts,
-  observations: readonly Observation[],
-): PartitionReport {
-  const segments = facts.segments
-    .filter((segment) => "scan" in segment)
-    .map(({ file, scan: { sizeBytes, batches, ends } }) => ({
-      file,
-      sizeBytes,
-      batches,
-      firstOffset: ends?.firstOffset ?? null,
-      lastOffset: ends?.lastOffset ?? null,
-    }));
-  const findings = observations.map(findingOf);
-  const digest = digestOf(facts, observations);
+function partitionReport({
+  partition,
+  brokerId,
+  verdict,
+  segments,
+  observations,
+  digest,
+}: CheckedPartition): PartitionReport {
   return {
-    path,
-    archive,
-    topic: facts.name?.topic ?? null,
-    partition: facts.name?.partition ?? null,
-    brokerId: facts.side?.brokerId ?? null,
-    verdict: verdictOf(findings),
+    path: partition.path,
+    archive: partition.archive,
+    topic: partition.name?.topic ?? null,
+    partition: partition.name?.partition ?? null,
+    brokerId,
+    verdict,
     batches: sum(segments, (segment) => segment.batches),
     sizeBytes: sum(segments, (segment) => segment.sizeBytes),
     segments,
-    findings,
+    findings: observations.map(findingOf),
     digest: digest && encodeDigest(digest),
   };
 }
 
-export function wholeReport(
-  scope: Scope,
-  depth: Depth,
-  observations: readonly Observation[],
-  partitions: PartitionReport[],
+export function reportOf(
+  result: CheckResult,
+  { host = null, shard = null }: Partial<Pick<Scope, "host" | "shard">> = {},
 ): Report {
-  const findings = observations.map(findingOf);
-  const verdict = worstVerdict([verdictOf(findings), ...partitions.map((partition) => partition.verdict)]);
-  return { schemaVersion: 1, verdict, depth, ...scope, findings, partitions };
-}
-
-/** That of the partition's last intact batch. */
-export function lastOffsetOf({ segments }: Pick<PartitionReport, "segments">): bigint | null {
-  return segments.findLast(({ lastOffset }) => lastOffset !== null)?.lastOffset ?? null;
-}
-
-export function allFindings(report: Report): Finding[] {
-  return [...report.findings, ...report.partitions.flatMap((partition) => partition.findings)];
+  const { logs, verdict, depth, partitions } = result;
+  return {
+    schemaVersion: 1,
+    verdict,
+    depth,
+    host,
+    paths: [...logs.paths],
+    topics: [...logs.topics],
+    shard,
+    findings: generalObservations(result).map(findingOf),
+    partitions: partitions.map(partitionReport),
+  };
 }

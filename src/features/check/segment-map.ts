@@ -1,5 +1,6 @@
 import type { Finding } from "../../findings/finding.js";
-import type { SegmentReport } from "./report.js";
+import { TRAITS } from "../../findings/traits.js";
+import type { SegmentReport } from "./result.js";
 
 export type RegionKind = "damaged" | "suspect" | "unchecked" | "preallocated";
 
@@ -15,7 +16,7 @@ const PAINT_ORDER: readonly RegionKind[] = ["preallocated", "unchecked", "suspec
 
 function kindOf({ code, severity }: Finding): RegionKind | null {
   if (code === "preallocated-tail") return "preallocated";
-  if (code === "limit-reached" || code === "batch-too-large") return "unchecked";
+  if (TRAITS[code].records === "unread") return "unchecked";
   return severity === "error" ? "damaged" : severity === "warning" ? "suspect" : null;
 }
 

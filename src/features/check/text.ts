@@ -1,19 +1,16 @@
 import { groupBy } from "../../base/collections.js";
 import type { Finding } from "../../findings/finding.js";
-import type { Severity, Verdict } from "../../findings/observation.js";
+import type { Severity } from "../../findings/observation.js";
+import { SEVERITY_STYLES, VERDICT_STYLES, writeFinding } from "../../findings/text.js";
+import { writeCommand } from "../../text/commands.js";
 import { type Style, type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatSize, grouped } from "../../text/units.js";
 import { adviceFor } from "./advice-text.js";
-import { allFindings, type PartitionReport, type Report, type SegmentReport } from "./report.js";
+import { allFindings, type PartitionReport, type Report } from "./report.js";
+import type { SegmentReport } from "./result.js";
 import { mapCells, type RegionKind, regionsOf } from "./segment-map.js";
-import { findingRows, scopeSentence, spanText, unitOf, verdictSentence, worstFirst } from "./summary-text.js";
+import { scopeSentence, unitOf, verdictSentence, worstFirst } from "./summary-text.js";
 
-export const VERDICT_STYLES: Readonly<Record<Verdict, Style>> = {
-  healthy: "green",
-  damaged: "red",
-  incomplete: "yellow",
-};
-const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = { error: "red", warning: "yellow", info: "cyan" };
 const MARKS: Readonly<Record<RegionKind | "intact", readonly [Style, string]>> = {
   intact: ["dim", "="],
   damaged: ["red", "X"],
@@ -24,18 +21,6 @@ const MARKS: Readonly<Record<RegionKind | "intact", readonly [Style, string]>> =
 const MAX_FINDINGS_PER_PARTITION = 20;
 const MAX_PLACES_PER_CODE = 20;
 const MAX_TAILS = 2;
-
-export function writeFinding(out: TerminalText, finding: Finding, indent: string, isRepeat = false): void {
-  const { severity, code, position } = finding;
-  out.line(
-    indent,
-    [SEVERITY_STYLES[severity], `${severity} ${code}`],
-    position === null ? "" : `  ${spanText(finding)}`,
-  );
-  out.paragraph(`${indent}  `, finding.message);
-  for (const [label, text] of findingRows(finding, isRepeat))
-    out.paragraph(`${indent}  ${label.padEnd(10)}`, text, "bold");
-}
 
 function writeMap(out: TerminalText, segment: SegmentReport, findings: readonly Finding[]): void {
   const regions = regionsOf(segment, findings);
@@ -105,10 +90,7 @@ function writeAdvice(out: TerminalText, damaged: readonly PartitionReport[]): vo
   for (const [index, { title, text, commands }] of adviceFor(damaged).entries()) {
     out.line(["bold", `${index + 1}. ${title}`]);
     out.paragraph("   ", text);
-    for (const { note, line } of commands) {
-      if (note !== undefined) out.paragraph("   ", note);
-      out.line("     ", ["cyan", line]);
-    }
+    for (const command of commands) writeCommand(out, "   ", command);
   }
 }
 

@@ -16,7 +16,7 @@ export interface PairWalk {
   absentRecords: [number, number];
 }
 
-export interface Replica {
+export interface ReplicaBatches {
   batches: AsyncIterator<Batch>;
   /** Whether it would hold this offset, were nothing removed by the cleaner or by hand. */
   reaches(offset: bigint): boolean;
@@ -48,9 +48,9 @@ function compareOverlap(a: Batch, b: Batch, absent: [number, number]): Divergenc
   return null;
 }
 
-export async function walkPair(left: Replica, right: Replica): Promise<PairWalk> {
+export async function walkPair(left: ReplicaBatches, right: ReplicaBatches): Promise<PairWalk> {
   const absentRecords: [number, number] = [0, 0];
-  const next = async ({ batches }: Replica): Promise<Batch | undefined> =>
+  const next = async ({ batches }: ReplicaBatches): Promise<Batch | undefined> =>
     (await batches.next()).value as Batch | undefined;
   let [a, b] = [await next(left), await next(right)];
   // A batch that has met another is not counted again as a whole.

@@ -2,18 +2,19 @@
 
 import type { LogRecord } from "../../format/batch/records.js";
 import { METADATA_TOPIC, REMOTE_LOG_TOPIC } from "../../format/files/names.js";
+import type { RecordTable } from "../../format/messages/declare.js";
 import {
+  decodeAnyRecord,
   decodeConsumerField,
-  type InternalDecoder,
   type InternalRecord,
-  internalDecoderFor,
   TRANSACTION_STATES,
+  tableOf,
 } from "../../format/messages/internal-records.js";
 import { messageJson, type Replacer } from "../../format/messages/message-json.js";
 import { decodedOf } from "../../format/messages/plain.js";
 import type { Struct } from "../../format/messages/schema.js";
 
-type Decoded = Extract<InternalRecord, { kind: "value" }>;
+type ValueRecord = Extract<InternalRecord, { kind: "value" }>;
 
 const SEGMENT_STATES = [
   "COPY_SEGMENT_STARTED",
@@ -25,12 +26,12 @@ const DELETE_STATES = ["DELETE_PARTITION_MARKED", "DELETE_PARTITION_STARTED", "D
 
 const problemOf = (record: InternalRecord): string => decodedOf(record).problem ?? "";
 
-function replacerFor({ value }: Decoded): Replacer {
+function replacerFor({ value }: ValueRecord): Replacer {
   return (name, field) => {
     if (name === "transactionStatus") return `"${TRANSACTION_STATES[field as number] ?? field}"`;
     const isConsumerField = value.protocolType === "consumer" && (name === "subscription" || name === "assignment");
     const inner = isConsumerField ? decodeConsumerField(name, field as Uint8Array) : null;
-    return inner && messageJson(inner.schema.fields, inner.value, inner.version);
+    return inner && messageJson(inner.fields, inner.value, inner.version);
   };
 }
 
@@ -54,7 +55,7 @@ function metadataContents(record: InternalRecord, offset: bigint): string {
 }
 
 /** The real tool prints these records as its Java objects describe themselves. */
-function remoteLogText({ type, value }: Decoded): string {
+function remoteLogText({ type, value }: ValueRecord): string {
   const partitionOf = ({ id, name, partition }: Struct): string => `${id}:${name}-${partition}`;
   const segment = value.remoteLogSegmentId as Struct | undefined;
   const custom = value.customMetadata as Uint8Array | null | undefined;
@@ -94,12 +95,12 @@ function remoteLogContents(record: InternalRecord, offset: bigint): string {
 }
 
 export function decodedContentsFor(internalTopic: string): (record: LogRecord) => string {
-  const decode = internalDecoderFor(internalTopic) as InternalDecoder;
+  const table = tableOf(internalTopic) as RecordTable;
   const contentsOf =
     internalTopic === METADATA_TOPIC
       ? metadataContents
       : internalTopic === REMOTE_LOG_TOPIC
         ? remoteLogContents
         : coordinatorContents;
-  return (record) => contentsOf(decode(record), record.offset);
+  return (record) => contentsOf(decodeAnyRecord(table, record), record.offset);
 }

@@ -11,11 +11,12 @@ import {
   TIME_INDEX_ENTRY_BYTES,
   TimeIndex,
 } from "../../format/files/side-indexes.js";
-import { LONE_INPUT } from "../../log/partition-facts.js";
-import { readLog } from "../../log/record-stream.js";
-import { MAX_INDEX_BYTES } from "../../scan/scan-file.js";
+import { intactBatches, logOfSource, readLog } from "../../log/record-stream.js";
+import type { BoundedSource } from "../../storage/byte-source.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
 import { withSource } from "../../storage/input.js";
-import { attempt, readSideFile, type Storage } from "../../storage/storage.js";
+import { readFile } from "../../storage/read-file.js";
+import type { Storage } from "../../storage/storage.js";
 import { abortedLine, producerLine } from "./lines.js";
 import { type DumpLogOptions, type DumpLogSink, SegmentDumper } from "./segment.js";
 
@@ -34,23 +35,21 @@ export interface DumpedFile {
 }
 
 interface Job extends DumpedFile {
-  tree: Storage;
+  storage: Storage;
   options: DumpLogOptions;
   sink: DumpLogSink;
 }
 
-class TooLarge extends Error {
-  readonly code = "EFBIG";
-}
+const bytesOf = ({ storage, path }: Job): Promise<Uint8Array> => readFile(storage, path);
 
-async function bytesOf({ tree, path }: Job): Promise<Uint8Array> {
-  const { bytes, sizeBytes } = await readSideFile(tree, path, MAX_INDEX_BYTES);
-  if (sizeBytes > bytes.length)
-    throw new TooLarge(`it is larger than the ${MAX_INDEX_BYTES} bytes that are read of such a file`);
-  return bytes;
-}
+/** The `.log` file beside an index, or null if it cannot be opened. */
+const openSegment = ({ storage, path }: Job): Promise<BoundedSource | null> =>
+  storage.open(path.replace(/\.\w+$/, ".log")).catch(nullIfUnreadable);
 
-const segmentPathOf = ({ path }: Job): string => path.replace(/\.\w+$/, ".log");
+const notCompared = ({ path }: Job): Complaint => ({
+  message: `${path} was not compared with its .log file, which cannot be read.`,
+  isFatal: false,
+});
 
 /** The real tool stops at the first later entry for the base offset, taking it for padding. */
 function shownEntries(slots: number, offsetOf: (entry: number) => bigint, baseOffset: bigint): number[] {
@@ -78,7 +77,7 @@ async function dumpOffsetIndex(job: Job): Promise<Complaint | undefined> {
       [bytes.length % OFFSET_INDEX_ENTRY_BYTES !== 0, "it ends inside an entry"],
     ]);
   }
-  const log = attempt(() => job.tree.open(segmentPathOf(job)));
+  const log = await openSegment(job);
   const header = new Uint8Array(HEADER_BYTES);
   for (const entry of shownEntries(slots, (at) => index.offsetOf(at), baseOffset)) {
     const [offset, position] = [index.offsetOf(entry), index.positionOf(entry)];
@@ -89,9 +88,7 @@ async function dumpOffsetIndex(job: Job): Promise<Complaint | undefined> {
     if (!options.verifyIndexOnly) sink.write(`offset: ${offset} position: ${position}\n`);
   }
   await log?.close();
-  return log === null
-    ? { message: `${job.path} was not compared with its .log file, which cannot be read.`, isFatal: false }
-    : undefined;
+  return log === null ? notCompared(job) : undefined;
 }
 
 /** For each offset, the first intact batch that reaches it: its last offset and its records' greatest timestamp. */
@@ -99,30 +96,15 @@ async function batchesAt(
   job: Job,
   offsets: readonly bigint[],
 ): Promise<Map<bigint, { lastOffset: bigint; timestamp: bigint }> | null> {
-  const source = attempt(() => job.tree.open(segmentPathOf(job)));
+  const source = await openSegment(job);
   if (source === null) return null;
   const waiting = [...offsets].sort((a, b) => (a > b ? -1 : 1));
   const found = new Map<bigint, { lastOffset: bigint; timestamp: bigint }>();
-  const segment = {
-    file: null,
-    hasIndex: false,
-    baseOffset: job.baseOffset,
-    endOffset: null,
-    position: 0,
-    open: () => source,
-  };
-  for await (const item of readLog(
-    { partition: LONE_INPUT, segments: [segment] },
-    { copy: false, onBadRecords: () => undefined },
-  )) {
-    for (const batch of "batches" in item ? item.batches : []) {
-      while ((waiting.at(-1) ?? batch.lastOffset + 1n) <= batch.lastOffset) {
-        const timestamp = greatestOf(
-          batch.records().map((record) => record.timestamp),
-          -1n,
-        );
-        found.set(waiting.pop() as bigint, { lastOffset: batch.lastOffset, timestamp });
-      }
+  const items = readLog(logOfSource(source, { baseOffset: job.baseOffset, endOffset: null }));
+  for await (const batch of intactBatches(items)) {
+    while ((waiting.at(-1) ?? batch.lastOffset + 1n) <= batch.lastOffset) {
+      const timestamps = batch.records().map((record) => record.timestamp);
+      found.set(waiting.pop() as bigint, { lastOffset: batch.lastOffset, timestamp: greatestOf(timestamps, -1n) });
     }
   }
   return found;
@@ -171,14 +153,12 @@ async function dumpTimeIndex(job: Job): Promise<Complaint | undefined> {
     }
     if (!options.verifyIndexOnly) sink.write(`timestamp: ${timestamp} offset: ${offset}\n`);
   }
-  return batches === null
-    ? { message: `${job.path} was not compared with its .log file, which cannot be read.`, isFatal: false }
-    : undefined;
+  return batches === null ? notCompared(job) : undefined;
 }
 
 async function dumpBatches(job: Job, heading: string | null, baseOffset: bigint | null): Promise<undefined> {
   if (heading !== null) job.sink.write(`${heading}\n`);
-  await withSource(job.tree.open(job.path), (source) =>
+  await withSource(await job.storage.open(job.path), (source) =>
     new SegmentDumper({ ...job, baseOffset }, job.options, job.sink).dump(source),
   );
   return undefined;
@@ -193,12 +173,12 @@ function snapshotHeading(name: string): string | null {
 
 /** Dumps one file, by its suffix. A failure to read it is thrown. */
 export async function dumpLogFile(
-  tree: Storage,
+  storage: Storage,
   file: DumpedFile,
   options: DumpLogOptions,
   sink: DumpLogSink,
 ): Promise<Complaint | undefined> {
-  const job = { ...file, tree, options, sink };
+  const job = { ...file, storage, options, sink };
   sink.write(`Dumping ${sink.guard(file.path)}\n`);
   switch (/\.\w+$/.exec(file.name)?.[0]) {
     case ".log":

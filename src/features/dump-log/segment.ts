@@ -1,16 +1,14 @@
 // kafka-dump-log's reading of a .log file, with the scanner to carry it past damage.
 
 import { HEADER_BYTES, MIN_LENGTH } from "../../../assembly/kafka-format.js";
-import { endOf } from "../../base/span.js";
+import { endOf, type Span } from "../../base/span.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
-import { observe } from "../../findings/observation.js";
+import { isAboutBytes, type Observation, observe } from "../../findings/observation.js";
+import { isTrouble } from "../../findings/verdict.js";
 import { DEFAULT_MAX_BATCH_BYTES, openBatch } from "../../format/batch/open-batch.js";
 import { crcHolds, RawHeader } from "../../format/batch/raw-header.js";
 import { type LogRecord, messageCrcsOf, recordsOf } from "../../format/batch/records.js";
-import { observeDamage } from "../../log/damage-rules.js";
-import { LONE_INPUT } from "../../log/partition-facts.js";
-import { scanEvents } from "../../scan/drive.js";
-import type { Damage } from "../../scan/summary.js";
+import { logOfSource, readLog } from "../../log/record-stream.js";
 import { type BoundedSource, bytesAt } from "../../storage/byte-source.js";
 import { DumpedBatch } from "./lines.js";
 
@@ -50,16 +48,16 @@ export class SegmentDumper {
 
   async dump(whole: BoundedSource): Promise<void> {
     const source = whole.slice(0, this.options.maxBytes ?? undefined);
-    for await (const event of scanEvents(source, { baseOffset: this.file.baseOffset, emit: true, sniff: false })) {
-      if (event.kind === "damage") await this.dumpDamage(source, event.damage);
-      else
-        for (let row = 0; row < event.table.count; row++)
-          this.dumpBatch(new RawHeader(event.table.positionOf(row), event.table.bytesOf(row)), true);
+    const log = logOfSource(source, { baseOffset: this.file.baseOffset, endOffset: null }, this.file.name);
+    for await (const item of readLog(log, { sniff: false })) {
+      if ("batches" in item)
+        for (const { position, bytes } of item.batches) this.dumpBatch(new RawHeader(position, bytes), true);
+      else if (isAboutBytes(item.observation)) await this.dumpDamage(source, item.observation);
     }
   }
 
   /** Prints what still has a header as the real tool would, and accounts for the rest. */
-  private async dumpDamage(source: BoundedSource, damage: Damage): Promise<void> {
+  private async dumpDamage(source: BoundedSource, damage: Observation & Span): Promise<void> {
     const read = async (position: number, sizeBytes: number): Promise<RawHeader> =>
       new RawHeader(position, await bytesAt(source, position, sizeBytes));
     let at = damage.position;
@@ -77,13 +75,7 @@ export class SegmentDumper {
     const where = isAtEnd ? "the end" : `position ${at}`;
     if (at < endOf(damage) && !isCutByUs)
       this.sink.write(`Found ${endOf(damage) - at} invalid bytes at ${where} of ${this.sink.guard(this.file.name)}\n`);
-    const observation = observeDamage(
-      damage,
-      { file: this.file.name, hasIndex: false, baseOffset: this.file.baseOffset, endOffset: null },
-      LONE_INPUT,
-    );
-    if (observation.severity === "error" || observation.fact.code === "batch-too-large")
-      this.sink.report(findingOf(observation), at < endOf(damage));
+    if (isTrouble(damage)) this.sink.report(findingOf(damage), at < endOf(damage));
   }
 
   private dumpBatch(header: RawHeader, isValid: boolean): void {

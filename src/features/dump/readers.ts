@@ -1,18 +1,17 @@
-import { optionalInt64, requireOneOf } from "../../base/arguments.js";
+import { optionalInt64 } from "../../base/arguments.js";
+import { Flattened } from "../../base/flatten.js";
 import { damageErrorOf } from "../../findings/damage-error.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
-import { type Observation, verdictFor } from "../../findings/observation.js";
+import type { Observation } from "../../findings/observation.js";
+import { isTrouble } from "../../findings/verdict.js";
 import type { Batch } from "../../format/batch/batch.js";
 import type { LogRecord } from "../../format/batch/records.js";
-import { type Range, recordsIn, selectBatches } from "../../log/bounds.js";
-import { Flattened } from "../../log/flatten.js";
-import { LONE_INPUT } from "../../log/partition-facts.js";
+import { type Bounds, type Isolation, isCommitted, recordsIn } from "../../log/bounds.js";
+import { rangeOf, type SegmentOptions } from "../../log/places.js";
+import { logOfSource, readLog } from "../../log/record-stream.js";
+import type { LogItem } from "../../log/scan-log.js";
 import { type Input, sourceOf } from "../../storage/input.js";
-import { requireControls, type ScanControls } from "../../storage/options.js";
-import { progressOf, rangeOf, type SegmentOptions } from "../check/check-segment.js";
-
-/** Kafka's `isolation.level`. */
-export type Isolation = "read_uncommitted" | "read_committed";
+import { progressOf, requireControls, type ScanControls } from "../../storage/options.js";
 
 /** Options of {@link readRecords} and {@link readBatches}. Every bound is inclusive. */
 export interface ReadOptions extends ScanControls, SegmentOptions {
@@ -29,14 +28,7 @@ export interface ReadOptions extends ScanControls, SegmentOptions {
   copy?: boolean | undefined;
 }
 
-export function isCommitted(isolation: Isolation | undefined): boolean {
-  return (
-    requireOneOf("isolation", isolation ?? "read_uncommitted", ["read_uncommitted", "read_committed"]) ===
-    "read_committed"
-  );
-}
-
-function boundsOf(options: ReadOptions): Range {
+function boundsOf(options: ReadOptions): Bounds {
   const time = (name: "since" | "until"): bigint | null => {
     const value = options[name];
     return optionalInt64(name, value instanceof Date ? value.getTime() : value);
@@ -52,29 +44,27 @@ function boundsOf(options: ReadOptions): Range {
 function read<Item>(
   input: Input,
   options: ReadOptions,
-  expand: (batch: Batch, range: Range) => readonly Item[],
+  expand: (batch: Batch, bounds: Bounds) => readonly Item[],
 ): AsyncIterableIterator<Item> {
   requireControls(options);
-  const { onFinding, signal, maxBatchBytes, copy } = options;
-  const range = boundsOf(options);
+  const { onFinding, signal, maxBatchBytes, copy = true } = options;
+  const bounds = boundsOf(options);
   const committed = isCommitted(options.isolation);
-  const place = { file: null, hasIndex: false, position: 0, ...rangeOf(options) };
+  const range = rangeOf(options);
   const source = sourceOf(input);
   const report = (observation: Observation): void => {
     if (onFinding !== undefined) onFinding(findingOf(observation));
-    else if (verdictFor(observation.fact.code, observation.severity) !== "healthy") throw damageErrorOf(observation);
+    else if (isTrouble(observation)) throw damageErrorOf(observation);
   };
-  const log = { partition: LONE_INPUT, segments: [{ ...place, open: () => source }] };
-  const selection = {
-    range,
-    committed,
-    report,
-    signal,
-    maxBatchBytes,
-    copy,
-    onPosition: progressOf(options, source.sizeBytes),
+  const batchesOf = (item: LogItem): Batch[] => {
+    if ("batches" in item) return item.batches;
+    report(item.observation);
+    return [];
   };
-  return new Flattened(selectBatches(log, selection), (batch) => expand(batch, range), signal, source.borrow());
+  const onPosition = progressOf(options, source.sizeBytes);
+  const selection = { bounds, committed, signal, maxBatchBytes, copy, onPosition, onBadRecords: report };
+  const items = readLog(logOfSource(source, range), selection);
+  return new Flattened(items, batchesOf, (batch) => expand(batch, bounds), signal, source.borrow());
 }
 
 /**
@@ -90,5 +80,5 @@ export function readBatches(input: Input, options: ReadOptions = {}): AsyncItera
  * Leaving the loop, in any way, releases the input's file or stream.
  */
 export function readRecords(input: Input, options: ReadOptions = {}): AsyncIterableIterator<LogRecord> {
-  return read(input, options, (batch, range) => (batch.control ? [] : recordsIn(batch, range)));
+  return read(input, options, (batch, bounds) => (batch.control ? [] : recordsIn(batch, bounds)));
 }

@@ -1,5 +1,5 @@
 // What the error lines of brokers and clients usually mean. The patterns are fragments of their messages.
-import type { FindingCode } from "../../findings/observation.js";
+import type { FindingCode } from "../../findings/facts.js";
 
 export interface Diagnosis {
   causes: string[];

@@ -1,14 +1,14 @@
-import type { Finding } from "../../findings/finding.js";
+import type { Placement } from "../../findings/observation.js";
 import type { Location, SegmentBrowser } from "./segment-browser.js";
 
 /** What a user asked to see. */
 export type Focus = { position: number } | { offset: bigint };
 
-export interface Spot {
+export interface Spot<Found extends Placement = Placement> {
   /** Where its batch, or its damaged span, starts. */
   start: number;
   position: number;
-  finding: Finding | undefined;
+  finding: Found | undefined;
   /** The intact batch that holds it, or else the next one. */
   next: Location | null;
   isIntact: boolean;
@@ -17,18 +17,18 @@ export interface Spot {
   isLost: boolean;
 }
 
-const spans = ({ position, sizeBytes }: Finding, at: number): boolean =>
+const spans = ({ position, sizeBytes }: Placement, at: number): boolean =>
   position !== null && at >= position && at < position + (sizeBytes ?? 0);
-const loses = ({ lostOffsets: lost }: Finding, offset: bigint): boolean =>
+const loses = ({ lostOffsets: lost }: Placement, offset: bigint): boolean =>
   lost !== null && offset >= (lost.first ?? 0n) && offset <= (lost.last ?? offset);
 
 /** @param findings Those about this segment. */
-export async function locate(
+export async function locate<Found extends Placement>(
   browser: SegmentBrowser,
-  findings: readonly Finding[],
+  findings: readonly Found[],
   focus: Focus,
   sizeBytes: number,
-): Promise<Spot> {
+): Promise<Spot<Found>> {
   const record = "offset" in focus ? await browser.atOffset(focus.offset) : null;
   const loss = "offset" in focus ? findings.find((finding) => loses(finding, focus.offset)) : undefined;
   const position =

@@ -7,8 +7,7 @@ import { contentsText, fieldText, timeText } from "../../format/batch/record-tex
 import type { LogRecord } from "../../format/batch/records.js";
 import type { ShownRecord } from "../../format/messages/plain.js";
 import { decodeRecordBytes } from "../../log/decode-batches.js";
-import { LONE_INPUT } from "../../log/partition-facts.js";
-import { readLog } from "../../log/record-stream.js";
+import { logOfSource, readLog } from "../../log/record-stream.js";
 import type { SegmentRange } from "../../scan/order/order-conflict.js";
 import { type BoundedSource, bytesAt } from "../../storage/byte-source.js";
 import { printable } from "../../text/escape.js";
@@ -110,11 +109,7 @@ export class SegmentBrowser {
   static async open(source: BoundedSource, range: SegmentRange): Promise<SegmentBrowser> {
     const pages: Page[] = [];
     const seen = new StatisticsCollector();
-    const segment = { ...range, file: null, hasIndex: false, position: 0, open: () => source };
-    for await (const item of readLog(
-      { partition: LONE_INPUT, segments: [segment] },
-      { copy: false, onBadRecords: () => undefined },
-    )) {
+    for await (const item of readLog(logOfSource(source, range))) {
       for (const batch of "batches" in item ? item.batches : []) {
         const { position, lastOffset } = batch;
         const [page, end] = [pages.at(-1), position + batch.sizeBytes];

@@ -1,19 +1,21 @@
-import { FINDINGS } from "../../findings/finding.js";
-import type { FindingCode } from "../../findings/observation.js";
+import type { FindingCode } from "../../findings/facts.js";
+import { findingOf, WORDING } from "../../findings/finding.js";
+import { writeFinding } from "../../findings/text.js";
 import type { BatchAnatomy } from "../../format/batch/fields.js";
 import type { TerminalText } from "../../text/terminal.js";
 import type { Diagnosis } from "./error-lines.js";
+import { type ExplainedBytes, FIELD_PREVIEW_BYTES } from "./explain-bytes.js";
 import { asciiOf, fieldValueText, hexByte } from "./field-text.js";
+import { absenceOf } from "./locate.js";
 
-export const FIELD_PREVIEW_BYTES = 8;
 const LINE_BYTES = 16;
 
 export function isFindingCode(text: string): text is FindingCode {
-  return Object.hasOwn(FINDINGS, text);
+  return Object.hasOwn(WORDING, text);
 }
 
 export function writeCode(out: TerminalText, code: FindingCode): void {
-  const { meaning, cause, broker } = FINDINGS[code];
+  const { meaning, cause, broker } = WORDING[code];
   out.line(["bold", code]);
   out.paragraph("  ", meaning.replaceAll("`", ""));
   if (typeof cause === "string") out.paragraph("  Cause   ", cause, "bold");
@@ -29,7 +31,7 @@ export function writeDiagnosis(out: TerminalText, { causes, codes, command }: Di
 }
 
 /** @param previews The first bytes of each field, by its position. */
-export function writeAnatomy(
+function writeAnatomy(
   out: TerminalText,
   anatomy: BatchAnatomy,
   previews: ReadonlyMap<number, Uint8Array>,
@@ -52,7 +54,7 @@ export function writeAnatomy(
   }
 }
 
-export function writeHex(out: TerminalText, position: number, bytes: Uint8Array): void {
+function writeHex(out: TerminalText, position: number, bytes: Uint8Array): void {
   for (let at = 0; at < bytes.length; at += LINE_BYTES) {
     const line = [...bytes.subarray(at, at + LINE_BYTES)];
     out.line(
@@ -65,4 +67,18 @@ export function writeHex(out: TerminalText, position: number, bytes: Uint8Array)
       ["dim", line.map(asciiOf).join("")],
     );
   }
+}
+
+export function writeBytes(
+  out: TerminalText,
+  { path, focus, spot, position, anatomy, previews, bytes }: ExplainedBytes,
+): void {
+  const absence = absenceOf(focus, spot);
+  out.line(["bold", path]);
+  if (absence !== null) out.line(absence);
+  if (spot.finding !== undefined) writeFinding(out, findingOf(spot.finding), "");
+  out.line();
+  writeAnatomy(out, anatomy, previews, position);
+  out.line();
+  writeHex(out, position, bytes);
 }

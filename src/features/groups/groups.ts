@@ -1,207 +1,117 @@
-// Replays every partition of `__consumer_offsets` under some paths.
+// The consumer groups in some logs, with their offsets and their lag.
 
-import { groupBy } from "../../base/collections.js";
-import { type Finding, findingOf } from "../../findings/finding.js";
-import {
-  type FindingCode,
-  type Observation,
-  showsAbsence,
-  type Verdict,
-  verdictFor,
-  worstVerdict,
-} from "../../findings/observation.js";
-import { baseOffsetInName, OFFSETS_TOPIC } from "../../format/files/names.js";
-import { discover, type Target } from "../../log/discover.js";
-import { LogDirectories } from "../../log/log-directory.js";
-import { MetadataIndex } from "../../state/cluster-topics.js";
-import { replayShard } from "../../state/replay-log.js";
-import type { ReplayOptions, ShardReplay } from "../../state/shard-replay.js";
+import { ascending } from "../../base/collections.js";
+import { mapConcurrently } from "../../base/tasks.js";
+import { findingOf } from "../../findings/finding.js";
+import { worstVerdict } from "../../findings/verdict.js";
+import { OFFSETS_TOPIC } from "../../format/files/names.js";
+import { type Logs, nothingToRead } from "../../log/open-logs.js";
+import type { Partition } from "../../log/partition.js";
+import { ClusterTopics, type Topics } from "../../state/cluster-metadata.js";
+import type { ReplayOptions } from "../../state/shard-replay.js";
 import { absentShards, DEFAULT_SHARDS, inferShardCount, shardOf } from "../../state/shards.js";
-import type { Storage } from "../../storage/storage.js";
-import { checkTree, requireTargets, type TreeOptions } from "../check/check-logs.js";
-import { lastOffsetOf, type PartitionReport } from "../check/report.js";
+import { type CheckLogsOptions, checkPartitions } from "../check/check-logs.js";
 import { LogEnds } from "./log-ends.js";
-import type { CoordinatorShard, GroupOffset, GroupReport, GroupsReport, ShardState } from "./result.js";
+import { longestReplicas, type ReplayedShard, replayShard } from "./replay-shards.js";
+import type { CoordinatorShard, GroupReport, GroupsReport } from "./result.js";
 import { encountersOf } from "./skip-damage.js";
 
-export interface GroupsOptions extends TreeOptions, Omit<ReplayOptions, "logStartOffset"> {
+export interface GroupsOptions extends CheckLogsOptions, Omit<ReplayOptions, "logStartOffset"> {
   /** If any are given, other groups are left out. */
   groups?: readonly string[] | undefined;
   skipDamage?: boolean | undefined;
 }
 
-/** A coordinator checks no CRC, but it cannot get past these. */
-const UNLOADABLE: readonly FindingCode[] = ["replay-failure", "bad-records", "bad-compression", "bad-magic"];
-const STATES: readonly ShardState[] = ["loaded", "gap", "failed"];
+type ShardLayout = Pick<GroupsReport, "shardCount" | "isShardCountGuessed" | "absentShards">;
 
-function stateOf(findings: readonly Finding[], skipped: readonly Observation[], isPartial: boolean): ShardState {
-  // It follows lengths, so it stops at zeros and foreign bytes unless the lengths lead through them.
-  const breaksLengths = ({ code, details }: Finding): boolean =>
-    ["zero-hole", "foreign-bytes"].includes(code) && details.batches === null;
-  if (findings.some((finding) => UNLOADABLE.includes(finding.code) || breaksLengths(finding))) return "failed";
-  return isPartial || skipped.length > 0 || findings.some(({ code }) => showsAbsence(code)) ? "gap" : "loaded";
+/** A directory that has been renamed or set aside counts only if it was named itself. */
+function isShard({ name, isGiven }: Partition): boolean {
+  return name === null ? isGiven : name.topic === OFFSETS_TOPIC && (name.state === null || isGiven);
 }
 
-function groupsOf(replay: ShardReplay, { partition: shard, state: shardState }: CoordinatorShard): GroupReport[] {
-  const entries = groupBy(replay.committed(), ({ group }) => group);
-  const ids = new Set([...replay.groups.groups.keys(), ...entries.keys()]);
-  return Array.from(ids, (id) => {
-    const { kind = null, protocolType = "", members = [] } = replay.groups.groups.get(id) ?? {};
-    const offsets = (entries.get(id) ?? []).map(({ topic, partition, value, isDeleted }) => {
-      const { offset, leaderEpoch = -1, metadata, commitTimestamp } = value;
-      return {
-        topic,
-        partition,
-        offset,
-        leaderEpoch,
-        metadata,
-        commitTimestamp,
-        isExpired: isDeleted,
-        logEndOffset: null,
-        lag: null,
-      } as GroupOffset;
-    });
-    offsets.sort((a, b) => (a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1));
-    return {
-      id,
-      kind,
-      protocolType,
-      shard,
-      shardState,
-      members: Array.from(members.values(), ({ epoch: _, held: __, ...member }) => member),
-      offsets,
-    };
-  });
-}
-
-/** One replica of each shard. A shorter one would give stale offsets however sound it is. */
-function longest<T extends { shard: CoordinatorShard }>(replayed: readonly T[]): T[] {
-  const order = ({ shard: a }: T, { shard: b }: T): number =>
-    Number((b.logEndOffset ?? 0n) - (a.logEndOffset ?? 0n)) || STATES.indexOf(a.state) - STATES.indexOf(b.state);
-  return Array.from(
-    groupBy(replayed, ({ shard }) => shard.partition ?? shard.path).values(),
-    (replicas) => replicas.toSorted(order)[0] as T,
-  );
-}
-
-function verdictOfShard({ state, findings }: CoordinatorShard): Verdict {
-  const verdict = worstVerdict(findings.map(({ code, severity }) => verdictFor(code, severity)));
-  return state === "loaded" ? "healthy" : verdict === "healthy" ? "incomplete" : verdict;
-}
-
-export async function replayGroups(
-  tree: Storage,
-  paths: readonly string[],
-  options: GroupsOptions = {},
-): Promise<GroupsReport> {
-  const discovery = discover(tree, paths);
-  const isShard = ({ name, path }: Target): boolean =>
-    name === null
-      ? paths.includes(path)
-      : name.topic === OFFSETS_TOPIC && (name.state === null || paths.includes(path));
-  const targets = discovery.targets.filter(isShard);
-  requireTargets(
-    { ...discovery, targets },
-    `No partition of ${OFFSETS_TOPIC} could be read under ${paths.join(", ")}, so nothing is known of any group.`,
-  );
-  const context = { ...options, tree, logDirectories: new LogDirectories(tree) };
-  const checked = await checkTree(
-    tree,
-    targets.map(({ path }) => path),
-    options,
-  );
-  const reports = new Map(checked.partitions.map((partition) => [partition.path, partition]));
-
-  const replayed: { shard: CoordinatorShard; groups: GroupReport[] }[] = [];
-  for (const target of targets) {
-    const { findings: found, segments } = reports.get(target.path) as PartitionReport;
-    const { replay, skipped, failures } = await replayShard(context, target, options);
-    const unopened = skipped.filter(
-      ({ file, position }) => !found.some((known) => known.file === file && known.position === position),
-    );
-    const findings = [
-      ...found.filter(({ severity }) => severity !== "info"),
-      ...[...unopened, ...failures].map(findingOf),
-    ];
-    const last = lastOffsetOf({ segments });
-    const shard = {
-      partition: target.name?.partition ?? null,
-      path: target.path,
-      state: stateOf(findings, skipped, await isPartialCopy(context.logDirectories, target, segments)),
-      isUsed: false,
-      logEndOffset: last === null ? null : last + 1n,
-      findings,
-    };
-    replayed.push({ shard, groups: groupsOf(replay, shard) });
-  }
-  const used = longest(replayed);
-  for (const { shard } of used) shard.isUsed = true;
-
-  const byShard = new Map(
-    used.flatMap(({ shard, groups }) =>
-      shard.partition === null ? [] : [[shard.partition, groups.map(({ id }) => id)] as const],
-    ),
-  );
-  const topics = await new MetadataIndex(context, discovery.targets).topicsFor(targets[0] as Target);
-  const shardCount = topics?.get(OFFSETS_TOPIC)?.partitions ?? (byShard.size === 0 ? null : inferShardCount(byShard));
-  const isShardCountGuessed = !topics?.has(OFFSETS_TOPIC) && shardCount !== DEFAULT_SHARDS;
-  const wanted = new Set(options.groups);
-  const groups = used
-    .flatMap((found) => found.groups)
-    .filter(({ id }) => wanted.size === 0 || wanted.has(id))
-    .sort((a, b) => (a.id < b.id ? -1 : 1));
-  const atHand = new LogEnds(context, discovery.targets);
-  await addLag(groups, atHand, topics === null ? [] : [...topics.values()]);
-  for (const { id } of groups) wanted.delete(id);
-  const notFound = Array.from(wanted, (id) => {
-    const shard = shardCount === null || isShardCountGuessed ? null : shardOf(id, shardCount);
-    return { id, shard, isShardAbsent: shard === null || !byShard.has(shard) };
-  });
-  const { encounters, unchecked = [] } = options.skipDamage ? await encountersOf(groups, atHand, options) : {};
-  const findings = [...discovery.observations.map(findingOf), ...unchecked];
-  const isIncomplete = notFound.length > 0 || findings.length > 0;
+function layoutOf(used: readonly ReplayedShard[], topics: Topics | null): ShardLayout {
+  const idsByShard = new Map<number, string[]>();
+  for (const { partition, groups } of used)
+    if (partition.name !== null)
+      idsByShard.set(
+        partition.name.partition,
+        groups.map(({ id }) => id),
+      );
+  const recorded = topics?.get(OFFSETS_TOPIC)?.partitions;
+  const shardCount = recorded ?? inferShardCount(idsByShard);
   return {
-    schemaVersion: 1,
-    verdict: worstVerdict([
-      ...replayed.map(({ shard }) => verdictOfShard(shard)),
-      isIncomplete ? "incomplete" : "healthy",
-    ]),
     shardCount,
-    isShardCountGuessed,
-    absentShards: absentShards(byShard, shardCount),
-    notFound,
-    findings,
-    shards: replayed.map(({ shard }) => shard),
-    groups,
-    ...(encounters && { encounters }),
+    isShardCountGuessed: recorded === undefined && shardCount !== DEFAULT_SHARDS,
+    absentShards: absentShards(idsByShard, shardCount),
   };
 }
 
-/** Compaction keeps the name of a log's first segment, so one that starts late has lost its start. */
-async function isPartialCopy(
-  logDirectories: LogDirectories,
-  target: Target,
-  segments: PartitionReport["segments"],
-): Promise<boolean> {
-  const { logStartOffset, isWholeCopy } = await logDirectories.evidenceFor(target);
-  return (
-    target.file !== null || (!isWholeCopy && (baseOffsetInName(segments[0]?.file ?? "") ?? 0n) > (logStartOffset ?? 0n))
-  );
+function whereItWouldBe(id: string, layout: ShardLayout): GroupsReport["notFound"][number] {
+  const shard = layout.shardCount === null || layout.isShardCountGuessed ? null : shardOf(id, layout.shardCount);
+  return { id, shard, isShardAbsent: shard === null || layout.absentShards.includes(shard) };
 }
 
 /** Also names the topics that members know only by id. */
-async function addLag(
-  groups: readonly GroupReport[],
-  atHand: LogEnds,
-  topics: readonly { id: string; name: string }[],
-): Promise<void> {
-  const names = new Map<string | null, string>(topics.map(({ id, name }) => [id, name]));
+async function addLag(groups: readonly GroupReport[], logEnds: LogEnds, topics: Topics | null): Promise<void> {
+  const names = new Map<string | null, string>(Array.from(topics?.values() ?? [], ({ id, name }) => [id, name]));
   for (const group of groups) {
     for (const entry of group.offsets) {
-      entry.logEndOffset = await atHand.logEndOf(entry);
+      entry.logEndOffset = await logEnds.of(entry);
       entry.lag = entry.logEndOffset === null || entry.offset < 0n ? null : entry.logEndOffset - entry.offset;
     }
     for (const assigned of group.members.flatMap(({ assignment }) => assignment))
       assigned.topic ??= names.get(assigned.topicId) ?? null;
   }
+}
+
+function shardReport(
+  { partition: { name, path }, state, logEndOffset, observations }: ReplayedShard,
+  isUsed: boolean,
+): CoordinatorShard {
+  return {
+    partition: name?.partition ?? null,
+    path,
+    state,
+    isUsed,
+    logEndOffset,
+    findings: observations.map(findingOf),
+  };
+}
+
+export async function replayGroups(logs: Logs, options: GroupsOptions = {}): Promise<GroupsReport> {
+  const partitions = logs.partitions.filter(isShard);
+  if (partitions[0] === undefined)
+    throw nothingToRead(
+      logs,
+      `No partition of ${OFFSETS_TOPIC} could be read under ${logs.paths.join(", ")}, so nothing is known of any group.`,
+    );
+  const replayed = await mapConcurrently(await checkPartitions(partitions, options), 1, (checked) =>
+    replayShard(checked, options),
+  );
+  const used = longestReplicas(replayed);
+  const topics = await new ClusterTopics(options).of(partitions[0]);
+  const layout = layoutOf(used, topics);
+
+  const wanted = new Set(options.groups);
+  const groups = used
+    .flatMap((shard) => shard.groups)
+    .filter(({ id }) => wanted.size === 0 || wanted.has(id))
+    .sort((a, b) => ascending(a.id, b.id));
+  const notFound = [...wanted].filter((id) => !groups.some((group) => group.id === id));
+  const logEnds = new LogEnds(logs, options);
+  await addLag(groups, logEnds, topics);
+  const { encounters, unchecked = [] } = options.skipDamage ? await encountersOf(groups, logEnds, options) : {};
+
+  const unread = [...logs.unread, ...unchecked];
+  const isIncomplete = notFound.length > 0 || unread.length > 0;
+  return {
+    schemaVersion: 1,
+    verdict: worstVerdict([...replayed.map(({ verdict }) => verdict), isIncomplete ? "incomplete" : "healthy"]),
+    ...layout,
+    notFound: notFound.map((id) => whereItWouldBe(id, layout)),
+    findings: unread.map(findingOf),
+    shards: replayed.map((shard) => shardReport(shard, used.includes(shard))),
+    groups,
+    ...(encounters && { encounters }),
+  };
 }

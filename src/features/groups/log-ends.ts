@@ -1,58 +1,64 @@
+// The end offsets of the partitions that groups consume, for their lag.
+
 import { groupBy } from "../../base/collections.js";
-import { greatestOf } from "../../base/longs.js";
-import type { Target } from "../../log/discover.js";
-import { listTarget } from "../../log/partition.js";
-import { type ReplayContext, replayLog } from "../../state/replay-log.js";
-import { attempt } from "../../storage/storage.js";
+import { greatestOf, MAX_INT64 } from "../../base/longs.js";
+import { mapConcurrently } from "../../base/tasks.js";
+import { type PartitionName, partitionKey } from "../../format/files/names.js";
+import { NO_BOUNDS } from "../../log/bounds.js";
+import type { Logs } from "../../log/open-logs.js";
+import { isServed, listFiles, type Partition } from "../../log/partition.js";
+import { readLog } from "../../log/record-stream.js";
+import { logOfPartition } from "../../log/seek.js";
+import { replayLog } from "../../state/replay-log.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
+import type { ReadControls } from "../../storage/options.js";
 
-type Named = { topic: string; partition: number };
+type TopicPartition = Pick<PartitionName, "topic" | "partition">;
 
-/** Above any offset, so that a reading starts at the last index entry. */
-const THE_END = 2n ** 63n - 1n;
-
-const keyOf = (name: Named | null): string => `${name?.topic}-${name?.partition}`;
-
-/** The partition directories under a command's paths, by name. */
 export class LogEnds {
-  private readonly targets: Map<string, Target[]>;
+  private readonly replicas: Map<string, Partition[]>;
   private readonly ends = new Map<string, bigint | null>();
 
   constructor(
-    readonly context: ReplayContext,
-    targets: readonly Target[],
+    { partitions }: Logs,
+    private readonly controls: ReadControls,
   ) {
-    const served = targets.filter(({ name, file }) => name?.state === null && file === null);
-    this.targets = groupBy(served, ({ name }) => keyOf(name));
+    this.replicas = groupBy(partitions.filter(isServed), ({ name }) => partitionKey(name as PartitionName));
   }
 
-  replicasOf(name: Named): Target[] {
-    return this.targets.get(keyOf(name)) ?? [];
+  replicasOf(name: TopicPartition): Partition[] {
+    return this.replicas.get(partitionKey(name)) ?? [];
+  }
+
+  /** The highest of any replica. Only the end of each is read. */
+  async of(name: TopicPartition): Promise<bigint | null> {
+    const key = partitionKey(name);
+    if (!this.ends.has(key)) {
+      const ends = await mapConcurrently(this.replicasOf(name), 1, (replica) =>
+        this.endOf(replica).catch(nullIfUnreadable),
+      );
+      const known = ends.filter((end) => end !== null);
+      this.ends.set(key, known.length === 0 ? null : greatestOf(known, 0n));
+    }
+    return this.ends.get(key) ?? null;
   }
 
   /** Null if its last bytes cannot be read. */
-  private async endOf(target: Target): Promise<bigint | null> {
-    const baseOffset = attempt(() => listTarget(this.context.tree, target))?.segments.at(-1)?.baseOffset ?? null;
-    if (baseOffset === null) return null;
-    // After a crash the last index entry can lie past the last batch.
-    for (const from of [THE_END, baseOffset]) {
+  private async endOf(partition: Partition): Promise<bigint | null> {
+    const { signal, maxBatchBytes } = this.controls;
+    const baseOffset = (await listFiles(partition)).segments.at(-1)?.baseOffset ?? null;
+    if (baseOffset === null || partition.mayLackFiles) return null;
+    // First from the last index entry. After a crash that can lie past the last batch.
+    for (const fromOffset of [MAX_INT64, baseOffset]) {
       let end = null as bigint | null;
-      const skipped = await replayLog(this.context, target, ({ lastOffset }) => (end = lastOffset + 1n), from);
+      const log = await logOfPartition(partition, { ...NO_BOUNDS, fromOffset });
+      const skipped = await replayLog(
+        readLog(log, { signal, maxBatchBytes }),
+        ({ lastOffset }) => (end = lastOffset + 1n),
+      );
       if (skipped.some(({ resumeOffset }) => resumeOffset === null || end === null || resumeOffset >= end)) return null;
       if (end !== null) return end;
     }
     return baseOffset;
-  }
-
-  /** The highest of any replica. Only the end of each is read. */
-  async logEndOf(name: Named): Promise<bigint | null> {
-    if (this.ends.has(keyOf(name))) return this.ends.get(keyOf(name)) ?? null;
-    const ends: bigint[] = [];
-    for (const target of this.replicasOf(name)) {
-      const end = await this.endOf(target);
-      if (end !== null) ends.push(end);
-    }
-    const end = ends.length === 0 ? null : greatestOf(ends, 0n);
-    this.ends.set(keyOf(name), end);
-    return end;
   }
 }

@@ -1,8 +1,8 @@
 // The CSV that `kafka-consumer-groups --reset-offsets --from-file` takes, and what to say beside it.
 
+import { SERVER } from "../../text/commands.js";
 import { shellWord } from "../../text/escape.js";
 import { counted } from "../../text/units.js";
-import { SERVER } from "../check/advice-text.js";
 import type { Encounter, GroupsReport } from "./result.js";
 import { shardSentence, unknownSentences } from "./text.js";
 

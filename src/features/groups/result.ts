@@ -1,7 +1,7 @@
 // The result of `segscan groups`. `--json` prints it, with each bigint as a decimal string.
 
 import type { Finding } from "../../findings/finding.js";
-import type { Verdict } from "../../findings/observation.js";
+import type { Verdict } from "../../findings/verdict.js";
 import type { GroupKind, TopicPartitions } from "../../state/groups.js";
 
 /**

@@ -1,25 +1,26 @@
 // Finds the groups that are stuck at damage, or have yet to reach it.
 
-import type { Finding } from "../../findings/finding.js";
-import { verdictFor } from "../../findings/observation.js";
-import { checkTree, type TreeOptions } from "../check/check-logs.js";
-import type { PartitionReport } from "../check/report.js";
-import { isDamage } from "../check/summary-text.js";
+import { groupBy } from "../../base/collections.js";
+import type { Observation } from "../../findings/observation.js";
+import { isDamagedSpan, isUnread } from "../../findings/verdict.js";
+import { type PartitionName, partitionKey } from "../../format/files/names.js";
+import { type CheckLogsOptions, checkPartitions } from "../check/check-logs.js";
+import type { CheckedPartition } from "../check/result.js";
 import type { LogEnds } from "./log-ends.js";
 import type { Encounter, GroupOffset, GroupReport } from "./result.js";
 
 /** The offsets at which a consumer of one replica is stuck: from the damage up to where a broker can serve again. */
-function obstaclesIn({ findings }: PartitionReport): { from: bigint; to: bigint | null }[] {
-  return findings.filter(isDamage).flatMap(({ lostOffsets, resumeOffset, seekOffset, details }) => {
+function obstaclesIn({ observations }: CheckedPartition): { from: bigint; to: bigint | null }[] {
+  return observations.filter(isDamagedSpan).flatMap(({ lostOffsets, resumeOffset, seekOffset }) => {
     const from = lostOffsets?.first ?? resumeOffset;
-    return from === null || !("batches" in details) ? [] : { from, to: seekOffset };
+    return from === null ? [] : { from, to: seekOffset };
   });
 }
 
 function encounterOf(
   group: string,
   { topic, partition, offset }: GroupOffset,
-  replicas: readonly PartitionReport[],
+  replicas: readonly CheckedPartition[],
 ): Encounter[] {
   const obstacles = replicas.flatMap(obstaclesIn).sort((a, b) => Number(a.from - b.from));
   const ahead = obstacles.filter(({ to }) => to === null || to > offset);
@@ -31,35 +32,26 @@ function encounterOf(
     if (seekOffset !== null && next.from <= seekOffset && (next.to === null || next.to > seekOffset))
       seekOffset = next.to;
   const outcome = offset < first.from ? "before" : seekOffset === null ? "no-way-past" : "moved";
-  const intactReplica = replicas.find(({ verdict }) => verdict === "healthy")?.path ?? null;
+  const intactReplica = replicas.find(({ verdict }) => verdict === "healthy")?.partition.path ?? null;
   return [{ group, topic, partition, offset, outcome, damagedFrom: first.from, seekOffset, intactReplica }];
 }
 
-/** Checks, deeply, every partition at hand for which a group has an offset. */
+/** Checks, deeply, every partition in the logs for which a group has an offset. */
 export async function encountersOf(
   groups: readonly GroupReport[],
-  atHand: LogEnds,
-  options: TreeOptions,
-): Promise<{ encounters: Encounter[]; unchecked: Finding[] }> {
-  const paths = new Set(
-    groups.flatMap(({ offsets }) => offsets.flatMap((entry) => atHand.replicasOf(entry).map(({ path }) => path))),
-  );
-  const { partitions = [] } =
-    paths.size === 0 ? {} : await checkTree(atHand.context.tree, [...paths], { ...options, deep: true });
-  const reports = new Map(partitions.map((report) => [report.path, report]));
+  logEnds: LogEnds,
+  options: CheckLogsOptions,
+): Promise<{ encounters: Encounter[]; unchecked: Observation[] }> {
+  const consumed = new Set(groups.flatMap(({ offsets }) => offsets.flatMap((entry) => logEnds.replicasOf(entry))));
+  const checked = await checkPartitions([...consumed], { ...options, deep: true });
+  const replicas = groupBy(checked, ({ partition }) => partitionKey(partition.name as PartitionName));
   const encounters = groups.flatMap(({ id, offsets }) =>
-    offsets.flatMap((entry) =>
-      encounterOf(
-        id,
-        entry,
-        atHand.replicasOf(entry).flatMap(({ path }) => reports.get(path) ?? []),
-      ),
-    ),
+    offsets.flatMap((entry) => encounterOf(id, entry, replicas.get(partitionKey(entry)) ?? [])),
   );
-  const unchecked = partitions.flatMap(({ path, findings }) =>
-    findings
-      .filter(({ code, severity }) => verdictFor(code, severity) === "incomplete")
-      .map((finding) => ({ ...finding, file: atHand.context.tree.join(path, finding.file ?? "") })),
+  const unchecked = checked.flatMap(({ partition: { storage, path }, observations }) =>
+    observations
+      .filter(isUnread)
+      .map((observation) => ({ ...observation, file: storage.join(path, observation.file ?? "") })),
   );
   return { encounters, unchecked };
 }

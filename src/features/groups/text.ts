@@ -1,8 +1,9 @@
 // Groups for a person.
+
+import { VERDICT_STYLES, writeFinding } from "../../findings/text.js";
 import { OFFSETS_TOPIC } from "../../format/files/names.js";
 import { type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatTime, numberList } from "../../text/units.js";
-import { VERDICT_STYLES, writeFinding } from "../check/text.js";
 import type { CoordinatorShard, GroupReport, GroupsReport } from "./result.js";
 
 const SHARD_SENTENCES = {

@@ -4,7 +4,7 @@ import { higher, lower } from "../../base/longs.js";
 import { type OffsetRange, type Offsets, within, without } from "../../base/ranges.js";
 import { type Digest, wholeOffsets } from "../check/digest.js";
 import { divergenceOf } from "./divergence.js";
-import { isFields, isOffset, type StoredFinding, type StoredPartition } from "./stored-report.js";
+import { lackedBy, type StoredPartition } from "./stored-report.js";
 
 export interface Replica extends StoredPartition {
   host: string | null;
@@ -32,16 +32,6 @@ export interface Loss extends Place {
 }
 
 export const placeOf = ({ host, brokerId, path }: Replica): Place => ({ host, brokerId, path });
-const offsetOf = (text: unknown): bigint | null => (isOffset(text) ? BigInt(text) : null);
-
-/** What a finding shows to be unreadable, or absent though no byte is damaged. */
-export function lackedBy({ code, lostOffsets, details }: StoredFinding): OffsetRange | null {
-  if (lostOffsets !== null) return { first: offsetOf(lostOffsets.first), last: offsetOf(lostOffsets.last) };
-  if (!isFields(details)) return null;
-  if (code === "offset-gap") return { first: offsetOf(details.firstOffset), last: offsetOf(details.lastOffset) };
-  const end = code === "log-too-short" ? offsetOf(details.recordedOffset) : null;
-  return end === null ? null : { first: offsetOf(details.logEndOffset), last: end - 1n };
-}
 
 export function lossesOf({ replica, digest: own }: KnownReplica, known: readonly KnownReplica[]): Loss[] {
   const donors = known

@@ -1,10 +1,12 @@
 // One report from those of many hosts and shards.
 
-import { ascending } from "../../base/collections.js";
+import { ascending, groupBy } from "../../base/collections.js";
+import type { Fact } from "../../findings/facts.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
-import { type Fact, observe, type Verdict, worstVerdict } from "../../findings/observation.js";
+import { type Observation, observe } from "../../findings/observation.js";
+import { type Verdict, verdictOf, worstVerdict } from "../../findings/verdict.js";
 import type { Assignment } from "../../format/files/topic-description.js";
-import { type Depth, verdictOf } from "../check/report.js";
+import type { Depth } from "../check/result.js";
 import type { Replica } from "./losses.js";
 import { DANGERS, IS_NO_DAMAGE, type Risk, riskOf } from "./risks.js";
 import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
@@ -33,7 +35,7 @@ interface Series {
 
 export class Merger {
   private readonly series = new Map<string, Series>();
-  private readonly own: Finding[] = [];
+  private readonly own: Observation[] = [];
   private readonly ofDirectories = new Map<string, StoredFinding & { host: string | null }>();
   private readonly partitions: Replica[] = [];
   private readonly verdicts: Verdict[] = [];
@@ -41,7 +43,7 @@ export class Merger {
 
   /** Notes a file that could not be merged. */
   refuse(file: string, reason: string): void {
-    this.own.push(findingOf(observe({ code: "bad-report", reason }, "warning", { file })));
+    this.own.push(observe({ code: "bad-report", reason }, "warning", { file }));
   }
 
   add(file: string, text: string): void {
@@ -84,7 +86,7 @@ export class Merger {
     const ofOtherCount = files.size === 0 ? [...series.shards.values()][0]?.values().next().value : undefined;
     const otherFile = files.get(index) ?? ofOtherCount;
     if (otherFile !== undefined)
-      this.own.push(findingOf(observe({ code: "repeated-shard", host, otherFile }, "warning", { file })));
+      this.own.push(observe({ code: "repeated-shard", host, otherFile }, "warning", { file }));
     series.shards.set(count, files.set(index, file));
     return series;
   }
@@ -98,21 +100,12 @@ export class Merger {
   }
 
   private risks(assignments: ReadonlyMap<string, Assignment>): Risk[] {
-    const byTopic = new Map<string, Map<number, Replica[]>>();
-    for (const replica of this.partitions) {
-      const { topic, partition, digest } = replica;
-      // A lone file, or a directory that the broker has set aside, is no replica and has no digest.
-      if (topic === null || partition === null || digest === null) continue;
-      const partitions = byTopic.get(topic) ?? new Map<number, Replica[]>();
-      if (partitions.size === 0) byTopic.set(topic, partitions);
-      if (partitions.get(partition)?.push(replica) === undefined) partitions.set(partition, [replica]);
-    }
-    const risks: Risk[] = [];
-    for (const [topic, partitions] of byTopic)
-      for (const [partition, replicas] of partitions) {
-        const risk = riskOf(replicas, assignments.get(`${topic}-${partition}`) ?? null);
-        if (risk !== null) risks.push(risk);
-      }
+    // A lone file, or a directory that the broker has set aside, is no replica and has no digest.
+    const replicas = this.partitions.filter(
+      ({ topic, partition, digest }) => topic !== null && partition !== null && digest !== null,
+    );
+    const byPartition = groupBy(replicas, ({ topic, partition }) => `${topic}-${partition}`);
+    const risks = [...byPartition].flatMap(([key, same]) => riskOf(same, assignments.get(key) ?? null) ?? []);
 
     return risks.sort(
       (a, b) =>
@@ -124,7 +117,7 @@ export class Merger {
 
   /** @param assignments By `topic-partition`; empty where they are not known. */
   finish(assignments: ReadonlyMap<string, Assignment>): MergedReport {
-    const own = [...this.own, ...Array.from(this.missingShards(), (fact) => findingOf(observe(fact, "warning")))];
+    const own = [...this.own, ...Array.from(this.missingShards(), (fact) => observe(fact, "warning"))];
     const risks = this.risks(assignments);
     const isDamaged = risks.some(({ danger }) => !IS_NO_DAMAGE.includes(danger));
     const hosts = new Set(Array.from(this.series.values(), ({ host }) => host).filter((host) => host !== null));
@@ -133,7 +126,10 @@ export class Merger {
       verdict: isDamaged ? "damaged" : worstVerdict([verdictOf(own), ...this.verdicts]),
       depth: this.verdicts.length === 0 ? "batches" : this.depth,
       hosts: [...hosts].sort(),
-      findings: [...own.map((finding) => ({ host: null, ...finding })), ...this.ofDirectories.values()],
+      findings: [
+        ...own.map((observation) => ({ host: null, ...findingOf(observation) })),
+        ...this.ofDirectories.values(),
+      ],
       risks,
       partitions: this.partitions,
     };

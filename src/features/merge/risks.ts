@@ -4,7 +4,8 @@ import { groupBy } from "../../base/collections.js";
 import type { Assignment } from "../../format/files/topic-description.js";
 import { decodeDigest } from "../check/digest-string.js";
 import { type Divergence, divergenceOf } from "./divergence.js";
-import { type KnownReplica, type Loss, lackedBy, lossesOf, type Place, placeOf, type Replica } from "./losses.js";
+import { type KnownReplica, type Loss, lossesOf, type Place, placeOf, type Replica } from "./losses.js";
+import { lackedBy } from "./stored-report.js";
 
 /** Worst first. */
 export const DANGERS = [

@@ -1,10 +1,13 @@
 // Reads back what `check --json` printed.
 
 import { messageOf } from "../../base/errors.js";
-import type { Severity, Verdict } from "../../findings/observation.js";
+import type { OffsetRange } from "../../base/ranges.js";
+import type { Severity } from "../../findings/observation.js";
+import type { Verdict } from "../../findings/verdict.js";
 import type { Unusable } from "../../format/files/checkpoint.js";
 import { isDigest } from "../check/digest-string.js";
-import type { Depth, PartitionReport, Scope } from "../check/report.js";
+import type { PartitionReport, Scope } from "../check/report.js";
+import type { Depth } from "../check/result.js";
 import { MAX_SHARDS } from "../check/shard.js";
 
 /** The fields that a merge reads. A finding keeps all its others too. */
@@ -99,4 +102,15 @@ export function parseReport(text: string): StoredReport | Unusable {
     isListOf(value.findings, isFinding) &&
     isListOf(value.partitions, isPartition);
   return isWhole ? (value as unknown as StoredReport) : { reason: "a field is missing or malformed" };
+}
+
+const offsetOf = (text: unknown): bigint | null => (isOffset(text) ? BigInt(text) : null);
+
+/** What a finding shows to be unreadable, or absent though no byte is damaged. */
+export function lackedBy({ code, lostOffsets, details }: StoredFinding): OffsetRange | null {
+  if (lostOffsets !== null) return { first: offsetOf(lostOffsets.first), last: offsetOf(lostOffsets.last) };
+  if (!isFields(details)) return null;
+  if (code === "offset-gap") return { first: offsetOf(details.firstOffset), last: offsetOf(details.lastOffset) };
+  const end = code === "log-too-short" ? offsetOf(details.recordedOffset) : null;
+  return end === null ? null : { first: offsetOf(details.logEndOffset), last: end - 1n };
 }

@@ -1,7 +1,7 @@
 import type { OffsetRange } from "../../base/ranges.js";
+import { VERDICT_STYLES } from "../../findings/text.js";
 import { type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatOffsets, grouped } from "../../text/units.js";
-import { VERDICT_STYLES } from "../check/text.js";
 import type { Place, Replica } from "./losses.js";
 import type { MergedReport } from "./merge.js";
 import { type Danger, IS_NO_DAMAGE, type Risk } from "./risks.js";

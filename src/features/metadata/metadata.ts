@@ -1,33 +1,33 @@
-import { showsAbsence, worstVerdict } from "../../findings/observation.js";
-import { METADATA_TOPIC } from "../../format/files/names.js";
-import { discover } from "../../log/discover.js";
-import { LogDirectories } from "../../log/log-directory.js";
-import { readClusterMetadata } from "../../state/cluster-metadata.js";
-import type { Storage } from "../../storage/storage.js";
-import { checkTree, requireTargets } from "../check/check-logs.js";
-import type { MetadataReport } from "./text.js";
+// Checks and replays every metadata log in some logs.
 
-/** Checks and replays every metadata log under some paths. */
-export async function describeMetadata(tree: Storage, paths: readonly string[]): Promise<MetadataReport> {
-  const discovery = discover(tree, paths);
-  const targets = discovery.targets.filter(({ name, file }) => name?.topic === METADATA_TOPIC && file === null);
-  requireTargets(
-    { ...discovery, targets },
-    `No directory ${METADATA_TOPIC}-0 could be read under ${paths.join(", ")}.`,
-  );
-  const report = await checkTree(
-    tree,
-    targets.map(({ path }) => path),
-    { deep: true },
-  );
-  const logs: MetadataReport["logs"] = [];
-  for (const [at, target] of targets.entries()) {
-    const findings = report.partitions[at]?.findings.filter(({ severity }) => severity !== "info") ?? [];
-    const log = await readClusterMetadata({ tree, logDirectories: new LogDirectories(tree) }, target);
-    logs.push({ ...log, isContinuous: log.isContinuous && !findings.some(({ code }) => showsAbsence(code)), findings });
-  }
+import { mapConcurrently } from "../../base/tasks.js";
+import { type Finding, findingOf } from "../../findings/finding.js";
+import { isNotable, type Verdict, worstVerdict } from "../../findings/verdict.js";
+import { METADATA_TOPIC } from "../../format/files/names.js";
+import { type Logs, nothingToRead } from "../../log/open-logs.js";
+import { type MetadataLog, readMetadataLog } from "../../state/cluster-metadata.js";
+import { checkPartitions } from "../check/check-logs.js";
+import { lacksOffsets } from "../check/result.js";
+
+/** `segscan metadata --json` prints it. */
+export interface MetadataReport {
+  schemaVersion: 1;
+  verdict: Verdict;
+  logs: (MetadataLog & { findings: Finding[] })[];
+}
+
+export async function describeMetadata(logs: Logs): Promise<MetadataReport> {
+  const partitions = logs.partitions.filter(({ name, file }) => name?.topic === METADATA_TOPIC && file === null);
+  if (partitions.length === 0)
+    throw nothingToRead(logs, `No directory ${METADATA_TOPIC}-0 could be read under ${logs.paths.join(", ")}.`);
+  const checked = await checkPartitions(partitions, { deep: true });
+  const described = await mapConcurrently(checked, 1, async (found) => {
+    const log = await readMetadataLog(found.partition, {});
+    const findings = found.observations.filter(isNotable).map(findingOf);
+    return { ...log, isContinuous: log.isContinuous && !lacksOffsets(found), findings };
+  });
   const isWhole =
-    discovery.observations.length === 0 &&
-    logs.every(({ isStartCovered, isContinuous }) => isStartCovered && isContinuous);
-  return { schemaVersion: 1, verdict: worstVerdict([report.verdict, isWhole ? "healthy" : "incomplete"]), logs };
+    logs.unread.length === 0 && described.every(({ isStartCovered, isContinuous }) => isStartCovered && isContinuous);
+  const verdict = worstVerdict([...checked.map((found) => found.verdict), isWhole ? "healthy" : "incomplete"]);
+  return { schemaVersion: 1, verdict, logs: described };
 }

@@ -1,30 +1,9 @@
-// The result of `segscan metadata`, as data and for a person.
+// Metadata logs for a person.
 
-import type { Finding } from "../../findings/finding.js";
-import type { Verdict } from "../../findings/observation.js";
-import type { TopicFacts } from "../../state/metadata-replay.js";
+import { VERDICT_STYLES, writeFinding } from "../../findings/text.js";
 import { type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted } from "../../text/units.js";
-import { VERDICT_STYLES, writeFinding } from "../check/text.js";
-
-export interface MetadataLog {
-  path: string;
-  logStartOffset: bigint;
-  logEndOffset: bigint;
-  /** The one that the replay starts from. */
-  snapshot: { file: string; endOffset: bigint } | null;
-  /** Whether that snapshot, or the log itself, goes back to offset 0. */
-  isStartCovered: boolean;
-  /** Whether every offset from there to the end is in the log, intact, and decodes. */
-  isContinuous: boolean;
-  topics: TopicFacts[];
-}
-
-export interface MetadataReport {
-  schemaVersion: 1;
-  verdict: Verdict;
-  logs: (MetadataLog & { findings: Finding[] })[];
-}
+import type { MetadataReport } from "./metadata.js";
 
 export function formatMetadata({ verdict, logs }: MetadataReport, terminal: Terminal): string {
   const out = new TerminalText(terminal);

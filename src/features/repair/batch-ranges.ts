@@ -47,14 +47,16 @@ export function byOffset(a: BatchRange, b: BatchRange): number {
   return Number(a.firstOffset - b.firstOffset);
 }
 
-const BAD_CONTENTS = ["bad-records", "bad-compression", "bad-base-offset"];
 const RESCAN = { emit: true, checkOffsets: false, sniff: false, maxBatchBytes: HIGHEST_MAX_BATCH_BYTES };
+
+/** Any other fault here means that the file has changed, which the next reading of it reports. */
+const isContentsFault = ({ shape }: Damage): boolean => "reason" in shape || shape.code === "bad-base-offset";
 
 /** The batches among some pieces whose CRCs hold and whose records cannot be read. */
 export async function unreadableIn(reader: FilePartReader, parts: readonly FilePart[]): Promise<Damage[]> {
   const found: Damage[] = [];
   for await (const event of scanEvents(reader.sourceOf(parts), { ...RESCAN, deep: true })) {
-    if (event.kind === "damage" && BAD_CONTENTS.includes(event.damage.shape.code)) found.push(event.damage);
+    if (event.kind === "damage" && isContentsFault(event.damage)) found.push(event.damage);
   }
   return found;
 }

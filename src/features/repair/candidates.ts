@@ -3,10 +3,10 @@
 import { sameBytes } from "../../base/bytes.js";
 import { endOf } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
+import { isDamagedSpan } from "../../findings/verdict.js";
 import type { RawHeader } from "../../format/batch/raw-header.js";
 import { differByOneBit } from "../../scan/order/order-conflict.js";
 import { type BatchRange, indexFrom, tablesOf } from "./batch-ranges.js";
-import { isDamagedSpan } from "./holes.js";
 import { type RestoredBatch, restoreSpan } from "./restore-batches.js";
 import { stepOf } from "./steps.js";
 import { type Hole, offsetsOf, type WorkingLog } from "./working-log.js";

@@ -3,6 +3,7 @@
 import { readFromBytes } from "../../base/bytes.js";
 import { changedInput } from "../../base/errors.js";
 import { BoundedSource } from "../../storage/byte-source.js";
+import type { Storage } from "../../storage/storage.js";
 
 export type FilePart = { path: string; position: number; sizeBytes: number } | { bytes: Uint8Array };
 
@@ -59,33 +60,30 @@ export function overwriteParts(parts: readonly FilePart[], position: number, byt
 export class FilePartReader {
   private readonly files = new Map<string, BoundedSource>();
 
-  constructor(private readonly open: (path: string) => BoundedSource) {}
+  constructor(private readonly storage: Storage) {}
 
-  private file(path: string): BoundedSource {
-    const source = this.files.get(path) ?? this.open(path);
-    this.files.delete(path);
-    this.files.set(path, source);
-    for (const [oldest, idle] of this.files) {
-      if (this.files.size <= MAX_OPEN_FILES) break;
-      this.files.delete(oldest);
-      void idle.close();
+  private async open(path: string): Promise<BoundedSource> {
+    const [oldest] = this.files.size < MAX_OPEN_FILES ? [] : this.files;
+    if (oldest !== undefined) {
+      this.files.delete(oldest[0]);
+      await oldest[1].close();
     }
+    const source = await this.storage.open(path);
+    this.files.set(path, source);
     return source;
   }
 
-  private readPart(part: FilePart, from: number, into: Uint8Array): number | Promise<number> {
+  private async readPart(part: FilePart, from: number, into: Uint8Array): Promise<number> {
     if ("bytes" in part) return readFromBytes(part.bytes, from, into);
-    const requireSome = (readBytes: number): number => {
-      if (readBytes === 0) throw changedInput(part.path);
-      return readBytes;
-    };
-    const read = this.file(part.path).readSome(part.position + from, into.subarray(0, part.sizeBytes - from));
-    return typeof read === "number" ? requireSome(read) : read.then(requireSome);
+    const source = this.files.get(part.path) ?? (await this.open(part.path));
+    const readBytes = await source.readSome(part.position + from, into.subarray(0, part.sizeBytes - from));
+    if (readBytes === 0) throw changedInput(part.path);
+    return readBytes;
   }
 
   sourceOf(parts: readonly FilePart[]): BoundedSource {
     let [at, start] = [0, 0];
-    const read = (position: number, into: Uint8Array): number | Promise<number> => {
+    const read = (position: number, into: Uint8Array): Promise<number> => {
       while (position < start) start -= sizeOfPart(parts[--at] as FilePart);
       while (position >= start + sizeOfPart(parts[at] as FilePart)) start += sizeOfPart(parts[at++] as FilePart);
       return this.readPart(parts[at] as FilePart, position - start, into);

@@ -2,12 +2,11 @@
 
 import { sameBytes } from "../../base/bytes.js";
 import { greatestOf } from "../../base/longs.js";
-import { type OffsetSuffix, offsetFileName, offsetsNaming } from "../../format/files/names.js";
+import { EPOCH_FILE, type OffsetSuffix, offsetFileName, offsetsNaming } from "../../format/files/names.js";
 import { encodeProducerSnapshot, encodeTransactionIndex } from "../../format/files/side-indexes.js";
-import type { ScannedSegment } from "../../log/partition-facts.js";
+import type { ScannedSegment } from "../../log/places.js";
 import { isTail } from "../../scan/summary.js";
 import { hasTransactions } from "../check/recorded-transactions.js";
-import { EPOCH_FILE } from "../check/rules/side-files.js";
 import { tablesOf } from "./batch-ranges.js";
 import { epochCheckpointOf } from "./epochs.js";
 import { type FilePart, joinParts } from "./file-parts.js";

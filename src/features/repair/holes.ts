@@ -2,8 +2,9 @@
 
 import { greatestOf } from "../../base/longs.js";
 import { endOf, type Span } from "../../base/span.js";
-import { type FindingCode, type Observation, verdictFor } from "../../findings/observation.js";
-import type { ScannedSegment } from "../../log/partition-facts.js";
+import type { Observation } from "../../findings/observation.js";
+import { type DamagedSpan, isDamagedSpan } from "../../findings/verdict.js";
+import type { ScannedSegment } from "../../log/places.js";
 import { gapsOf } from "../../log/segment-rules.js";
 import { type BatchRange, rangeInFile, readRanges } from "./batch-ranges.js";
 import { sliceParts } from "./file-parts.js";
@@ -12,13 +13,6 @@ import { type Hole, type Loss, lossOf, type WorkingLog } from "./working-log.js"
 
 /** A transaction marker has 78 bytes, and up to 9 more under a delete horizon. */
 const MAX_MARKER_BYTES = 87;
-const CUT: readonly FindingCode[] = ["torn-tail", "torn-write"];
-
-export type DamagedSpan = Observation & Span;
-
-export function isDamagedSpan(observation: Observation): observation is DamagedSpan {
-  return observation.doubts !== undefined && verdictFor(observation.fact.code, observation.severity) === "damaged";
-}
 
 /** The intact batches of a segment, in the file's order. */
 export async function intactRangesOf(log: WorkingLog, { file, scan }: ScannedSegment): Promise<BatchRange[]> {
@@ -48,7 +42,7 @@ function lossIn({ fact, sizeBytes, doubts, lostOffsets }: DamagedSpan, subject: 
   const cutBytes = fact.code === "torn-tail" && lostOffsets?.last === null ? 1 : null;
   return {
     ...lossOf(subject, true),
-    missingBytes: CUT.includes(fact.code) ? cutBytes : sizeBytes,
+    missingBytes: "missingBytes" in fact ? cutBytes : sizeBytes,
     mayHoldMarker: doubts?.batches !== 1 || sizeBytes <= MAX_MARKER_BYTES,
     wouldHelp: doubts?.undecided ? "keep-undecided" : null,
   };

@@ -1,23 +1,24 @@
 // The stages of one partition's repair, in the order of preference.
 
 import type { Offsets } from "../../base/ranges.js";
-import { type FindingCode, type Observation, verdictFor } from "../../findings/observation.js";
-import { INTERNAL_TOPICS, METADATA_TOPIC } from "../../format/files/names.js";
+import type { Observation } from "../../findings/observation.js";
+import { traitsOf } from "../../findings/traits.js";
+import { type DamagedSpan, isDamage, isDamagedSpan } from "../../findings/verdict.js";
+import { INTERNAL_TOPICS, METADATA_FILE, METADATA_TOPIC } from "../../format/files/names.js";
 import { encodePartitionMetadata } from "../../format/files/text-files.js";
-import { METADATA_FILE } from "../check/rules/side-files.js";
 import { findCandidates, isBeyondDoubt, useCandidates } from "./candidates.js";
 import { gatherRanges } from "./conflicts.js";
 import { dropRecords } from "./drop-records.js";
 import { restoreEpochs } from "./epochs.js";
 import type { FilePart, FilePartReader } from "./file-parts.js";
 import { type Changes, changesOf } from "./files.js";
-import { type DamagedSpan, findHoles, isDamagedSpan } from "./holes.js";
+import { findHoles } from "./holes.js";
 import { layOut } from "./layout.js";
 import { addEndHole, keepLogEnd, recordedLogEnd } from "./log-end.js";
 import { restoreMarkers } from "./lost-markers.js";
 import { fillFromReplicas, type Replica } from "./replicas.js";
 import { aboutFile, type Caution, type Choices, type Obstacle, type Step, stepOf, subjectOf } from "./steps.js";
-import { type CheckedPartition, WorkingLog } from "./working-log.js";
+import { type RepairInput, WorkingLog } from "./working-log.js";
 
 /** The repair of one directory: a partition's, or a log directory's own files. */
 export interface DirectoryRepair {
@@ -30,19 +31,8 @@ export interface DirectoryRepair {
   batches: number;
 }
 
-/** A broker heals these or lives with them, but they cost nothing to mend. */
-const MENDED_WARNINGS: readonly FindingCode[] = [
-  "bad-index",
-  "missing-index",
-  "bad-transaction-index",
-  "bad-producer-snapshot",
-  "bad-epoch-checkpoint",
-];
-/** Dealing the parts out to segments mends these. */
-const MENDED_BY_LAYOUT: readonly FindingCode[] = ["offset-overflow", "offset-below-base", "segment-overlap"];
-
-export function callsForRepair({ fact, severity }: Observation): boolean {
-  return verdictFor(fact.code, severity) === "damaged" || MENDED_WARNINGS.includes(fact.code);
+export function callsForRepair(observation: Observation): boolean {
+  return isDamage(observation) || traitsOf(observation).repair === "rebuild";
 }
 
 /** Sets every damaged span aside, and says what is lost where nothing took its place. */
@@ -93,14 +83,14 @@ function answerTheRest(log: WorkingLog, changes: Changes): void {
       isDamagedSpan(observation) ||
       log.answered.has(observation) ||
       (fact.code === "replay-failure" && (fact.followsLoss || fact.failingOffsets.every(isDropped))) ||
-      [...MENDED_BY_LAYOUT, "offset-gap"].includes(fact.code) ||
+      ["regroup", "fill"].includes(traitsOf(observation).repair) ||
       (!file?.endsWith(".log") && changes.has(file ?? ""));
     if (severity === "error" && !isRepaired) log.steps.push(stepOf({ action: "leave" }, subjectOf(observation)));
   }
 }
 
 export async function planPartition(
-  partition: CheckedPartition,
+  partition: RepairInput,
   replicas: readonly Replica[],
   choices: Choices,
   reader: FilePartReader,

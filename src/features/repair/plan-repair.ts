@@ -1,108 +1,118 @@
-// Checks everything under some paths deeply, and plans the repair of each directory that needs one. It only reads.
+// Checks some logs deeply, and plans the repair of each directory that needs one. It only reads.
 
-import { groupBy } from "../../base/collections.js";
-import type { Finding } from "../../findings/finding.js";
-import { verdictFor } from "../../findings/observation.js";
+import { mapConcurrently } from "../../base/tasks.js";
+import type { Observation } from "../../findings/observation.js";
+import { traitsOf } from "../../findings/traits.js";
+import { isDamage, isUnread, type Verdict } from "../../findings/verdict.js";
 import { encodeCheckpoint, salvageOffsetEntries } from "../../format/files/checkpoint.js";
-import type { Target } from "../../log/discover.js";
-import { MAX_SIDE_FILE_BYTES } from "../../log/log-directory.js";
-import type { SideFiles } from "../../log/partition-facts.js";
-import { readSideFile, type Storage } from "../../storage/storage.js";
-import { checkTree, type TreeOptions } from "../check/check-logs.js";
-import type { Judgement } from "../check/check-partition.js";
+import type { PartitionName } from "../../format/files/names.js";
+import type { Logs } from "../../log/open-logs.js";
+import type { Partition } from "../../log/partition.js";
+import { readFile } from "../../storage/read-file.js";
+import { type CheckLogsOptions, checkLogs } from "../check/check-logs.js";
+import { type PartitionFacts, scannedSegments } from "../check/facts.js";
+import type { CheckedLogDirectory, CheckedPartition } from "../check/result.js";
 import { FilePartReader } from "./file-parts.js";
 import { callsForRepair, type DirectoryRepair, planPartition } from "./plan-partition.js";
-import { ReplicaLogs } from "./replica-logs.js";
-import type { PlannedDirectory, PlannedRepair } from "./report.js";
+import { openReplicas, replicasFor } from "./replica-logs.js";
 import { aboutFile, type Choices, type Obstacle, stepOf, subjectOf } from "./steps.js";
 
-export interface RepairOptions extends TreeOptions, Choices {
+export interface RepairOptions extends CheckLogsOptions, Choices {
+  /** The paths that missing batches may be taken from. */
   replicas?: readonly string[] | undefined;
 }
 
-const isUnchecked = ({ code }: Pick<Finding, "code">, severity: Finding["severity"]): boolean =>
-  verdictFor(code, severity) === "incomplete";
+export interface PlannedDirectory extends DirectoryRepair {
+  path: string;
+  /** The last part of its path. */
+  name: string;
+  partitionName: PartitionName | null;
+  /** False for a log directory. */
+  isPartition: boolean;
+}
+
+export interface PlannedRepair {
+  /** That of the input. */
+  verdict: Verdict;
+  /** Those that need something. */
+  directories: PlannedDirectory[];
+}
 
 function noChanges(obstacles: Obstacle[] = []): DirectoryRepair {
   return { steps: [], cautions: [], obstacles, changes: new Map(), quarantine: new Map(), batches: 0 };
 }
 
-async function planLogDirectory(tree: Storage, path: string, findings: readonly Finding[]): Promise<PlannedDirectory> {
+async function planLogDirectory({
+  logDirectory: { storage, path },
+  observations,
+}: CheckedLogDirectory): Promise<PlannedDirectory> {
   const repair = noChanges();
-  for (const { code, file } of findings) {
-    const { name } = tree.split(file ?? "");
-    const subject = { ...aboutFile(name), finding: code };
-    if (code !== "bad-checkpoint") {
-      repair.steps.push(stepOf({ action: "leave" }, subject));
-      continue;
-    }
-    const entries = salvageOffsetEntries((await readSideFile(tree, file ?? "", MAX_SIDE_FILE_BYTES)).bytes);
-    repair.changes.set(name, [{ bytes: encodeCheckpoint(entries) }]);
-    repair.steps.push(stepOf({ action: "mend-checkpoint", entries: entries.length }, subject));
+  for (const observation of observations.filter(isDamage)) {
+    const { name } = storage.split(observation.file ?? "");
+    const subject = { ...aboutFile(name), finding: observation.fact.code };
+    if (traitsOf(observation).repair === "rebuild") {
+      const entries = salvageOffsetEntries(await readFile(storage, storage.join(path, name)));
+      repair.changes.set(name, [{ bytes: encodeCheckpoint(entries) }]);
+      repair.steps.push(stepOf({ action: "mend-checkpoint", entries: entries.length }, subject));
+    } else repair.steps.push(stepOf({ action: "leave" }, subject));
   }
-  return { path, name: tree.split(path).name, partitionName: null, isPartition: false, ...repair };
+  return { path, name: storage.split(path).name, partitionName: null, isPartition: false, ...repair };
 }
 
-/** @param repair Plans a partition whose every byte was checked. */
-async function planTarget(
-  { file }: Target,
-  { facts, observations }: Judgement,
-  repair: (side: SideFiles) => Promise<DirectoryRepair>,
-): Promise<DirectoryRepair> {
-  if (file !== null || facts.side === undefined) return noChanges(["not-a-directory"]);
-  const unchecked = observations.filter(
-    ({ fact, severity }) => isUnchecked(fact, severity) || fact.code === "file-vanished",
-  );
-  if (unchecked.length === 0) return repair(facts.side);
-  const steps = unchecked.map((observation) => stepOf({ action: "leave" }, subjectOf(observation)));
-  return { ...noChanges(["not-checked"]), steps };
-}
-
-export async function planRepair(
-  tree: Storage,
-  paths: readonly string[],
+async function planDirectory(
+  checked: CheckedPartition,
+  findReplicas: (own: Partition) => ReturnType<typeof replicasFor>,
   options: RepairOptions,
-): Promise<PlannedRepair> {
-  const { replicas = [], dropOffsets = [], topicId } = options;
-  const replicaLogs = new ReplicaLogs(tree, replicas);
-  const [targets, wanted] = [[] as Target[], new Map<string, [Target, Judgement]>()];
-  const onJudgement = (target: Target, judgement: Judgement): void => {
-    // The broker is done with a directory that it has set aside.
-    if (target.name?.state && !paths.includes(target.path)) return;
-    targets.push(target);
-    const isWanted =
-      dropOffsets.length > 0 ||
-      topicId !== undefined ||
-      judgement.observations.some(
-        (found) => callsForRepair(found) || ["offset-gap", "log-too-short"].includes(found.fact.code),
-      );
-    if (isWanted) wanted.set(target.path, [target, judgement]);
-  };
-  const report = await checkTree(tree, paths, { ...options, deep: true, onJudgement });
+): Promise<PlannedDirectory> {
+  const { partition, observations, facts } = checked;
+  const { storage, path } = partition;
+  const directory = { path, name: storage.split(path).name, partitionName: partition.name, isPartition: true };
+  // A repair needs a whole directory, every byte of which was checked.
+  if (facts?.side === undefined) return { ...directory, ...noChanges(["not-a-directory"]) };
+  const unchecked = observations.filter(
+    (observation) => isUnread(observation) || observation.fact.code === "file-vanished",
+  );
+  const steps = unchecked.map((observation) => stepOf({ action: "leave" }, subjectOf(observation)));
+  if (steps.length > 0) return { ...directory, ...noChanges(["not-checked"]), steps };
 
-  const directories: PlannedDirectory[] = [];
-  const reader = new FilePartReader((path) => tree.open(path));
+  const pathOf = (file: string): string => storage.join(path, file);
+  const input = {
+    name: directory.name,
+    facts,
+    observations,
+    segments: scannedSegments(facts),
+    side: facts.side,
+    pathOf,
+  };
+  const { replicas, cautions } = await findReplicas(partition);
+  const reader = new FilePartReader(storage);
   try {
-    for (const [target, judgement] of report.partitions.flatMap(({ path }) =>
-      wanted.has(path) ? [wanted.get(path) as [Target, Judgement]] : [],
-    )) {
-      const { path } = target;
-      const { name } = tree.split(path);
-      const repair = await planTarget(target, judgement, async (side) => {
-        const segments = judgement.facts.segments.filter((segment) => "scan" in segment);
-        const partition = { ...judgement, name, segments, side, pathOf: (file: string) => tree.join(path, file) };
-        const found = await replicaLogs.of(target, targets);
-        const planned = await planPartition(partition, found.replicas, options, reader);
-        return { ...planned, cautions: [...found.cautions, ...planned.cautions] };
-      });
-      if (repair.steps.length + repair.obstacles.length + repair.cautions.length > 0)
-        directories.push({ path, name, partitionName: target.name, isPartition: true, ...repair });
-    }
+    const planned = await planPartition(input, replicas, options, reader);
+    return { ...directory, ...planned, cautions: [...cautions, ...planned.cautions] };
   } finally {
     await reader.close();
   }
-  const errors = report.findings.filter(({ code, severity }) => verdictFor(code, severity) === "damaged");
-  for (const [path, findings] of groupBy(errors, ({ file }) => tree.split(file ?? "").directory))
-    directories.push(await planLogDirectory(tree, path, findings));
-  return { report, directories };
+}
+
+export async function planRepair(logs: Logs, options: RepairOptions = {}): Promise<PlannedRepair> {
+  const candidates = await openReplicas(logs.storage, options.replicas);
+  const isAskedFor = (options.dropOffsets ?? []).length > 0 || options.topicId !== undefined;
+  const keepsFacts = (_: PartitionFacts, observations: readonly Observation[]): boolean =>
+    isAskedFor ||
+    observations.some((observation) => callsForRepair(observation) || traitsOf(observation).repair === "fill");
+  const checked = await checkLogs(logs, { ...options, deep: true, keepsFacts });
+  // The broker is done with a directory that it has set aside.
+  const served = checked.partitions.filter(({ partition }) => partition.isGiven || !partition.name?.state);
+  const all = served.map(({ partition }) => partition);
+  const directories = [
+    ...(await mapConcurrently(
+      served.filter(({ facts }) => facts !== null),
+      1,
+      (found) => planDirectory(found, (own) => replicasFor(own, candidates, all), options),
+    )),
+    ...(await mapConcurrently(checked.logDirectories, 1, planLogDirectory)),
+  ];
+  const isNeeded = ({ steps, obstacles, cautions }: PlannedDirectory): boolean =>
+    steps.length + obstacles.length + cautions.length > 0;
+  return { verdict: checked.verdict, directories: directories.filter(isNeeded) };
 }

@@ -9,6 +9,7 @@ import {
   PREFIX_BYTES,
 } from "../../../assembly/kafka-format.js";
 import { concatBytes, int64At, sameBytes, viewOf } from "../../base/bytes.js";
+import type { DamagedSpan } from "../../findings/verdict.js";
 import { HIGHEST_MAX_BATCH_BYTES, openBatch } from "../../format/batch/open-batch.js";
 import { computedCrc, crcHolds, RawHeader } from "../../format/batch/raw-header.js";
 import { MAX_EXPLAINED_BYTES } from "../../scan/limits.js";
@@ -17,7 +18,6 @@ import type { FlippedBit } from "../../scan/summary.js";
 import { type BatchRange, rangeOfBatch } from "./batch-ranges.js";
 import { provenEpoch } from "./epochs.js";
 import { overwriteParts } from "./file-parts.js";
-import type { DamagedSpan } from "./holes.js";
 import type { Action, HeaderField } from "./steps.js";
 import type { Hole, WorkingLog } from "./working-log.js";
 

@@ -1,4 +1,6 @@
 // The sentences of a repair plan.
+
+import { WORDING } from "../../findings/finding.js";
 import { METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from "../../format/files/names.js";
 import { counted, formatOffsets, grouped } from "../../text/units.js";
 import { MAX_CONFLICTS } from "./conflicts.js";
@@ -9,20 +11,6 @@ const placeText = ({ file, position }: Place): string => `${file} at position ${
 const HINTS = {
   "fix-bits": " One flipped bit would explain it, which --fix-bits corrects.",
   "keep-undecided": " It holds valid batches that may belong to the log, which --keep-undecided keeps.",
-};
-
-const WHY_LEFT: Readonly<Partial<Record<string, string>>> = {
-  "bad-partition-metadata": "Give the id that kafka-topics --describe shows with --topic-id.",
-  "missing-partition-metadata": "Give the id that kafka-topics --describe shows with --topic-id.",
-  "wrong-topic-id": "If these records do belong to the present topic of this name, give its id with --topic-id.",
-  "replay-failure": "segscan groups names the records that --drop-offsets must remove.",
-  "leader-epoch-falls": "Nothing proves what the epoch of these batches was.",
-  "stray-directory": "Move it out of the log directory.",
-  "stray-log-file": "Move it out of the log directory.",
-  "duplicate-partition": "Compare the two, and move one out of its log directory.",
-  "bad-kraft-snapshot": "Take the snapshot from another controller.",
-  "missing-kraft-snapshot": "Take the snapshot from another controller.",
-  "batch-too-large": "Raise --max-batch-bytes.",
 };
 
 const CHECKPOINT_EFFECTS: Readonly<Record<string, string>> = {
@@ -78,7 +66,7 @@ export function stepMessage(step: Step): string {
     case "remove":
       return "Remove it, since the repaired log has no place for it.";
     case "leave":
-      return `Leave it as it is. ${WHY_LEFT[step.finding ?? ""] ?? "A repair cannot mend this; segscan check describes it."}`;
+      return `Leave it as it is. ${(step.finding && WORDING[step.finding].byHand) ?? "A repair cannot fix this; segscan check describes it."}`;
   }
 }
 

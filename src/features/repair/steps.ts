@@ -1,6 +1,7 @@
 // What a repair decides, as data. All wording is in report/.
 import type { OffsetRange, Offsets } from "../../base/ranges.js";
-import type { FindingCode, Observation } from "../../findings/observation.js";
+import type { FindingCode } from "../../findings/facts.js";
+import type { Observation } from "../../findings/observation.js";
 import type { Marker } from "../../format/batch/control-records.js";
 
 export const KEEP_CHOICES = ["first", "last"] as const;

@@ -2,11 +2,13 @@
 
 import { groupBy } from "../../base/collections.js";
 import type { OffsetRange } from "../../base/ranges.js";
+import { lossSentence, spanText, totalLoss } from "../../findings/text.js";
+import { abortCommand, type Command, writeCommand } from "../../text/commands.js";
+import { shellPath, shellWord } from "../../text/escape.js";
 import { type Style, type Terminal, TerminalText } from "../../text/terminal.js";
-import { grouped } from "../../text/units.js";
-import type { Command } from "../check/advice-text.js";
-import { lossSentence, spanText } from "../check/summary-text.js";
-import { type DirectoryPlan, planSentence, type RepairPlan, stepCommands } from "./report.js";
+import { counted, grouped } from "../../text/units.js";
+import { type DirectoryPlan, type RepairPlan, stepsOf } from "./report.js";
+import type { Step } from "./steps.js";
 
 type PlanStep = DirectoryPlan["steps"][number];
 
@@ -36,11 +38,6 @@ export function dividedSteps({ steps }: DirectoryPlan): {
       ([action, alike]) => [action === "rebuild" ? "Rebuild" : "Remove", alike.map(({ file }) => file).join(", ")],
     ),
   };
-}
-
-function writeCommand(out: TerminalText, indent: string, { note, line }: Command): void {
-  if (note !== undefined) out.paragraph(indent, note);
-  out.line(`${indent}  `, ["cyan", line]);
 }
 
 function writeDirectory(out: TerminalText, directory: DirectoryPlan): void {
@@ -76,4 +73,74 @@ export function formatPlan(
     else writeCommand(out, "", item);
   }
   return out.toString();
+}
+
+/** What comes back and what is lost, in a sentence or two. */
+export function planSentence(plan: RepairPlan): string {
+  const steps = stepsOf(plan);
+  const left = steps.filter(({ action }) => action === "leave").length;
+  const rest = left === 0 ? "" : ` ${counted(left, "finding")} cannot be mended by a repair.`;
+  if (left === steps.length && plan.status === "blocked") return "No repair can be planned.";
+  if (plan.status === "nothing-to-repair") {
+    const unchecked = " No damage was found, but not everything could be checked: see segscan check --deep.";
+    return `Nothing to repair.${rest || (plan.verdict === "incomplete" ? unchecked : "")}`;
+  }
+  const restored = totalLoss(steps.map(({ restoredOffsets }) => ({ lostOffsets: restoredOffsets }))).offsets;
+  const { offsets, isOpen } = totalLoss(steps);
+  const isDone = plan.status === "written";
+  const back = restored === 0n ? "" : `${counted(restored, "offset")} ${isDone ? "came" : "would come"} back. `;
+  const count =
+    isOpen && offsets === 0n
+      ? "An unknown number of offsets"
+      : `${isOpen ? "More than " : ""}${counted(offsets, "offset")}`;
+  const verb = !isDone ? "would be" : offsets <= 1n && !(isOpen && offsets === 0n) ? "is" : "are";
+  const lost = isOpen || offsets > 0n ? `${count} ${verb} lost for good.` : `No record ${verb} lost.`;
+  const gaps = plan.directories.flatMap(({ cautions }) =>
+    cautions.flatMap((caution) => (caution.code === "gap-left" ? { lostOffsets: caution.offsets } : [])),
+  );
+  const absent = gaps.length === 0 ? "" : ` The log already lacks ${counted(totalLoss(gaps).offsets, "other offset")}.`;
+  return back + lost + absent + rest;
+}
+
+/** What the user can do about a step. */
+export function stepCommands({ topic, partition }: DirectoryPlan, step: Step): Command[] {
+  if (step.action !== "leave-transaction") return [];
+  const decide = {
+    note: "If you know its outcome (commit or abort), add:",
+    line: `--outcome=${shellWord(`${step.key}=abort`)}`,
+  };
+  const abort = {
+    note: "Or, once the broker runs, end it with:",
+    line: abortCommand(topic, partition, step.firstOffset),
+  };
+  return step.joins === null ? [decide, abort] : [decide];
+}
+
+/**
+ * The command that carries a plan out, or null if no flag would let it.
+ * @param words The command so far, after `segscan repair`.
+ */
+export function repairCommand(
+  plan: RepairPlan,
+  paths: readonly string[],
+  words: readonly string[] = [],
+): Command | null {
+  const codes = new Set(plan.directories.flatMap(({ obstacles }) => obstacles.map(({ code }) => code)));
+  const flags = [
+    ...(codes.delete("needs-keep") ? ["--keep", "FIRST_OR_LAST"] : []),
+    ...(codes.delete("needs-accept-loss") ? ["--accept-loss"] : []),
+  ];
+  if (codes.size > 0 || plan.status === "nothing-to-repair") return null;
+  const helps = new Set(
+    stepsOf(plan).flatMap((step) => (step.action === "drop" && step.wouldHelp ? `--${step.wouldHelp}` : [])),
+  );
+  const first = flags.includes("--accept-loss")
+    ? `First see what ${["--replica", ...helps].join(" or ")} would save. `
+    : "";
+  return {
+    note: `${first}With the broker stopped, this writes repaired copies and leaves the input alone:`,
+    line: ["segscan repair", ...paths.map(shellPath), ...words.map(shellWord), ...flags, "--out REPAIRED_DIR"].join(
+      " ",
+    ),
+  };
 }

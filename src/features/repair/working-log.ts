@@ -4,16 +4,16 @@ import type { OffsetRange } from "../../base/ranges.js";
 import type { Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
-import { baseOffsetInName, METADATA_TOPIC } from "../../format/files/names.js";
-import type { PartitionFacts, ScannedSegment, SideFiles } from "../../log/partition-facts.js";
+import { baseOffsetInName, EPOCH_FILE, METADATA_TOPIC } from "../../format/files/names.js";
+import type { ScannedSegment } from "../../log/places.js";
+import type { PartitionFacts, SideFiles } from "../check/facts.js";
 import { isCompacted } from "../check/rules/missing-offsets.js";
-import { EPOCH_FILE } from "../check/rules/side-files.js";
 import { type BatchRange, byOffset, indexFrom } from "./batch-ranges.js";
 import type { FilePart, FilePartReader } from "./file-parts.js";
 import type { Caution, Choices, Obstacle, Step, Subject } from "./steps.js";
 
 /** A partition directory as a deep check found it. */
-export interface CheckedPartition {
+export interface RepairInput {
   /** The directory's own name. */
   name: string;
   facts: PartitionFacts;
@@ -75,7 +75,7 @@ export class WorkingLog {
   epochs: readonly EpochEntry[];
 
   constructor(
-    readonly partition: CheckedPartition,
+    readonly partition: RepairInput,
     readonly choices: Choices,
     readonly reader: FilePartReader,
   ) {

@@ -1,43 +1,11 @@
-// The result of `segscan transactions`, as data and for a person.
+// Open transactions for a person.
 
-import type { Finding } from "../../findings/finding.js";
-import type { Verdict } from "../../findings/observation.js";
+import { VERDICT_STYLES } from "../../findings/text.js";
 import { TRANSACTIONS_TOPIC } from "../../format/files/names.js";
+import { abortCommand, SERVER, topicFlag } from "../../text/commands.js";
 import { type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatTime, numberList } from "../../text/units.js";
-import { abortCommand, SERVER, topicFlag } from "../check/advice-text.js";
-import type { OpenTransaction } from "../check/open-transactions.js";
-import { VERDICT_STYLES } from "../check/text.js";
-
-export interface TransactionReport extends OpenTransaction {
-  /** `unknown`: its coordinator's records are not all here. */
-  status: "in-flight" | "possibly-hanging" | "ended-elsewhere" | "unknown";
-  transactionalId: string | null;
-  coordinatorState: string | null;
-}
-
-export interface PartitionTransactions {
-  path: string;
-  topic: string | null;
-  partition: number | null;
-  logEndOffset: bigint | null;
-  /** The first transaction pins it. */
-  lastStableOffset: bigint;
-  transactions: TransactionReport[];
-}
-
-export interface TransactionsReport {
-  schemaVersion: 1;
-  /** `damaged` also for a transaction that is possibly hanging. */
-  verdict: Verdict;
-  checkedPartitions: number;
-  /** The shards of `__transaction_state` that were read whole, and those that have no files here. */
-  stateShards: { read: number[]; absent: number[] };
-  /** What could not be read, by its partition's path. */
-  findings: (Finding & { path: string })[];
-  /** Those with an open transaction. */
-  partitions: PartitionTransactions[];
-}
+import type { PartitionTransactions, TransactionReport, TransactionsReport } from "./result.js";
 
 function reasonOf({ status, transactionalId, coordinatorState, isDoubtful }: TransactionReport): string {
   const doubt = isDoubtful ? " Its marker may be in bytes that could not be read." : "";

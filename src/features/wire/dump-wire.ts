@@ -3,9 +3,9 @@ import type { Finding } from "../../findings/finding.js";
 import type { Batch } from "../../format/batch/batch.js";
 import { type Origin, originText } from "../../format/batch/record-text.js";
 import { type Api, FRAME_SIZE_BYTES, frameEnd } from "../../format/messages/frame.js";
+import { type DumpOptions, Printer } from "../../log/record-printer.js";
 import { toJson } from "../../text/json.js";
 import { counted } from "../../text/units.js";
-import { type DumpOptions, Printer } from "../dump/dump.js";
 import { type AppendResult, validateAppend } from "./validate-append.js";
 import {
   committedBatches,

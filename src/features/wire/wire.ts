@@ -5,17 +5,19 @@ import { observe } from "../../findings/observation.js";
 import type { Batch } from "../../format/batch/batch.js";
 import { markerOf } from "../../format/batch/control-records.js";
 import type { LogRecord } from "../../format/batch/records.js";
+import type { Decoded } from "../../format/messages/declare.js";
 import {
   type Api,
   FRAME_SIZE_BYTES,
   highestVersion,
-  parseFrame,
+  parseFetchFrame,
+  parseProduceFrame,
   versionsThatFit,
 } from "../../format/messages/frame.js";
 import { MalformedMessage } from "../../format/messages/reader.js";
-import { EVERYTHING, recordsIn } from "../../log/bounds.js";
+import type { FETCH_PARTITION } from "../../format/messages/wire-schemas.js";
+import { type Isolation, isCommitted, NO_BOUNDS, recordsIn } from "../../log/bounds.js";
 import { type DecodedBatches, type DecodeOptions, decodeRecordBytes, ownBytes } from "../../log/decode-batches.js";
-import { type Isolation, isCommitted } from "../dump/readers.js";
 
 /** One partition's records in a frame. Positions count from the start of `bytes`. */
 export interface FramePartition extends DecodedBatches {
@@ -66,23 +68,17 @@ export interface ProduceRequest {
   topics: FrameTopic<FramePartition>[];
 }
 
-// The shapes that the tables in wire-schemas.ts give.
-type RawRecords = { records: Uint8Array | null };
-type RawFetchPartition = RawRecords & { partitionIndex: number } & {
-  [Name in Exclude<keyof FetchPartition, keyof FramePartition>]: NonNullable<FetchPartition[Name]>;
-};
-type RawFetch = Omit<FetchResponse, "topics"> & {
-  responses: { topic: string; topicId: string; partitions: RawFetchPartition[] }[];
-};
-type RawProduce = Omit<ProduceRequest, "topics"> & {
-  topicData: { name: string; topicId: string; partitionData: (RawRecords & { index: number })[] }[];
-};
-
 const FIRST_TOPIC_ID_VERSION = 13;
 
-function parse<Raw>(frame: Uint8Array, api: Api, version: number): Raw {
+/** Turns a frame that does not parse into a {@link DamageError}. */
+function parse<Parsed>(
+  parseFrame: (frame: Uint8Array, version: number) => Parsed,
+  frame: Uint8Array,
+  api: Api,
+  version: number,
+): Parsed {
   try {
-    return parseFrame(frame, api, version) as Raw;
+    return parseFrame(frame, version);
   } catch (error) {
     if (!(error instanceof MalformedMessage)) throw error;
     const fact = {
@@ -107,7 +103,7 @@ function topicOf<Partition>(
 
 function recordsOf(
   partition: number,
-  { records }: RawRecords,
+  { records }: { records: Uint8Array | null },
   options: DecodeOptions,
   checkOffsets: boolean,
 ): FramePartition {
@@ -115,7 +111,7 @@ function recordsOf(
   return { partition, bytes, ...decodeRecordBytes(bytes, options, checkOffsets) };
 }
 
-function fetchPartitionOf(raw: RawFetchPartition, options: DecodeOptions): FetchPartition {
+function fetchPartitionOf(raw: Decoded<typeof FETCH_PARTITION>, options: DecodeOptions): FetchPartition {
   const {
     errorCode,
     highWatermark,
@@ -147,7 +143,8 @@ function fetchPartitionOf(raw: RawFetchPartition, options: DecodeOptions): Fetch
 export function decodeFetchResponse(frame: Uint8Array, version: number, options: DecodeOptions = {}): FetchResponse {
   const bytes = ownBytes("frame", frame, options);
   requireInteger("version", version, 0, highestVersion("fetch"));
-  const { correlationId, throttleTimeMs, errorCode, sessionId, nodeEndpoints, responses } = parse<RawFetch>(
+  const { correlationId, throttleTimeMs, errorCode, sessionId, nodeEndpoints, responses } = parse(
+    parseFetchFrame,
     bytes,
     "fetch",
     version,
@@ -172,7 +169,8 @@ export function decodeProduceRequest(frame: Uint8Array, version?: number, option
   const highest = highestVersion("produce");
   const stated = Math.min(Math.max(int16At(bytes, FRAME_SIZE_BYTES + 2), 0), highest);
   const used = requireInteger("version", version ?? stated, 0, highest);
-  const { correlationId, clientId, transactionalId, acks, timeoutMs, topicData } = parse<RawProduce>(
+  const { correlationId, clientId, transactionalId, acks, timeoutMs, topicData } = parse(
+    parseProduceFrame,
     bytes,
     "produce",
     used,
@@ -217,7 +215,7 @@ export function fetchedRecords(partition: FetchPartition, options: FetchedRecord
   if (!Array.isArray(partition?.abortedTransactions))
     throw wrongType("partition", "a partition of a Fetch response", partition);
   requireOptions(options);
-  const range = { ...EVERYTHING, fromOffset: optionalInt64("fromOffset", options.fromOffset) };
+  const range = { ...NO_BOUNDS, fromOffset: optionalInt64("fromOffset", options.fromOffset) };
   const damage = partition.findings.find(({ severity }) => severity !== "info");
   if (damage !== undefined) throw new DamageError(damage);
   const batches = isCommitted(options.isolation) ? committedBatches(partition) : partition.batches;

@@ -1,6 +1,7 @@
 import { int16At } from "../../base/bytes.js";
-import { MalformedMessage, MessageReader } from "../messages/reader.js";
-import { arrayOf, field, inVersions, type MessageSchema, type Struct, struct } from "../messages/schema.js";
+import { type Message, schemaOf } from "../messages/declare.js";
+import { MessageReader, unlessMalformed } from "../messages/reader.js";
+import { inVersions, type MessageSchema, type Struct } from "../messages/schema.js";
 import type { LogRecord } from "./records.js";
 
 /** By the type in a control record's key. */
@@ -32,61 +33,48 @@ export function markerOf(record: LogRecord): Marker | null {
   return type === "abort" || type === "commit" ? type : null;
 }
 
-function controlSchema(type: ControlType): MessageSchema {
-  const version = field("version", "int16");
-  const kraft = (...fields: MessageSchema["fields"]): MessageSchema => ({
+const END_MARKER = {
+  versions: "0",
+  flexible: "none",
+  fields: { version: "int16", coordinatorEpoch: "int32" },
+} as const;
+const VOTER = { voterId: "int32", voterDirectoryId: { type: "uuid", versions: "1+" } } as const;
+const VOTER_WITH_ENDPOINTS = {
+  voterId: "int32",
+  voterDirectoryId: "uuid",
+  endpoints: [{ name: "string", host: "string", port: "uint16" }],
+  kRaftVersionFeature: { type: { minSupportedVersion: "int16", maxSupportedVersion: "int16" } },
+} as const;
+
+/** The values of control records. Each starts with its own version. */
+export const CONTROL_MESSAGES = {
+  abort: END_MARKER,
+  commit: END_MARKER,
+  "leader-change": {
+    versions: "0-1",
+    flexible: "0+",
+    fields: { version: "int16", leaderId: "int32", voters: [VOTER], grantingVoters: [VOTER] },
+  },
+  "snapshot-header": {
     versions: "0",
     flexible: "0+",
-    fields: [version, ...fields],
-  });
-  const voters = arrayOf(field("voterId", "int32"), field("voterDirectoryId", "uuid", "1+"));
-  switch (type) {
-    case "abort":
-    case "commit":
-      return { versions: "0", flexible: "none", fields: [version, field("coordinatorEpoch", "int32")] };
-    case "leader-change":
-      return {
-        ...kraft(field("leaderId", "int32"), field("voters", voters), field("grantingVoters", voters)),
-        versions: "0-1",
-      };
-    case "snapshot-header":
-      return kraft(field("lastContainedLogTimestamp", "int64"));
-    case "snapshot-footer":
-      return kraft();
-    case "kraft-version":
-      return kraft(field("kRaftVersion", "int16"));
-    case "kraft-voters": {
-      const endpoints = arrayOf(field("name", "string"), field("host", "string"), field("port", "uint16"));
-      const feature = struct(field("minSupportedVersion", "int16"), field("maxSupportedVersion", "int16"));
-      return kraft(
-        field(
-          "voters",
-          arrayOf(
-            field("voterId", "int32"),
-            field("voterDirectoryId", "uuid"),
-            field("endpoints", endpoints),
-            field("kRaftVersionFeature", feature),
-          ),
-        ),
-      );
-    }
-  }
-}
+    fields: { version: "int16", lastContainedLogTimestamp: "int64" },
+  },
+  "snapshot-footer": { versions: "0", flexible: "0+", fields: { version: "int16" } },
+  "kraft-version": { versions: "0", flexible: "0+", fields: { version: "int16", kRaftVersion: "int16" } },
+  "kraft-voters": { versions: "0", flexible: "0+", fields: { version: "int16", voters: [VOTER_WITH_ENDPOINTS] } },
+} as const satisfies Record<ControlType, Message>;
 
 /** A control record's value, or null if its type is unknown or it does not parse. */
 export function decodeControl(
   record: LogRecord,
 ): { type: ControlType; schema: MessageSchema; version: number; fields: Struct } | null {
   const type = controlTypeOf(record);
-  if (type === null || record.value === null) return null;
-  const schema = controlSchema(type);
-  const stored = int16At(record.value, 0);
+  const { value } = record;
+  if (type === null || value === null) return null;
+  const schema: MessageSchema = schemaOf(CONTROL_MESSAGES[type]);
   // Kafka reads a later version as the first.
-  const version = inVersions(schema.versions, stored) ? stored : 0;
-  try {
-    return { type, schema, version, fields: new MessageReader(record.value).read(schema, version) };
-  } catch (error) {
-    if (error instanceof MalformedMessage) return null;
-    throw error;
-  }
+  const version = inVersions(schema.versions, int16At(value, 0)) ? int16At(value, 0) : 0;
+  const fields = unlessMalformed(() => new MessageReader(value).read(schema, version));
+  return fields && { type, schema, version, fields };
 }

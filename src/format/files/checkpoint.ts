@@ -1,6 +1,7 @@
 // The text checkpoints: a line with the version, a line with the count, then one entry a line.
 
 import { firstIndex } from "../../base/collections.js";
+import { markedEncoding, savedText } from "../../base/saved-text.js";
 import { decodeLossily } from "../../base/utf8.js";
 
 /** Splits as Java's BufferedReader does. A byte order mark stays, as it does there. */
@@ -24,8 +25,9 @@ export type Unusable = { reason: string };
 export function plainCauseOf(bytes: Uint8Array): string | null {
   if (bytes.length === 0) return "it is empty";
   if (bytes.every((byte) => byte === 0)) return "it is all zeros";
-  if (bytes[0] === 0xef && bytes[1] === 0xbb) return "it starts with a byte order mark, as some editors save it";
-  return bytes[0] === 0xff || bytes[0] === 0xfe ? "it was saved as UTF-16" : null;
+  const encoding = markedEncoding(bytes);
+  if (encoding === "utf-8") return "it starts with a byte order mark, as some editors save it";
+  return encoding && "it was saved as UTF-16";
 }
 
 function fieldsOf(line: string): string[] {
@@ -86,9 +88,7 @@ export function encodeCheckpoint(lines: readonly string[]): Uint8Array {
 
 /** The entries of a broken offset checkpoint that are whole. A last line with no end may have lost digits. */
 export function salvageOffsetEntries(bytes: Uint8Array): string[] {
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
-  const lines = new TextDecoder(encoding)
-    .decode(bytes)
+  const lines = savedText(bytes)
     .split(/\r\n|\r|\n/)
     .slice(0, -1);
   return lines

@@ -78,3 +78,12 @@ export function parseKraftSnapshotName(name: string): { endOffset: bigint; epoch
 export function isKraftSnapshot(name: string): boolean {
   return name === BOOTSTRAP_SNAPSHOT || parseKraftSnapshotName(name) !== null;
 }
+
+export const EPOCH_FILE = "leader-epoch-checkpoint";
+export const METADATA_FILE = "partition.metadata";
+export const QUORUM_FILE = "quorum-state";
+
+/** Such as `orders-0`. All replicas of a partition have the same. */
+export function partitionKey({ topic, partition }: Pick<PartitionName, "topic" | "partition">): string {
+  return `${topic}-${partition}`;
+}

@@ -1,4 +1,5 @@
 import { hasAt, uint32LittleAt } from "../../base/bytes.js";
+import { markedEncoding } from "../../base/saved-text.js";
 import { crc32c } from "../../kernel/checksums.js";
 
 /** Enough to reach a tar header's magic. */
@@ -67,8 +68,9 @@ function looksLikeOffsetIndex(head: Uint8Array): boolean {
 export function kindByContent(head: Uint8Array): FileKind {
   if (head.length === 0) return "empty";
   if (head.every((byte) => byte === 0)) return "zeros";
-  const isUtf16 = hasAt(head, 0, [0xff, 0xfe]) || hasAt(head, 0, [0xfe, 0xff]);
-  const isText = isUtf16 || head.every((byte) => byte >= 0x20 || byte === 0x1b || (byte >= 0x09 && byte <= 0x0d));
+  const isText =
+    markedEncoding(head) !== null ||
+    head.every((byte) => byte >= 0x20 || byte === 0x1b || (byte >= 0x09 && byte <= 0x0d));
   return kindBySignature(head) ?? (isText ? "text" : looksLikeOffsetIndex(head) ? "offset-index" : "unknown");
 }
 

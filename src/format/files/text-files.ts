@@ -1,7 +1,7 @@
 // The small text files of a log directory, read as leniently as Kafka reads them and no more.
 
 import { decodeLossily } from "../../base/utf8.js";
-import { ZERO_UUID } from "../messages/reader.js";
+import { ZERO_UUID } from "../messages/schema.js";
 import { linesOf, parseJavaInteger, plainCauseOf, type Unusable } from "./checkpoint.js";
 
 /** Whether the text is a uuid as Kafka prints one. */
@@ -60,4 +60,10 @@ export function quorumStateFault(bytes: Uint8Array): Unusable | null {
   } catch {
     return { reason: plainCauseOf(bytes) ?? "its first line is not whole JSON" };
   }
+}
+
+/** The id in a `partition.metadata`, if that is usable. */
+export function topicIdIn(bytes: Uint8Array | null | undefined): string | null {
+  const parsed = bytes && parsePartitionMetadata(bytes);
+  return parsed && "topicId" in parsed ? parsed.topicId : null;
 }

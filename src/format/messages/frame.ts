@@ -1,17 +1,17 @@
 // A frame is an int32 size, a header and a body. Only a request's header says what the body is.
+
 import { int32At } from "../../base/bytes.js";
-import { MalformedMessage, MessageReader } from "./reader.js";
-import { inVersions, type Struct, versionBounds } from "./schema.js";
-import { fetchResponse, PRODUCE_API_KEY, produceRequest, requestHeader, responseHeader } from "./wire-schemas.js";
+import { type Decoded, type Message, schemaOf } from "./declare.js";
+import { MalformedMessage, MessageReader, unlessMalformed } from "./reader.js";
+import { inVersions, versionBounds } from "./schema.js";
+import { FETCH_RESPONSE, PRODUCE_API_KEY, PRODUCE_REQUEST, REQUEST_HEADER, RESPONSE_HEADER } from "./wire-schemas.js";
 
 export type Api = "fetch" | "produce";
 
 export const FRAME_SIZE_BYTES = 4;
 
-const bodyOf = (api: Api): ReturnType<typeof fetchResponse> => (api === "fetch" ? fetchResponse() : produceRequest());
-
 export function highestVersion(api: Api): number {
-  return versionBounds(bodyOf(api).versions).highest;
+  return versionBounds((api === "fetch" ? FETCH_RESPONSE : PRODUCE_REQUEST).versions).highest;
 }
 
 /** Where the frame at `position` ends, by its size field. */
@@ -19,38 +19,52 @@ export function frameEnd(bytes: Uint8Array, position: number): number {
   return position + FRAME_SIZE_BYTES + int32At(bytes, position);
 }
 
-/** The header's and the body's fields together. Throws MalformedMessage unless they fill the frame exactly. */
-export function parseFrame(frame: Uint8Array, api: Api, version: number): Struct {
+type Parsed<Header extends Message, Body extends Message> = Decoded<Header["fields"]> & Decoded<Body["fields"]>;
+
+function openFrame(frame: Uint8Array): MessageReader {
   if (frame.length < FRAME_SIZE_BYTES) throw new MalformedMessage(0, "it is too short to have a size");
-  if (frameEnd(frame, 0) !== frame.length) {
+  if (frameEnd(frame, 0) !== frame.length)
     throw new MalformedMessage(
       0,
       `its size field says ${int32At(frame, 0)} bytes, and ${frame.length - FRAME_SIZE_BYTES} follow`,
     );
-  }
-  const reader = new MessageReader(frame, FRAME_SIZE_BYTES);
-  const body = bodyOf(api);
-  const flexible = Number(inVersions(body.flexible, version));
-  const header = api === "fetch" ? reader.read(responseHeader(), flexible) : reader.read(requestHeader(), 1 + flexible);
-  if (api === "produce" && (header.requestApiKey !== PRODUCE_API_KEY || header.requestApiVersion !== version)) {
+  return new MessageReader(frame, FRAME_SIZE_BYTES);
+}
+
+function readBody<Body extends Message>(reader: MessageReader, body: Body, version: number): Decoded<Body["fields"]> {
+  const fields = reader.read(schemaOf(body), version);
+  if (reader.leftBytes > 0) throw new MalformedMessage(reader.position, `${reader.leftBytes} bytes are left over`);
+  return fields;
+}
+
+/** The header's and the body's fields together. Throws MalformedMessage unless they fill the frame exactly. */
+export function parseFetchFrame(
+  frame: Uint8Array,
+  version: number,
+): Parsed<typeof RESPONSE_HEADER, typeof FETCH_RESPONSE> {
+  const reader = openFrame(frame);
+  const header = reader.read(schemaOf(RESPONSE_HEADER), inVersions(FETCH_RESPONSE.flexible, version) ? 1 : 0);
+  return { ...header, ...readBody(reader, FETCH_RESPONSE, version) };
+}
+
+/** Like {@link parseFetchFrame}. */
+export function parseProduceFrame(
+  frame: Uint8Array,
+  version: number,
+): Parsed<typeof REQUEST_HEADER, typeof PRODUCE_REQUEST> {
+  const reader = openFrame(frame);
+  const header = reader.read(schemaOf(REQUEST_HEADER), inVersions(PRODUCE_REQUEST.flexible, version) ? 2 : 1);
+  const { requestApiKey, requestApiVersion } = header;
+  if (requestApiKey !== PRODUCE_API_KEY || requestApiVersion !== version)
     throw new MalformedMessage(
       FRAME_SIZE_BYTES,
-      `its header says API key ${header.requestApiKey}, version ${header.requestApiVersion}`,
+      `its header says API key ${requestApiKey}, version ${requestApiVersion}`,
     );
-  }
-  const fields = reader.read(body, version);
-  if (reader.leftBytes > 0) throw new MalformedMessage(reader.position, `${reader.leftBytes} bytes are left over`);
-  return { ...header, ...fields };
+  return { ...header, ...readBody(reader, PRODUCE_REQUEST, version) };
 }
 
 export function versionsThatFit(frame: Uint8Array, api: Api): number[] {
-  return Array.from({ length: highestVersion(api) + 1 }, (_, version) => version).filter((version) => {
-    try {
-      parseFrame(frame, api, version);
-      return true;
-    } catch (error) {
-      if (error instanceof MalformedMessage) return false;
-      throw error;
-    }
-  });
+  const parse: (frame: Uint8Array, version: number) => object = api === "fetch" ? parseFetchFrame : parseProduceFrame;
+  const versions = Array.from({ length: highestVersion(api) + 1 }, (_, version) => version);
+  return versions.filter((version) => unlessMalformed(() => parse(frame, version)) !== null);
 }

@@ -1,247 +1,245 @@
-import { type RecordTypes, recordType } from "./record-type.js";
-import { arrayOf, field, type MessageSchema, nullable, struct } from "./schema.js";
+import type { Message, RecordTable } from "./declare.js";
+
+const GROUP_KEY = { groupId: "string" } as const;
+const MEMBER_KEY = { groupId: "string", memberId: "string" } as const;
+const COMMIT_KEY = { group: "string", topic: "string", partition: "int32" } as const;
+const KEY_VALUE = { key: "string", value: "string" } as const;
+const PARTITIONS = { topicId: "uuid", partitions: ["int32"] } as const;
+const NAMED_PARTITIONS = { topicId: "uuid", topicName: "string", partitions: ["int32"] } as const;
+const PARTITIONS_WITH_EPOCHS = {
+  topicId: "uuid",
+  partitions: ["int32"],
+  assignmentEpochs: { type: ["int32"], nullable: true, tag: 0 },
+} as const;
+const TASKS = { subtopologyId: "string", partitions: ["int32"] } as const;
+const TASKS_WITH_EPOCHS = {
+  subtopologyId: "string",
+  partitions: ["int32"],
+  assignmentEpochs: { type: ["int32"], nullable: true, tag: 0 },
+} as const;
+const TOPIC_INFO = {
+  name: "string",
+  partitions: "int32",
+  replicationFactor: "int16",
+  topicConfigs: [KEY_VALUE],
+} as const;
+const TARGET_EPOCH = { assignmentEpoch: "int32", assignmentTimestamp: { type: "int64", tag: 0 } } as const;
 
 /** The records of `__consumer_offsets`. */
-export function groupRecordTypes(): RecordTypes {
-  const group = [field("groupId", "string")];
-  const member = [...group, field("memberId", "string")];
-  const lastAssignmentConfig = arrayOf(field("key", "string"), field("value", "string"));
-  const topicPartition = arrayOf(field("topicId", "uuid"), field("partitions", { array: "int32" }));
-  const taskIds = arrayOf(field("subtopologyId", "string"), field("partitions", { array: "int32" }));
-  const topicPartitionsInfo = arrayOf(
-    field("topicId", "uuid"),
-    field("topicName", "string"),
-    field("partitions", { array: "int32" }),
-  );
-  const topicInfo = arrayOf(
-    field("name", "string"),
-    field("partitions", "int32"),
-    field("replicationFactor", "int16"),
-    field("topicConfigs", lastAssignmentConfig),
-  );
-  const topicPartitions = arrayOf(
-    field("topicId", "uuid"),
-    field("partitions", { array: "int32" }),
-    field("assignmentEpochs", { array: "int32" }, "0+", { nullable: "0+", tag: 0 }),
-  );
-  const taskIdsWithEpochs = arrayOf(
-    field("subtopologyId", "string"),
-    field("partitions", { array: "int32" }),
-    field("assignmentEpochs", { array: "int32" }, "0+", { nullable: "0+", tag: 0 }),
-  );
-  return {
-    0: recordType(
-      "LegacyOffsetCommit",
-      [field("group", "string"), field("topic", "string"), field("partition", "int32")],
-      [field("offset", "int64"), field("metadata", "string"), field("commitTimestamp", "int64")],
-      "0",
-      "none",
-    ),
-    1: recordType(
-      "OffsetCommit",
-      [field("group", "string"), field("topic", "string"), field("partition", "int32")],
-      [
-        field("offset", "int64"),
-        field("leaderEpoch", "int32", "3+", { default: -1 }),
-        field("metadata", "string"),
-        field("commitTimestamp", "int64"),
-        field("expireTimestamp", "int64", "1", { default: -1n }),
-        field("topicId", "uuid", "4+", { tag: 0 }),
+export const GROUP_RECORDS = {
+  LegacyOffsetCommit: {
+    id: 0,
+    flexible: "none",
+    key: COMMIT_KEY,
+    value: { offset: "int64", metadata: "string", commitTimestamp: "int64" },
+  },
+  OffsetCommit: {
+    id: 1,
+    versions: "0-4",
+    flexible: "4+",
+    key: COMMIT_KEY,
+    value: {
+      offset: "int64",
+      leaderEpoch: { type: "int32", versions: "3+", default: -1 },
+      metadata: "string",
+      commitTimestamp: "int64",
+      expireTimestamp: { type: "int64", versions: "1", default: -1n },
+      topicId: { type: "uuid", versions: "4+", tag: 0 },
+    },
+  },
+  GroupMetadata: {
+    id: 2,
+    versions: "0-4",
+    flexible: "4+",
+    key: { group: "string" },
+    value: {
+      protocolType: "string",
+      generation: "int32",
+      protocol: { type: "string", nullable: true },
+      leader: { type: "string", nullable: true },
+      currentStateTimestamp: { type: "int64", versions: "2+", default: -1n },
+      members: [
+        {
+          memberId: "string",
+          groupInstanceId: { type: "string", versions: "3+", nullable: true, default: null },
+          clientId: "string",
+          clientHost: "string",
+          rebalanceTimeout: { type: "int32", versions: "1+", default: -1 },
+          sessionTimeout: "int32",
+          subscription: "bytes",
+          assignment: "bytes",
+        },
       ],
-      "0-4",
-      "4+",
-    ),
-    2: recordType(
-      "GroupMetadata",
-      [field("group", "string")],
-      [
-        field("protocolType", "string"),
-        field("generation", "int32"),
-        nullable("protocol", "string"),
-        nullable("leader", "string"),
-        field("currentStateTimestamp", "int64", "2+", { default: -1n }),
-        field(
-          "members",
-          arrayOf(
-            field("memberId", "string"),
-            field("groupInstanceId", "string", "3+", { nullable: "3+", default: null }),
-            field("clientId", "string"),
-            field("clientHost", "string"),
-            field("rebalanceTimeout", "int32", "1+", { default: -1 }),
-            field("sessionTimeout", "int32"),
-            field("subscription", "bytes"),
-            field("assignment", "bytes"),
-          ),
-        ),
+    },
+  },
+  ConsumerGroupMetadata: { id: 3, key: GROUP_KEY, value: { epoch: "int32", metadataHash: { type: "int64", tag: 0 } } },
+  ConsumerGroupPartitionMetadata: {
+    id: 4,
+    key: GROUP_KEY,
+    value: {
+      topics: [
+        {
+          topicId: "uuid",
+          topicName: "string",
+          numPartitions: "int32",
+          partitionMetadata: [{ partition: "int32", racks: ["string"] }],
+        },
       ],
-      "0-4",
-      "4+",
-    ),
-    3: recordType("ConsumerGroupMetadata", group, [
-      field("epoch", "int32"),
-      field("metadataHash", "int64", "0+", { tag: 0 }),
-    ]),
-    4: recordType("ConsumerGroupPartitionMetadata", group, [
-      field(
-        "topics",
-        arrayOf(
-          field("topicId", "uuid"),
-          field("topicName", "string"),
-          field("numPartitions", "int32"),
-          field("partitionMetadata", arrayOf(field("partition", "int32"), field("racks", { array: "string" }))),
-        ),
-      ),
-    ]),
-    5: recordType("ConsumerGroupMemberMetadata", member, [
-      nullable("instanceId", "string"),
-      nullable("rackId", "string"),
-      field("clientId", "string"),
-      field("clientHost", "string"),
-      field("subscribedTopicNames", { array: "string" }),
-      nullable("subscribedTopicRegex", "string"),
-      field("rebalanceTimeoutMs", "int32"),
-      nullable("serverAssignor", "string"),
-      field(
-        "classicMemberMetadata",
-        struct(
-          field("sessionTimeoutMs", "int32"),
-          field("supportedProtocols", arrayOf(field("name", "string"), field("metadata", "bytes"))),
-        ),
-        "0+",
-        { nullable: "0+", tag: 0 },
-      ),
-    ]),
-    6: recordType("ConsumerGroupTargetAssignmentMetadata", group, [
-      field("assignmentEpoch", "int32"),
-      field("assignmentTimestamp", "int64", "0+", { tag: 0 }),
-    ]),
-    7: recordType("ConsumerGroupTargetAssignmentMember", member, [field("topicPartitions", topicPartition)]),
-    8: recordType("ConsumerGroupCurrentMemberAssignment", member, [
-      field("memberEpoch", "int32"),
-      field("previousMemberEpoch", "int32"),
-      field("state", "int8"),
-      field("assignedPartitions", topicPartitions),
-      field("partitionsPendingRevocation", topicPartitions),
-    ]),
-    10: recordType("ShareGroupMemberMetadata", member, [
-      nullable("rackId", "string"),
-      field("clientId", "string"),
-      field("clientHost", "string"),
-      field("subscribedTopicNames", { array: "string" }),
-    ]),
-    11: recordType("ShareGroupMetadata", group, [field("epoch", "int32"), field("metadataHash", "int64")]),
-    12: recordType("ShareGroupTargetAssignmentMetadata", group, [
-      field("assignmentEpoch", "int32"),
-      field("assignmentTimestamp", "int64", "0+", { tag: 0 }),
-    ]),
-    13: recordType("ShareGroupTargetAssignmentMember", member, [field("topicPartitions", topicPartition)]),
-    14: recordType("ShareGroupCurrentMemberAssignment", member, [
-      field("memberEpoch", "int32"),
-      field("previousMemberEpoch", "int32"),
-      field("state", "int8"),
-      field("assignedPartitions", topicPartition),
-    ]),
-    15: recordType("ShareGroupStatePartitionMetadata", group, [
-      field("initializingTopics", topicPartitionsInfo),
-      field("initializedTopics", topicPartitionsInfo),
-      field("deletingTopics", arrayOf(field("topicId", "uuid"), field("topicName", "string"))),
-    ]),
-    16: recordType(
-      "ConsumerGroupRegularExpression",
-      [field("groupId", "string"), field("regularExpression", "string")],
-      [field("topics", { array: "string" }), field("version", "int64"), field("timestamp", "int64")],
-    ),
-    17: recordType("StreamsGroupMetadata", group, [
-      field("epoch", "int32"),
-      field("metadataHash", "int64"),
-      field("validatedTopologyEpoch", "int32", "0+", { tag: 0, default: -1 }),
-      field("lastAssignmentConfigs", lastAssignmentConfig, "0+", { nullable: "0+", tag: 1 }),
-      field("storedDescriptionTopologyEpoch", "int32", "0+", { tag: 2, default: -1 }),
-      field("failedDescriptionTopologyEpoch", "int32", "0+", { tag: 3, default: -1 }),
-    ]),
-    19: recordType("StreamsGroupMemberMetadata", member, [
-      nullable("instanceId", "string"),
-      nullable("rackId", "string"),
-      field("clientId", "string"),
-      field("clientHost", "string"),
-      field("rebalanceTimeoutMs", "int32"),
-      field("topologyEpoch", "int32"),
-      field("processId", "string"),
-      nullable("userEndpoint", struct(field("host", "string"), field("port", "uint16"))),
-      field("clientTags", lastAssignmentConfig),
-    ]),
-    20: recordType("StreamsGroupTargetAssignmentMetadata", group, [
-      field("assignmentEpoch", "int32"),
-      field("assignmentTimestamp", "int64", "0+", { tag: 0 }),
-    ]),
-    21: recordType("StreamsGroupTargetAssignmentMember", member, [
-      field("activeTasks", taskIds),
-      field("standbyTasks", taskIds),
-      field("warmupTasks", taskIds),
-    ]),
-    22: recordType("StreamsGroupCurrentMemberAssignment", member, [
-      field("memberEpoch", "int32"),
-      field("previousMemberEpoch", "int32"),
-      field("state", "int8"),
-      field("activeTasks", taskIdsWithEpochs),
-      field("standbyTasks", taskIdsWithEpochs),
-      field("warmupTasks", taskIdsWithEpochs),
-      field("activeTasksPendingRevocation", taskIdsWithEpochs),
-      field("standbyTasksPendingRevocation", taskIdsWithEpochs),
-      field("warmupTasksPendingRevocation", taskIdsWithEpochs),
-    ]),
-    23: recordType("StreamsGroupTopology", group, [
-      field("epoch", "int32"),
-      field(
-        "subtopologies",
-        arrayOf(
-          field("subtopologyId", "string"),
-          field("sourceTopics", { array: "string" }),
-          field("sourceTopicRegex", { array: "string" }),
-          field("stateChangelogTopics", topicInfo),
-          field("repartitionSinkTopics", { array: "string" }),
-          field("repartitionSourceTopics", topicInfo),
-          field(
-            "copartitionGroups",
-            arrayOf(
-              field("sourceTopics", { array: "int16" }),
-              field("sourceTopicRegex", { array: "int16" }),
-              field("repartitionSourceTopics", { array: "int16" }),
-            ),
-          ),
-        ),
-      ),
-    ]),
-  };
-}
+    },
+  },
+  ConsumerGroupMemberMetadata: {
+    id: 5,
+    key: MEMBER_KEY,
+    value: {
+      instanceId: { type: "string", nullable: true },
+      rackId: { type: "string", nullable: true },
+      clientId: "string",
+      clientHost: "string",
+      subscribedTopicNames: ["string"],
+      subscribedTopicRegex: { type: "string", nullable: true },
+      rebalanceTimeoutMs: "int32",
+      serverAssignor: { type: "string", nullable: true },
+      classicMemberMetadata: {
+        type: { sessionTimeoutMs: "int32", supportedProtocols: [{ name: "string", metadata: "bytes" }] },
+        nullable: true,
+        tag: 0,
+      },
+    },
+  },
+  ConsumerGroupTargetAssignmentMetadata: { id: 6, key: GROUP_KEY, value: TARGET_EPOCH },
+  ConsumerGroupTargetAssignmentMember: { id: 7, key: MEMBER_KEY, value: { topicPartitions: [PARTITIONS] } },
+  ConsumerGroupCurrentMemberAssignment: {
+    id: 8,
+    key: MEMBER_KEY,
+    value: {
+      memberEpoch: "int32",
+      previousMemberEpoch: "int32",
+      state: "int8",
+      assignedPartitions: [PARTITIONS_WITH_EPOCHS],
+      partitionsPendingRevocation: [PARTITIONS_WITH_EPOCHS],
+    },
+  },
+  ShareGroupMemberMetadata: {
+    id: 10,
+    key: MEMBER_KEY,
+    value: {
+      rackId: { type: "string", nullable: true },
+      clientId: "string",
+      clientHost: "string",
+      subscribedTopicNames: ["string"],
+    },
+  },
+  ShareGroupMetadata: { id: 11, key: GROUP_KEY, value: { epoch: "int32", metadataHash: "int64" } },
+  ShareGroupTargetAssignmentMetadata: { id: 12, key: GROUP_KEY, value: TARGET_EPOCH },
+  ShareGroupTargetAssignmentMember: { id: 13, key: MEMBER_KEY, value: { topicPartitions: [PARTITIONS] } },
+  ShareGroupCurrentMemberAssignment: {
+    id: 14,
+    key: MEMBER_KEY,
+    value: { memberEpoch: "int32", previousMemberEpoch: "int32", state: "int8", assignedPartitions: [PARTITIONS] },
+  },
+  ShareGroupStatePartitionMetadata: {
+    id: 15,
+    key: GROUP_KEY,
+    value: {
+      initializingTopics: [NAMED_PARTITIONS],
+      initializedTopics: [NAMED_PARTITIONS],
+      deletingTopics: [{ topicId: "uuid", topicName: "string" }],
+    },
+  },
+  ConsumerGroupRegularExpression: {
+    id: 16,
+    key: { groupId: "string", regularExpression: "string" },
+    value: { topics: ["string"], version: "int64", timestamp: "int64" },
+  },
+  StreamsGroupMetadata: {
+    id: 17,
+    key: GROUP_KEY,
+    value: {
+      epoch: "int32",
+      metadataHash: "int64",
+      validatedTopologyEpoch: { type: "int32", tag: 0, default: -1 },
+      lastAssignmentConfigs: { type: [KEY_VALUE], nullable: true, tag: 1 },
+      storedDescriptionTopologyEpoch: { type: "int32", tag: 2, default: -1 },
+      failedDescriptionTopologyEpoch: { type: "int32", tag: 3, default: -1 },
+    },
+  },
+  StreamsGroupMemberMetadata: {
+    id: 19,
+    key: MEMBER_KEY,
+    value: {
+      instanceId: { type: "string", nullable: true },
+      rackId: { type: "string", nullable: true },
+      clientId: "string",
+      clientHost: "string",
+      rebalanceTimeoutMs: "int32",
+      topologyEpoch: "int32",
+      processId: "string",
+      userEndpoint: { type: { host: "string", port: "uint16" }, nullable: true },
+      clientTags: [KEY_VALUE],
+    },
+  },
+  StreamsGroupTargetAssignmentMetadata: { id: 20, key: GROUP_KEY, value: TARGET_EPOCH },
+  StreamsGroupTargetAssignmentMember: {
+    id: 21,
+    key: MEMBER_KEY,
+    value: { activeTasks: [TASKS], standbyTasks: [TASKS], warmupTasks: [TASKS] },
+  },
+  StreamsGroupCurrentMemberAssignment: {
+    id: 22,
+    key: MEMBER_KEY,
+    value: {
+      memberEpoch: "int32",
+      previousMemberEpoch: "int32",
+      state: "int8",
+      activeTasks: [TASKS_WITH_EPOCHS],
+      standbyTasks: [TASKS_WITH_EPOCHS],
+      warmupTasks: [TASKS_WITH_EPOCHS],
+      activeTasksPendingRevocation: [TASKS_WITH_EPOCHS],
+      standbyTasksPendingRevocation: [TASKS_WITH_EPOCHS],
+      warmupTasksPendingRevocation: [TASKS_WITH_EPOCHS],
+    },
+  },
+  StreamsGroupTopology: {
+    id: 23,
+    key: GROUP_KEY,
+    value: {
+      epoch: "int32",
+      subtopologies: [
+        {
+          subtopologyId: "string",
+          sourceTopics: ["string"],
+          sourceTopicRegex: ["string"],
+          stateChangelogTopics: [TOPIC_INFO],
+          repartitionSinkTopics: ["string"],
+          repartitionSourceTopics: [TOPIC_INFO],
+          copartitionGroups: [
+            { sourceTopics: ["int16"], sourceTopicRegex: ["int16"], repartitionSourceTopics: ["int16"] },
+          ],
+        },
+      ],
+    },
+  },
+} as const satisfies RecordTable;
 
 /** What a classic member of protocol type `consumer` keeps in its subscription bytes, after a version. */
-export function consumerSubscription(): MessageSchema {
-  return {
-    versions: "0-3",
-    flexible: "none",
-    fields: [
-      field("topics", { array: "string" }),
-      nullable("userData", "bytes"),
-      field(
-        "ownedPartitions",
-        arrayOf(field("topic", "string", "1+"), field("partitions", { array: "int32" }, "1+")),
-        "1+",
-      ),
-      field("generationId", "int32", "2+", { default: -1 }),
-      field("rackId", "string", "3+", { nullable: "3+", default: null }),
-    ],
-  };
-}
+export const CONSUMER_SUBSCRIPTION = {
+  versions: "0-3",
+  flexible: "none",
+  fields: {
+    topics: ["string"],
+    userData: { type: "bytes", nullable: true },
+    ownedPartitions: { type: [{ topic: "string", partitions: ["int32"] }], versions: "1+" },
+    generationId: { type: "int32", versions: "2+", default: -1 },
+    rackId: { type: "string", versions: "3+", nullable: true, default: null },
+  },
+} as const satisfies Message;
 
-/** What a classic member of protocol type `consumer` keeps in its assignment bytes, after a version. */
-export function consumerAssignment(): MessageSchema {
-  return {
-    versions: "0-3",
-    flexible: "none",
-    fields: [
-      field("assignedPartitions", arrayOf(field("topic", "string"), field("partitions", { array: "int32" }))),
-      nullable("userData", "bytes"),
-    ],
-  };
-}
+/** What it keeps in its assignment bytes. */
+export const CONSUMER_ASSIGNMENT = {
+  versions: "0-3",
+  flexible: "none",
+  fields: {
+    assignedPartitions: [{ topic: "string", partitions: ["int32"] }],
+    userData: { type: "bytes", nullable: true },
+  },
+} as const satisfies Message;

@@ -1,7 +1,7 @@
 // Messages as Kafka's tools print them.
+
 import { encodeBase64 } from "../../base/bytes.js";
-import { defaultOf } from "./reader.js";
-import { type Field, type FieldType, inVersions, type Struct, type Value } from "./schema.js";
+import { defaultOf, type Field, type FieldType, inVersions, type Struct, type Value } from "./schema.js";
 
 /** Gives the JSON of a field that is printed in its own way, or else null. */
 export type Replacer = (name: string, value: Value) => string | null;

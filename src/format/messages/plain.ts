@@ -1,15 +1,16 @@
 // Internal topics' records as plain data, which shares no memory with the log and is ready for JSON.
+
 import { encodeBase64 } from "../../base/bytes.js";
 import type { LogRecord } from "../batch/records.js";
 import { METADATA_TOPIC } from "../files/names.js";
 import {
+  decodeAnyRecord,
   decodeConsumerField,
   type InternalRecord,
-  internalDecoderFor,
   TRANSACTION_STATES,
+  tableOf,
 } from "./internal-records.js";
-import { UNKNOWN_TAGS } from "./reader.js";
-import { type Field, type FieldType, inVersions, type Struct, type Value } from "./schema.js";
+import { type Field, type FieldType, inVersions, type Struct, UNKNOWN_TAGS, type Value } from "./schema.js";
 import { secretFieldsOf } from "./secrets.js";
 
 type Plain = Record<string, unknown>;
@@ -61,7 +62,7 @@ function plainValueOf({ type, value, version }: Extract<InternalRecord, { kind: 
     for (const name of ["subscription", "assignment"] as const) {
       const inner = decodeConsumerField(name, member[name] as Uint8Array);
       const shown = (plain.members as Plain[])[at] as Plain;
-      if (inner !== null) shown[name] = plainStruct(inner.schema.fields, inner.value, inner.version);
+      if (inner !== null) shown[name] = plainStruct(inner.fields, inner.value, inner.version);
     }
   }
   return plain;
@@ -84,10 +85,10 @@ export function internalRecordsOf(
   topic: string | null,
   showsSecrets: boolean,
 ): ((record: LogRecord) => ShownRecord) | null {
-  const decode = internalDecoderFor(topic);
-  if (decode === null) return null;
+  const table = tableOf(topic);
+  if (table === null) return null;
   return (stored) => {
-    const record = decode(stored);
+    const record = decodeAnyRecord(table, stored);
     const decoded = decodedOf(record);
     const secrets = topic === METADATA_TOPIC && !showsSecrets ? secretFieldsOf(record) : null;
     for (const name of secrets === null ? [] : [...secrets, UNKNOWN_TAGS])

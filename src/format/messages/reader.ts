@@ -2,12 +2,15 @@ import { encodeBase64, viewOf } from "../../base/bytes.js";
 import { decodeLossily } from "../../base/utf8.js";
 import { readUnsignedVarint } from "../../base/varint.js";
 import {
+  defaultOf,
   type Field,
   type FieldType,
   inVersions,
+  type MessageEncoding,
   type MessageSchema,
   type Primitive,
   type Struct,
+  UNKNOWN_TAGS,
   type Value,
 } from "./schema.js";
 
@@ -21,39 +24,18 @@ export class MalformedMessage extends Error {
   }
 }
 
-/** The field of a struct under which tags that no table knows are kept, as `{ tag, data }`. */
-export const UNKNOWN_TAGS = "_unknownTags";
-export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
+/** The result of a reading, or null if the bytes are not that message. */
+export function unlessMalformed<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof MalformedMessage) return null;
+    throw error;
+  }
+}
 
 function uuidText(bytes: Uint8Array): string {
   return encodeBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-}
-
-const EMPTY: Readonly<Record<Primitive, Value>> = {
-  bool: false,
-  int8: 0,
-  int16: 0,
-  uint16: 0,
-  int32: 0,
-  uint32: 0,
-  int64: 0n,
-  float64: 0,
-  string: "",
-  bytes: /* @__PURE__ */ new Uint8Array(0),
-  records: null,
-  uuid: ZERO_UUID,
-};
-
-/** What an absent field reads as. */
-export function defaultOf({ type, default: stated }: Field): Value {
-  if (stated !== undefined) return stated;
-  if (typeof type === "string") return EMPTY[type];
-  return "array" in type ? [] : Object.fromEntries(type.struct.map((inner) => [inner.name, defaultOf(inner)]));
-}
-
-interface Encoding {
-  version: number;
-  flexible: boolean;
 }
 
 /** Reads messages one after another. Bytes and records come out as views, untouched by the message's encoding. */
@@ -72,13 +54,14 @@ export class MessageReader {
     return this.end - this.position;
   }
 
-  read(schema: MessageSchema, version: number): Struct {
-    return this.struct(schema.fields, { version, flexible: inVersions(schema.flexible, version) });
+  read<Decoded>(schema: MessageSchema<Decoded>, version: number): Decoded {
+    return this.struct(schema.fields, { version, flexible: inVersions(schema.flexible, version) }) as Decoded;
   }
 
   unsignedVarint(what: string): number {
     const read = readUnsignedVarint(this.bytes, this.position);
-    if (read === null || read.end > this.end) throw new MalformedMessage(this.position, `${what} is no varint`);
+    if (read === null || read.end > this.end)
+      throw new MalformedMessage(this.position, `${what} is not a valid varint`);
     this.position = read.end;
     return read.value;
   }
@@ -95,7 +78,7 @@ export class MessageReader {
     return this.bytes.subarray(this.take(sizeBytes, what), this.position);
   }
 
-  private struct(fields: readonly Field[], encoding: Encoding): Struct {
+  private struct(fields: readonly Field[], encoding: MessageEncoding): Struct {
     const struct: Record<string, Value> = {};
     for (const field of fields) {
       const isHere = field.tag === undefined && inVersions(field.versions, encoding.version);
@@ -119,9 +102,8 @@ export class MessageReader {
     return struct;
   }
 
-  private field(field: Field, { version, flexible }: Encoding): Value {
-    const { name, type } = field;
-    const nullable = inVersions(field.nullable, version);
+  private field(field: Field, { version, flexible }: MessageEncoding): Value {
+    const { name, type, nullable } = field;
     if (nullable && typeof type !== "string" && "struct" in type) {
       const isNull =
         field.tag === undefined ? this.view.getInt8(this.take(1, name)) < 0 : this.unsignedVarint(name) === 0;
@@ -141,7 +123,7 @@ export class MessageReader {
     return type === "string" ? this.view.getInt16(this.take(2, name)) : this.view.getInt32(this.take(4, name));
   }
 
-  private value(type: FieldType, name: string, encoding: Encoding): Value {
+  private value(type: FieldType, name: string, encoding: MessageEncoding): Value {
     if (typeof type !== "string" && "struct" in type) return this.struct(type.struct, encoding);
     if (typeof type === "string" && type !== "string" && type !== "bytes" && type !== "records")
       return this.fixed(type, name);

@@ -1,4 +1,4 @@
-// Kafka's versioned messages, described as tables. message-decoder.ts reads any of them.
+// Kafka's versioned messages, in the form that the reader and the writer walk. declare.ts builds it.
 
 export type Primitive =
   | "bool"
@@ -22,7 +22,7 @@ export interface Field {
   name: string;
   type: FieldType;
   versions: Versions;
-  nullable?: Versions;
+  nullable?: boolean;
   /** Its number in the struct's tag section, if it is kept there. */
   tag?: number;
   /** What an absent field reads as, where that is not zero or empty. */
@@ -31,10 +31,12 @@ export interface Field {
   flexible?: Versions;
 }
 
-export interface MessageSchema {
+export interface MessageSchema<Decoded = Struct> {
   versions: Versions;
   flexible: Versions;
   fields: readonly Field[];
+  /** Never set. It carries the type of what the reader returns. */
+  decoded?: Decoded;
 }
 
 /** A uuid is its usual text form, unpadded URL-safe base64. */
@@ -42,22 +44,6 @@ export type Value = boolean | number | bigint | string | Uint8Array | null | rea
 
 export interface Struct {
   readonly [name: string]: Value;
-}
-
-export function field(name: string, type: FieldType, versions: Versions = "0+", rest: Partial<Field> = {}): Field {
-  return { name, type, versions, ...rest };
-}
-
-export function nullable(name: string, type: FieldType): Field {
-  return field(name, type, "0+", { nullable: "0+" });
-}
-
-export function struct(...fields: readonly Field[]): FieldType {
-  return { struct: fields };
-}
-
-export function arrayOf(...fields: readonly Field[]): FieldType {
-  return { array: { struct: fields } };
 }
 
 export function versionBounds(versions: Versions): { lowest: number; highest: number } {
@@ -71,4 +57,36 @@ export function inVersions(versions: Versions | undefined, version: number): boo
   if (versions === "0+") return version >= 0;
   const { lowest, highest } = versionBounds(versions);
   return version >= lowest && version <= highest;
+}
+
+/** The field of a struct under which tags that no table knows are kept, as `{ tag, data }`. */
+export const UNKNOWN_TAGS = "_unknownTags";
+
+export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
+
+const EMPTY: Readonly<Record<Primitive, Value>> = {
+  bool: false,
+  int8: 0,
+  int16: 0,
+  uint16: 0,
+  int32: 0,
+  uint32: 0,
+  int64: 0n,
+  float64: 0,
+  string: "",
+  bytes: /* @__PURE__ */ new Uint8Array(0),
+  records: null,
+  uuid: ZERO_UUID,
+};
+
+/** What an absent field reads as. */
+export function defaultOf({ type, default: stated }: Field): Value {
+  if (stated !== undefined) return stated;
+  if (typeof type === "string") return EMPTY[type];
+  return "array" in type ? [] : Object.fromEntries(type.struct.map((inner) => [inner.name, defaultOf(inner)]));
+}
+
+export interface MessageEncoding {
+  version: number;
+  flexible: boolean;
 }

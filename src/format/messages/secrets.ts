@@ -1,15 +1,16 @@
 import type { InternalRecord } from "./internal-records.js";
+import { METADATA_RECORDS } from "./metadata-schemas.js";
 import type { Struct } from "./schema.js";
 
 /** Kafka marks no config as secret in the log, so this goes by name, and errs towards hiding. */
 const SECRET_CONFIG = /password|passwd|secret|jaas|credential|token|certificate|private|user\.info|\bkey\b|api.?key/i;
-const CONFIG = 4;
+const CONFIG = METADATA_RECORDS.Config.id;
 /** By type in `__cluster_metadata`. */
 const SECRET_FIELDS: Readonly<Partial<Record<number, readonly string[]>>> = {
   [CONFIG]: ["value"],
-  10: ["tokenId"],
-  11: ["salt", "storedKey", "serverKey"],
-  26: ["tokenId"],
+  [METADATA_RECORDS.DelegationToken.id]: ["tokenId"],
+  [METADATA_RECORDS.UserScramCredential.id]: ["salt", "storedKey", "serverKey"],
+  [METADATA_RECORDS.RemoveDelegationToken.id]: ["tokenId"],
 };
 
 /**

@@ -1,95 +1,87 @@
-import { arrayOf, field, type MessageSchema, struct } from "./schema.js";
+import type { Message } from "./declare.js";
 
 export const PRODUCE_API_KEY = 0;
 
-export const requestHeader = (): MessageSchema => ({
+export const REQUEST_HEADER = {
   versions: "1-2",
   flexible: "2+",
-  fields: [
-    field("requestApiKey", "int16"),
-    field("requestApiVersion", "int16"),
-    field("correlationId", "int32"),
-    field("clientId", "string", "1+", { nullable: "1+", flexible: "none" }),
-  ],
-});
+  fields: {
+    requestApiKey: "int16",
+    requestApiVersion: "int16",
+    correlationId: "int32",
+    clientId: { type: "string", versions: "1+", nullable: true, flexible: "none" },
+  },
+} as const satisfies Message;
 
-export const responseHeader = (): MessageSchema => ({
+export const RESPONSE_HEADER = {
   versions: "0-1",
   flexible: "1+",
-  fields: [field("correlationId", "int32")],
-});
+  fields: { correlationId: "int32" },
+} as const satisfies Message;
 
-export const fetchResponse = (): MessageSchema => {
-  const none = { default: -1 };
-  const noOffset = { default: -1n };
-  const partitions = arrayOf(
-    field("partitionIndex", "int32"),
-    field("errorCode", "int16"),
-    field("highWatermark", "int64"),
-    field("lastStableOffset", "int64", "4+", noOffset),
-    field("logStartOffset", "int64", "5+", noOffset),
-    field(
-      "divergingEpoch",
-      struct(field("epoch", "int32", "12+", none), field("endOffset", "int64", "12+", noOffset)),
-      "12+",
-      { tag: 0 },
-    ),
-    field(
-      "currentLeader",
-      struct(field("leaderId", "int32", "12+", none), field("leaderEpoch", "int32", "12+", none)),
-      "12+",
-      { tag: 1 },
-    ),
-    field(
-      "snapshotId",
-      struct(field("endOffset", "int64", "0+", noOffset), field("epoch", "int32", "0+", none)),
-      "12+",
-      { tag: 2 },
-    ),
-    field(
-      "abortedTransactions",
-      arrayOf(field("producerId", "int64", "4+"), field("firstOffset", "int64", "4+")),
-      "4+",
-      { nullable: "4+" },
-    ),
-    field("preferredReadReplica", "int32", "11+", none),
-    field("records", "records", "0+", { nullable: "0+" }),
-  );
-  const endpoints = arrayOf(
-    field("nodeId", "int32", "16+"),
-    field("host", "string", "16+"),
-    field("port", "int32", "16+"),
-    field("rack", "string", "16+", { nullable: "16+", default: null }),
-  );
-  return {
-    versions: "0-18",
-    flexible: "12+",
-    fields: [
-      field("throttleTimeMs", "int32", "1+"),
-      field("errorCode", "int16", "7+"),
-      field("sessionId", "int32", "7+"),
-      field(
-        "responses",
-        arrayOf(field("topic", "string", "0-12"), field("topicId", "uuid", "13+"), field("partitions", partitions)),
-      ),
-      field("nodeEndpoints", endpoints, "16+", { tag: 0 }),
-    ],
-  };
-};
+export const FETCH_PARTITION = {
+  partitionIndex: "int32",
+  errorCode: "int16",
+  highWatermark: "int64",
+  lastStableOffset: { type: "int64", versions: "4+", default: -1n },
+  logStartOffset: { type: "int64", versions: "5+", default: -1n },
+  divergingEpoch: {
+    type: { epoch: { type: "int32", default: -1 }, endOffset: { type: "int64", default: -1n } },
+    versions: "12+",
+    tag: 0,
+  },
+  currentLeader: {
+    type: { leaderId: { type: "int32", default: -1 }, leaderEpoch: { type: "int32", default: -1 } },
+    versions: "12+",
+    tag: 1,
+  },
+  snapshotId: {
+    type: { endOffset: { type: "int64", default: -1n }, epoch: { type: "int32", default: -1 } },
+    versions: "12+",
+    tag: 2,
+  },
+  abortedTransactions: { type: [{ producerId: "int64", firstOffset: "int64" }], versions: "4+", nullable: true },
+  preferredReadReplica: { type: "int32", versions: "11+", default: -1 },
+  records: { type: "records", nullable: true },
+} as const;
 
-export const produceRequest = (): MessageSchema => {
-  const partitions = arrayOf(field("index", "int32"), field("records", "records", "0+", { nullable: "0+" }));
-  return {
-    versions: "0-13",
-    flexible: "9+",
-    fields: [
-      field("transactionalId", "string", "3+", { nullable: "3+", default: null }),
-      field("acks", "int16"),
-      field("timeoutMs", "int32"),
-      field(
-        "topicData",
-        arrayOf(field("name", "string", "0-12"), field("topicId", "uuid", "13+"), field("partitionData", partitions)),
-      ),
+export const FETCH_RESPONSE = {
+  versions: "0-18",
+  flexible: "12+",
+  fields: {
+    throttleTimeMs: { type: "int32", versions: "1+" },
+    errorCode: { type: "int16", versions: "7+" },
+    sessionId: { type: "int32", versions: "7+" },
+    responses: [
+      {
+        topic: { type: "string", versions: "0-12" },
+        topicId: { type: "uuid", versions: "13+" },
+        partitions: [FETCH_PARTITION],
+      },
     ],
-  };
-};
+    nodeEndpoints: {
+      type: [
+        { nodeId: "int32", host: "string", port: "int32", rack: { type: "string", nullable: true, default: null } },
+      ],
+      versions: "16+",
+      tag: 0,
+    },
+  },
+} as const satisfies Message;
+
+export const PRODUCE_REQUEST = {
+  versions: "0-13",
+  flexible: "9+",
+  fields: {
+    transactionalId: { type: "string", versions: "3+", nullable: true, default: null },
+    acks: "int16",
+    timeoutMs: "int32",
+    topicData: [
+      {
+        name: { type: "string", versions: "0-12" },
+        topicId: { type: "uuid", versions: "13+" },
+        partitionData: [{ index: "int32", records: { type: "records", nullable: true } }],
+      },
+    ],
+  },
+} as const satisfies Message;

@@ -1,4 +1,5 @@
 // Every write of a repair goes through here, and is on the disk when its call returns.
+
 import {
   closeSync,
   constants,
@@ -21,15 +22,15 @@ import { promisify } from "node:util";
 import { codeOf } from "../../base/errors.js";
 import { type FilePart, FilePartReader } from "../../features/repair/file-parts.js";
 import { crc32c } from "../../kernel/checksums.js";
-import { BLOCK_BYTES, isMediaError } from "../../scan/window.js";
-import type { BoundedSource } from "../../storage/byte-source.js";
+import { isMediaError } from "../../scan/window.js";
+import { BLOCK_BYTES, type BoundedSource } from "../../storage/byte-source.js";
 import { DiskStorage } from "../disk-storage.js";
 
 const CHUNK_BYTES = 1024 * 1024;
 /** The disk is kept busy with this much while the next is copied. */
 const FLUSH_BYTES = 64 * 1024 * 1024;
 
-export interface Digest {
+export interface Checksum {
   sizeBytes: number;
   crc32c: number;
 }
@@ -105,20 +106,19 @@ async function readThrough(
   parts: readonly FilePart[],
   skips: boolean,
   use?: (chunk: Uint8Array) => unknown,
-): Promise<Digest> {
-  const tree = new DiskStorage();
-  const reader = new FilePartReader((path) => tree.open(path));
+): Promise<Checksum> {
+  const reader = new FilePartReader(new DiskStorage());
   const source = reader.sourceOf(parts);
-  const digest = { sizeBytes: 0, crc32c: 0 };
+  const checksum = { sizeBytes: 0, crc32c: 0 };
   const buffer = new Uint8Array(Math.min(source.sizeBytes ?? 0, CHUNK_BYTES));
   try {
-    while (digest.sizeBytes < (source.sizeBytes ?? 0)) {
-      const chunk = buffer.subarray(0, (source.sizeBytes ?? 0) - digest.sizeBytes);
-      digest.sizeBytes += await readChunk(source, digest.sizeBytes, chunk, skips);
-      digest.crc32c = crc32c(chunk, digest.crc32c);
+    while (checksum.sizeBytes < (source.sizeBytes ?? 0)) {
+      const chunk = buffer.subarray(0, (source.sizeBytes ?? 0) - checksum.sizeBytes);
+      checksum.sizeBytes += await readChunk(source, checksum.sizeBytes, chunk, skips);
+      checksum.crc32c = crc32c(chunk, checksum.crc32c);
       await use?.(chunk);
     }
-    return digest;
+    return checksum;
   } finally {
     await reader.close();
   }
@@ -129,11 +129,11 @@ function wholeFile(path: string): FilePart[] {
 }
 
 /** Null for a file that does not exist. A bad sector counts as zeros, as it does in a backup. */
-export async function digestOf(path: string): Promise<Digest | null> {
+export async function checksumOf(path: string): Promise<Checksum | null> {
   return statSync(path, { throwIfNoEntry: false }) === undefined ? null : readThrough(wholeFile(path), true);
 }
 
-export function isSame(a: Digest | null, b: Digest | null): boolean {
+export function isSame(a: Checksum | null, b: Checksum | null): boolean {
   return a?.sizeBytes === b?.sizeBytes && a?.crc32c === b?.crc32c;
 }
 
@@ -142,7 +142,7 @@ export async function writeParts(
   path: string,
   parts: readonly FilePart[],
   options: WriteOptions = {},
-): Promise<Digest> {
+): Promise<Checksum> {
   rmSync(path, { force: true });
   const descriptor = openSync(path, "wx", options.attributes === undefined ? 0o666 : 0o600);
   let [flushing, unflushedBytes]: [Promise<unknown>, number] = [Promise.resolve(), 0];
@@ -151,7 +151,7 @@ export async function writeParts(
     if (failure !== undefined) throw failure;
   };
   try {
-    const digest = await readThrough(parts, options.skipsBadSectors ?? false, async (chunk) => {
+    const checksum = await readThrough(parts, options.skipsBadSectors ?? false, async (chunk) => {
       for (let at = 0; at < chunk.length; ) at += writeSync(descriptor, chunk, at);
       unflushedBytes += chunk.length;
       if (unflushedBytes < FLUSH_BYTES) return;
@@ -161,7 +161,7 @@ export async function writeParts(
     await settle();
     applyAttributes(descriptor, options);
     fsyncSync(descriptor);
-    return digest;
+    return checksum;
   } finally {
     await flushing;
     closeSync(descriptor);

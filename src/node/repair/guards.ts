@@ -1,10 +1,11 @@
 // What a repair makes sure of before it writes.
+
 import { existsSync, readdirSync, readFileSync, realpathSync, statfsSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { SegscanError } from "../../base/errors.js";
-import type { PlannedDirectory } from "../../features/repair/report.js";
+import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
 import { CLEAN_SHUTDOWN, isSegmentName, marksLogDirectory } from "../../format/files/names.js";
-import { attempt } from "../../storage/storage.js";
+import { attempt } from "../../storage/failures.js";
 import { formatSize } from "../../text/units.js";
 
 /** For the blocks that small files round up to, the manifest, and the file system's own needs. */

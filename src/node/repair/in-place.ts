@@ -5,8 +5,9 @@ import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { sum } from "../../base/collections.js";
 import { changedInput } from "../../base/errors.js";
-import type { PlannedDirectory, RepairPlan } from "../../features/repair/report.js";
-import { attributesOf, copyFile, digestOf, isSame, makeDirectory, sync } from "./durable.js";
+import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
+import type { RepairPlan } from "../../features/repair/report.js";
+import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, sync } from "./durable.js";
 import { refusal, requireOutsideLogs, requireSpace, requireStopped } from "./guards.js";
 import {
   type ChangedFile,
@@ -58,9 +59,9 @@ async function backUp(directory: string, file: ChangedFile, originals: string): 
   if (!existsSync(path)) return;
   const attributes = attributesOf(statSync(path));
   await copyFile(path, copy, { attributes, skipsBadSectors: true });
-  const digest = await digestOf(path);
-  if (digest === null || !isSame(digest, await digestOf(copy))) throw changedInput(path);
-  file.before = { ...digest, ...attributes };
+  const checksum = await checksumOf(path);
+  if (checksum === null || !isSame(checksum, await checksumOf(copy))) throw changedInput(path);
+  file.before = { ...checksum, ...attributes };
 }
 
 async function prepare(directory: PlannedDirectory, entry: ManifestDirectory, backup: string): Promise<void> {
@@ -154,11 +155,11 @@ async function filesToRestore(directory: ManifestDirectory, backup: string): Pro
   if (other !== undefined) throw written(other);
   const changed: ChangedFile[] = [];
   for (const file of files) {
-    const now = await digestOf(join(path, file.name));
+    const now = await checksumOf(join(path, file.name));
     if (isSame(now, file.before)) continue;
     if (!isSame(now, file.after)) throw written(file.name);
     const original = join(originalsOf(backup, directory), file.name);
-    if (file.before !== null && !isSame(await digestOf(original), file.before))
+    if (file.before !== null && !isSame(await checksumOf(original), file.before))
       throw refusal(`${original} is missing or damaged, so nothing was undone.`);
     changed.push(file);
   }

@@ -6,7 +6,7 @@ import version from "#embedded/version.js";
 import { codeOf } from "../../base/errors.js";
 import type { RepairPlan } from "../../features/repair/report.js";
 import { toJson } from "../../text/json.js";
-import { type Attributes, type Digest, replaceFile } from "./durable.js";
+import { type Attributes, type Checksum, replaceFile } from "./durable.js";
 import { refusal } from "./guards.js";
 
 export const MANIFEST = "manifest.json";
@@ -16,9 +16,9 @@ const STATES = ["preparing", "replacing", "done", "undoing", "undone"] as const;
 export interface ChangedFile {
   name: string;
   /** Null for a file that the repair adds. Only a repair in place records it. */
-  before: (Digest & Attributes) | null;
+  before: (Checksum & Attributes) | null;
   /** Null for a file that the repair removes. */
-  after: Digest | null;
+  after: Checksum | null;
 }
 
 export interface ManifestDirectory {
@@ -97,7 +97,7 @@ function upTo(max: number): Test {
 const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
 const isName: Test = (value) => isText(value) && /^(?!\.\.?$)[^/]+$/.test(value);
 const isUint32 = upTo(2 ** 32 - 1);
-const DIGEST = { sizeBytes: upTo(Number.MAX_SAFE_INTEGER), crc32c: isUint32 };
+const CHECKSUM = { sizeBytes: upTo(Number.MAX_SAFE_INTEGER), crc32c: isUint32 };
 const ATTRIBUTES = {
   mode: upTo(0o7777),
   uid: isUint32,
@@ -108,8 +108,8 @@ const ATTRIBUTES = {
 
 const isFile = hasFields<ChangedFile>({
   name: isName,
-  before: orNull(hasFields<Digest & Attributes>({ ...DIGEST, ...ATTRIBUTES })),
-  after: orNull(hasFields<Digest>(DIGEST)),
+  before: orNull(hasFields<Checksum & Attributes>({ ...CHECKSUM, ...ATTRIBUTES })),
+  after: orNull(hasFields<Checksum>(CHECKSUM)),
 });
 const isDirectory = hasFields<ManifestDirectory>({
   path: (value) => isText(value) && isAbsolute(value),

@@ -1,15 +1,22 @@
 // A whole repair on this machine's files: plan it, and write it if a destination is given and nothing blocks it.
+
 import { join, resolve, sep } from "node:path";
 import { planRepair } from "../../features/repair/plan-repair.js";
 import { type RepairPlan, repairPlanOf } from "../../features/repair/report.js";
 import type { Choices } from "../../features/repair/steps.js";
-import { discover } from "../../log/discover.js";
-import { type CheckPathsOptions, diskJob } from "../check-paths.js";
+import { type Logs, onlyTopics, openLogs } from "../../log/open-logs.js";
+import type { ScanControls } from "../../storage/options.js";
+import type { CheckPathsOptions } from "../check-paths.js";
+import { DiskStorage } from "../disk-storage.js";
+import { threadsFor } from "../threads.js";
 import { refusal } from "./guards.js";
 import { repairInPlace, undoRepair, unfinishedRepairIn } from "./in-place.js";
 import { type Written, writeOut } from "./write-out.js";
 
-export interface RepairPathsOptions extends Omit<CheckPathsOptions, "deep" | "direct">, Omit<Choices, "needsOutcomes"> {
+export interface RepairPathsOptions
+  extends ScanControls,
+    Pick<CheckPathsOptions, "jobs" | "topics">,
+    Omit<Choices, "needsOutcomes"> {
   replicas?: readonly string[] | undefined;
   out?: string | undefined;
   /** Repairs in place, and keeps the originals here. */
@@ -38,13 +45,17 @@ async function undoUnfinished(backup: string, paths: readonly string[], brokerSt
 
 export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
   const { out, backup, brokerStopped = false, dropOffsets = [], topicId } = options;
-  const { tree, treeOptions } = diskJob({ ...options, deep: true });
-  if ((dropOffsets.length > 0 || topicId !== undefined) && discover(tree, paths, options.topics).targets.length > 1)
+  const open = async (): Promise<Logs> => onlyTopics(await openLogs(new DiskStorage(), paths), options.topics);
+  if ((dropOffsets.length > 0 || topicId !== undefined) && (await open()).partitions.length > 1)
     throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");
   const undone = backup === undefined ? [] : await undoUnfinished(backup, paths, brokerStopped);
 
   const checkedAtMs = Date.now();
-  const planned = await planRepair(tree, paths, { ...options, ...treeOptions, needsOutcomes: backup !== undefined });
+  const planned = await planRepair(await open(), {
+    ...options,
+    threads: threadsFor({ ...options, deep: true }),
+    needsOutcomes: backup !== undefined,
+  });
   const plan = { ...repairPlanOf(planned), undone };
   const changed = planned.directories.filter(({ changes }) => changes.size > 0);
   if (plan.status !== "ready") return { ...plan, written: null };

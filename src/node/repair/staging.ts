@@ -3,13 +3,15 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { sum } from "../../base/collections.js";
-import { checkTree } from "../../features/check/check-logs.js";
+import { checkPartitions } from "../../features/check/check-logs.js";
+import { checkLogDirectories } from "../../features/check/rules/log-directory.js";
 import { type FilePart, sizeOfParts } from "../../features/repair/file-parts.js";
-import type { PlannedDirectory } from "../../features/repair/report.js";
+import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
 import { findingOf } from "../../findings/finding.js";
-import { verdictFor } from "../../findings/observation.js";
+import { isTrouble } from "../../findings/verdict.js";
 import { isSegmentName, OFFSETS_TOPIC } from "../../format/files/names.js";
-import { LogDirectories } from "../../log/log-directory.js";
+import { LogDirectory } from "../../log/log-directory.js";
+import { openLogs } from "../../log/open-logs.js";
 import { OverlayStorage } from "../../storage/overlay-storage.js";
 import { DiskStorage } from "../disk-storage.js";
 import { type Attributes, attributesOf, makeDirectory, sync, writeParts } from "./durable.js";
@@ -70,23 +72,27 @@ export async function verifyStaged(
   staged: ReadonlyMap<string, string | null>,
 ): Promise<void> {
   const { path, isPartition, steps, batches } = directory;
-  const tree = new OverlayStorage(
+  const storage = new OverlayStorage(
     new DiskStorage(),
     new Map(Array.from(staged, ([name, to]) => [join(path, name), to])),
   );
   // A gap can leave a sequence that no coordinator replays, which only a deep check shows.
   const deep = directory.partitionName?.topic === OFFSETS_TOPIC;
-  const [partition] = isPartition ? (await checkTree(tree, [path], { deep })).partitions : [];
-  const findings = partition?.findings ?? (await new LogDirectories(tree).observe([path])).map(findingOf);
+  const [checked] = isPartition
+    ? await checkPartitions((await openLogs(storage, [path])).partitions.slice(0, 1), { deep })
+    : [];
+  const found = isPartition ? checked : (await checkLogDirectories([new LogDirectory(storage, path)]))[0];
+  const failure = (problem: string): Error =>
+    refusal(`The repair of ${path} failed its own check, so the input is unchanged: ${problem}`);
+  if (found === undefined) throw failure("it holds no segment.");
+
   const left = new Set(steps.flatMap(({ action, finding }) => (action === "leave" ? [finding] : [])));
-  const fault = findings.find(({ code, severity }) => verdictFor(code, severity) !== "healthy" && !left.has(code));
-  const hasLog = [...staged.keys()].some(isSegmentName);
-  const problem =
-    fault !== undefined
-      ? `${fault.code} in ${fault.file}: ${fault.message} ${fault.code === "replay-failure" ? fault.outlook.broker : ""}`
-      : hasLog && partition?.batches !== batches
-        ? `it has ${partition?.batches} batches where ${batches} were planned.`
-        : null;
-  if (problem !== null)
-    throw refusal(`The repair of ${path} failed its own check, so the input is unchanged: ${problem}`);
+  const fault = found.observations.find((observation) => isTrouble(observation) && !left.has(observation.fact.code));
+  if (fault !== undefined) {
+    const { code, file, message, outlook } = findingOf(fault);
+    throw failure(`${code} in ${file}: ${message} ${code === "replay-failure" ? outlook.broker : ""}`);
+  }
+  const written = sum(checked?.segments ?? [], (segment) => segment.batches);
+  if ([...staged.keys()].some(isSegmentName) && written !== batches)
+    throw failure(`it has ${written} batches where ${batches} were planned.`);
 }

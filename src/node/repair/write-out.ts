@@ -3,8 +3,9 @@
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { sum } from "../../base/collections.js";
-import type { PlannedDirectory, RepairPlan } from "../../features/repair/report.js";
-import { attributesOf, copyFile, digestOf, isSame, makeDirectory, sync } from "./durable.js";
+import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
+import type { RepairPlan } from "../../features/repair/report.js";
+import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, sync } from "./durable.js";
 import { brokerStateOf, refusal, requireOutsideLogs, requireSpace } from "./guards.js";
 import { loadManifest, type Manifest, newManifest, saveManifest } from "./manifest.js";
 import { newBytesOf, quarantineBytesOf, stageChanges, verifyStaged, writeQuarantine } from "./staging.js";
@@ -28,7 +29,7 @@ function unchangedOf({ path, isPartition, changes }: PlannedDirectory): string[]
 }
 
 async function haveSameContents(a: string, b: string): Promise<boolean> {
-  if (!statSync(a).isDirectory() || !statSync(b).isDirectory()) return isSame(await digestOf(a), await digestOf(b));
+  if (!statSync(a).isDirectory() || !statSync(b).isDirectory()) return isSame(await checksumOf(a), await checksumOf(b));
   const names = readdirSync(a).sort();
   if (names.join("/") !== readdirSync(b).sort().join("/")) return false;
   for (const name of names) if (!(await haveSameContents(join(a, name), join(b, name)))) return false;

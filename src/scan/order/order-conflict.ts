@@ -1,5 +1,6 @@
 // No CRC covers a batch's offset. When offsets disagree, these rules choose which batches to blame.
 import { MAX_INT32 } from "../../base/longs.js";
+import type { Offsets } from "../../base/ranges.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
 import { type Fault, faultOf } from "../summary.js";
 import { heaviestChain } from "./heaviest-chain.js";
@@ -15,11 +16,9 @@ export const MAX_RELATIVE_OFFSET = BigInt(MAX_INT32);
 /** No cleaner merges segments this far apart, so a lone offset beyond it is garbage rather than overflow. */
 const MAX_OVERFLOW = 1n << 40n;
 
-interface Entry {
+interface Entry extends Offsets {
   table: BatchTable;
   row: number;
-  first: bigint;
-  last: bigint;
   weight: number;
   bonus: number;
   /** How many of its two neighbours it adjoins exactly, which vouches for its offset. */

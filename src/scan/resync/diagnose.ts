@@ -3,8 +3,9 @@
 import { LENGTH_AT, MAGIC_AT, MIN_LENGTH, PREFIX_BYTES } from "../../../assembly/kafka-format.js";
 import { endOf } from "../../base/span.js";
 import { RawHeader } from "../../format/batch/raw-header.js";
+import { BLOCK_BYTES } from "../../storage/byte-source.js";
 import { type Fault, faultOf, type Shape } from "../summary.js";
-import { BLOCK_BYTES, type Reading, type Window } from "../window.js";
+import type { Reading, Window } from "../window.js";
 import { explainMismatch } from "./body-check.js";
 import { MIN_ZERO_RUN_BYTES } from "./landing.js";
 import type { SpanProfile } from "./span-profile.js";

@@ -51,7 +51,7 @@ export class RemoteWorker implements ScanWorker {
 }
 
 /** The far end: returns the function that takes each job, with the tree that holds its files. */
-export function serveJobs(reply: (message: WorkerReply) => void): (job: ScanJob, tree: Storage) => void {
+export function serveJobs(reply: (message: WorkerReply) => void): (job: ScanJob, storage: Storage) => void {
   let last = Promise.resolve();
   let reportAt = 0;
   const onPosition = (position: number): void => {
@@ -59,9 +59,9 @@ export function serveJobs(reply: (message: WorkerReply) => void): (job: ScanJob,
     reportAt = performance.now() + PROGRESS_INTERVAL_MS;
     reply({ position });
   };
-  return (job, tree) => {
+  return (job, storage) => {
     last = last
-      .then(() => runJob(tree, job, { onPosition, ownsThread: true }))
+      .then(() => runJob(storage, job, { onPosition, ownsThread: true }))
       .then(
         (outcome) => reply({ outcome }),
         (error: unknown) => reply({ error }),

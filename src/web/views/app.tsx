@@ -5,7 +5,7 @@ import type { Report } from "../../features/check/report.js";
 import { allModules } from "../../kernel/all-modules.js";
 import type { Progress } from "../../storage/options.js";
 import { printable } from "../../text/escape.js";
-import { withArchivesOpened } from "../archives.js";
+import { type OpenedChoice, openChoice } from "../archives.js";
 import { type Choice, choiceOfDropped } from "../intake.js";
 import { checkChoice } from "../workers.js";
 import { Result } from "./result.js";
@@ -15,7 +15,7 @@ import { Start } from "./start.js";
 type State =
   | { step: "start"; notice?: string }
   | { step: "scanning"; startedAt: number; progress: Progress | null }
-  | { step: "result"; choice: Choice; report: Report };
+  | { step: "result"; choice: OpenedChoice; report: Report };
 
 const REDRAW_MS = 250;
 const NO_SIMD =
@@ -43,7 +43,7 @@ export function App(): JSX.Element {
   const [isDragging, setDragging] = useState(false);
   const running = useRef<AbortController | null>(null);
 
-  const check = async (chosen: Choice | Promise<Choice>, isDeep = deep): Promise<void> => {
+  const check = async (chosen: Choice | OpenedChoice | Promise<Choice>, isDeep = deep): Promise<void> => {
     running.current?.abort();
     running.current = new AbortController();
     const { signal } = running.current;
@@ -56,7 +56,7 @@ export function App(): JSX.Element {
     };
     setState({ step: "scanning", startedAt, progress: null });
     try {
-      const choice = await withArchivesOpened(await chosen, { signal, onProgress });
+      const choice = "logs" in chosen ? chosen : await openChoice(await chosen, { signal, onProgress });
       if (choice.paths.length === 0)
         setState({ step: "start", notice: "There are no files in that, so nothing was checked." });
       else

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import type { SegmentReport } from "../../features/check/report.js";
+import type { SegmentReport } from "../../features/check/result.js";
 import { mapCells, type Region, regionsOf } from "../../features/check/segment-map.js";
-import { spanText } from "../../features/check/summary-text.js";
 import type { Finding } from "../../findings/finding.js";
+import { spanText } from "../../findings/text.js";
 
 /** However many findings there are, the map has at most this many marks. */
 const CELLS = 200;

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { skipCommand } from "../../features/check/advice-text.js";
 import type { PartitionReport } from "../../features/check/report.js";
-import { findingRows, isDamage, spanText } from "../../features/check/summary-text.js";
+import { isDamageFinding } from "../../features/check/summary-text.js";
 import type { Finding } from "../../findings/finding.js";
+import { findingRows, spanText } from "../../findings/text.js";
 import { printable } from "../../text/escape.js";
 import { Badge, CommandLine, Rows } from "./parts.js";
 
@@ -15,7 +16,7 @@ interface Props {
 }
 
 export function FindingCard({ finding, level: Heading, partition, showsFile, onInspect }: Props): JSX.Element {
-  const skip = partition !== undefined && isDamage(finding) ? skipCommand(partition, finding) : null;
+  const skip = partition !== undefined && isDamageFinding(finding) ? skipCommand(partition, finding) : null;
   return (
     <article class={`finding ${finding.severity}`}>
       <div class="title">

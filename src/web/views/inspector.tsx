@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { spanText } from "../../features/check/summary-text.js";
 import { absenceOf, type Focus, type Spot } from "../../features/explain/locate.js";
 import type { Finding } from "../../findings/finding.js";
+import { spanText } from "../../findings/text.js";
 import { METADATA_TOPIC } from "../../format/files/names.js";
 import { printable } from "../../text/escape.js";
 import { useLoaded } from "../hooks.js";
@@ -22,7 +22,7 @@ interface Props {
 
 const TABS = ["Bytes", "Records", "Batches", "Summary"] as const;
 
-function captionOf(focus: Focus, spot: Spot): string {
+function captionOf(focus: Focus, spot: Spot<Finding>): string {
   const { finding } = spot;
   const what =
     finding === undefined

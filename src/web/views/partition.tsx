@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { groupBy } from "../../base/collections.js";
-import type { PartitionReport, SegmentReport } from "../../features/check/report.js";
+import type { PartitionReport } from "../../features/check/report.js";
+import type { SegmentReport } from "../../features/check/result.js";
 import type { Focus } from "../../features/explain/locate.js";
 import type { Finding } from "../../findings/finding.js";
 import { baseOffsetInName } from "../../format/files/names.js";

@@ -2,8 +2,9 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Command } from "../../features/check/advice-text.js";
-import type { Severity, Verdict } from "../../findings/observation.js";
+import type { Severity } from "../../findings/observation.js";
+import type { Verdict } from "../../findings/verdict.js";
+import type { Command } from "../../text/commands.js";
 import { printable } from "../../text/escape.js";
 import { grouped } from "../../text/units.js";
 

@@ -5,14 +5,15 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { sum } from "../../base/collections.js";
 import { messageOf } from "../../base/errors.js";
 import type { Report } from "../../features/check/report.js";
+import type { DirectoryPlan, RepairPlan } from "../../features/repair/report.js";
 import {
-  type DirectoryPlan,
+  dividedSteps,
   planSentence,
-  type RepairPlan,
   repairCommand,
   stepCommands,
-} from "../../features/repair/report.js";
-import { dividedSteps, stepRows, stepSubject } from "../../features/repair/text.js";
+  stepRows,
+  stepSubject,
+} from "../../features/repair/text.js";
 import { printable } from "../../text/escape.js";
 import type { Choice } from "../intake.js";
 import { ReaderClient } from "../workers.js";

@@ -3,13 +3,14 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { messageOf } from "../../base/errors.js";
 import { adviceFor } from "../../features/check/advice-text.js";
 import type { PartitionReport, Report } from "../../features/check/report.js";
-import { lossOf, scopeSentence, unitOf, verdictSentence, worstFirst } from "../../features/check/summary-text.js";
+import { scopeSentence, unitOf, verdictSentence, worstFirst } from "../../features/check/summary-text.js";
+import { totalLoss } from "../../findings/text.js";
 import { printable } from "../../text/escape.js";
 import { toJson } from "../../text/json.js";
 import { formatSize, grouped } from "../../text/units.js";
+import type { OpenedChoice } from "../archives.js";
 import { MAX_HELD_BYTES, saveBlob, saveRecords } from "../download.js";
 import { useFocus } from "../hooks.js";
-import type { Choice } from "../intake.js";
 import { ReaderClient } from "../workers.js";
 import { FindingCard } from "./finding.js";
 import { Partition } from "./partition.js";
@@ -18,7 +19,7 @@ import { Repair } from "./repair.js";
 
 const HEADLINES = { healthy: "Healthy.", damaged: "Damaged.", incomplete: "Incomplete." };
 
-function RecordsDownload({ choice }: { choice: Choice }): JSX.Element {
+function RecordsDownload({ choice }: { choice: OpenedChoice }): JSX.Element {
   const reader = useMemo(() => new ReaderClient(), []);
   useEffect(() => () => reader.close(), [reader]);
   const [{ isSaving, text }, setStatus] = useState({ isSaving: false, text: "" });
@@ -60,7 +61,7 @@ function PartitionTable({
   onSelect(partition: PartitionReport): void;
 }): JSX.Element {
   const row = (partition: PartitionReport): JSX.Element => {
-    const { offsets, isOpen } = lossOf(partition.findings);
+    const { offsets, isOpen } = totalLoss(partition.findings);
     const count = (wanted: string): string =>
       grouped(partition.findings.filter(({ severity }) => severity === wanted).length);
     return (
@@ -110,7 +111,7 @@ export function Result({
   onRestart,
   onDeep,
 }: {
-  choice: Choice;
+  choice: OpenedChoice;
   report: Report;
   onRestart(): void;
   onDeep(): void;
@@ -180,7 +181,7 @@ export function Result({
           </ol>
         </section>
       )}
-      {report.verdict === "damaged" && choice.archives === undefined && <Repair choice={choice} report={report} />}
+      {report.verdict === "damaged" && choice.logs.archives.length === 0 && <Repair choice={choice} report={report} />}
     </>
   );
 }

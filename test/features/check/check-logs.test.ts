@@ -1,14 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { checkTree } from "../../../src/features/check/check-logs.js";
-import { MemoryStorage } from "../../../src/storage/memory-storage.js";
 import { join, offsetIndex, smallBatch, smallSegment } from "../../support/batches.js";
 import { all, append, cutAt, flipBit, zero } from "../../support/damage.js";
 import { logName } from "../../support/files.js";
 import { brief } from "../../support/findings.js";
+import { reportOn, storageOf } from "../../support/logs.js";
 
-const treeOf = (files) =>
-  new MemoryStorage(new Map(Object.entries(files).map(([path, data]) => [path, Buffer.from(data)])));
-const check = (files, paths = [""], options = {}) => checkTree(treeOf(files), paths, options);
+const check = (files, paths = [""], options = {}) => reportOn(storageOf(files), paths, options);
 const log = (offset, suffix, partition = "t-0") => `${partition}/${logName(offset, suffix)}`;
 const findingsOf = (report) => report.partitions.flatMap(({ findings }) => findings);
 
@@ -100,7 +97,7 @@ describe("finding partitions", () => {
     "logs/server.log": "text",
   };
 
-  it("walks a tree once, in natural order, past a broker's own logs", async () => {
+  it("walks a storage once, in natural order, past a broker's own logs", async () => {
     const { verdict, partitions } = await check(files, ["", "a"]);
     expect([verdict, ...partitions.map(({ topic, partition }) => `${topic} ${partition}`)]).toEqual([
       "healthy",

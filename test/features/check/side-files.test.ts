@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { checkTree } from "../../../src/features/check/check-logs.js";
 import { MemoryStorage } from "../../../src/storage/memory-storage.js";
 import {
   batch,
@@ -19,11 +18,12 @@ import {
 import { all, append, cutAt, flipBit, zero } from "../../support/damage.js";
 import { fixture, logName } from "../../support/files.js";
 import { commit as offsetCommit } from "../../support/internal.js";
+import { reportOn } from "../../support/logs.js";
 
-/** The findings above `info`, as `severity code file`. A null file is left out of the tree. */
+/** The findings above `info`, as `severity code file`. A null file is left out of the storage. */
 async function check(files, options = {}) {
   const entries = Object.entries(files).flatMap(([path, data]) => (data === null ? [] : [[path, Buffer.from(data)]]));
-  const report = await checkTree(new MemoryStorage(new Map(entries)), [""], options);
+  const report = await reportOn(new MemoryStorage(new Map(entries)), [""], options);
   const findings = [report, ...report.partitions]
     .flatMap((part) => part.findings)
     .filter(({ severity }) => severity !== "info");

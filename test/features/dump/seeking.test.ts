@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { dumpTree } from "../../../src/features/dump/dump.js";
-import { EVERYTHING } from "../../../src/log/bounds.js";
+import { dumpLogs } from "../../../src/features/dump/dump.js";
+import { NO_BOUNDS } from "../../../src/log/bounds.js";
+import { openLogs } from "../../../src/log/open-logs.js";
 import { BoundedSource } from "../../../src/storage/byte-source.js";
 import { MemoryStorage } from "../../../src/storage/memory-storage.js";
 import { int, join, offsetIndex, smallSegment, TIME } from "../../support/batches.js";
@@ -19,13 +20,15 @@ const OPTIONS = {
   committed: false,
 };
 
-async function dump(tree, range, options = {}) {
+async function dump(storage, range, options = {}) {
   const errors = [];
   const report = ({ severity, fact }) => severity === "error" && errors.push(fact.code);
   const lines = jsonLines(
-    (await collect(dumpTree(tree, [""], { ...OPTIONS, ...options, range: { ...EVERYTHING, ...range }, report }))).join(
-      "",
-    ),
+    (
+      await collect(
+        dumpLogs(await openLogs(storage, [""]), { ...OPTIONS, ...options, bounds: { ...NO_BOUNDS, ...range }, report }),
+      )
+    ).join(""),
   );
   expect(errors).toEqual([]);
   return lines;
@@ -64,7 +67,7 @@ it.each([[{ fromOffset: 19_001n, toOffset: 19_003n }], [{ since: BigInt(TIME + 1
   async (range) => {
     const entries = Array.from({ length: 99 }, (_, at) => 200 * (at + 1));
     const log = smallSegment(10_000);
-    const tree = new MemoryStorage(
+    const storage = new MemoryStorage(
       new Map([
         [`t-0/${logName(0)}`, log],
         [`t-0/${logName(0, ".index")}`, offsetIndex(...entries.map((offset) => [offset + 1, offset * 50]))],
@@ -75,13 +78,13 @@ it.each([[{ fromOffset: 19_001n, toOffset: 19_003n }], [{ since: BigInt(TIME + 1
       ]),
     );
     let lowest = Number.POSITIVE_INFINITY;
-    const open = tree.open.bind(tree);
+    const open = storage.open.bind(storage);
     const read = (position, into) => {
       lowest = Math.min(lowest, position);
       return log.copy(into, 0, position, position + into.length);
     };
-    tree.open = (path) => (path.endsWith(".log") ? new BoundedSource({ sizeBytes: log.length, read }) : open(path));
-    expect((await dump(tree, range, { limit: 3 })).map(({ offset }) => offset)).toContain("19003");
+    storage.open = (path) => (path.endsWith(".log") ? new BoundedSource({ sizeBytes: log.length, read }) : open(path));
+    expect((await dump(storage, range, { limit: 3 })).map(({ offset }) => offset)).toContain("19003");
     expect(lowest).toBeGreaterThan(900_000);
   },
 );

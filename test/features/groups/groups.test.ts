@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { checkTree } from "../../../src/features/check/check-logs.js";
 import { replayGroups } from "../../../src/features/groups/groups.js";
 import { resetFileOf } from "../../../src/features/groups/reset-file-text.js";
+import { openLogs } from "../../../src/log/open-logs.js";
 import { inferShardCount, shardOf } from "../../../src/state/shards.js";
 import { join, offsetIndex, smallSegment, TIME } from "../../support/batches.js";
 import { append, flipBit, zero } from "../../support/damage.js";
@@ -15,10 +15,12 @@ import {
   inTransaction,
   logOf,
 } from "../../support/internal.js";
-import { repaired, treeOf } from "../../support/repair.js";
+import { logsOf, reportOn, storageOf } from "../../support/logs.js";
+import { repaired } from "../../support/repair.js";
 
 const SHARD = `logs/__consumer_offsets-3/${logName(0)}`;
-const replay = (log, options = {}, others = {}) => replayGroups(treeOf({ [SHARD]: log, ...others }), ["logs"], options);
+const replay = async (log, options = {}, others = {}) =>
+  replayGroups(await logsOf({ [SHARD]: log, ...others }, ["logs"]), options);
 const offsetsIn = ({ groups }) =>
   groups.flatMap(({ id, offsets }) =>
     offsets.map(({ offset, isExpired }) => `${id} ${offset}${isExpired ? " expired" : ""}`),
@@ -50,7 +52,12 @@ it.each([0, 1, 2, 3, 4])(
   "judges each cut of a version %i commit alike, whether or not its key is known",
   async (version) => {
     const key = { group: "g", topic: "t" };
-    const whole = groupRecord("OffsetCommit", key, { offset: 8, metadata: "note", topicId: "C".repeat(22) }, version);
+    const whole = groupRecord(
+      "OffsetCommit",
+      key,
+      { offset: 8, metadata: "note", ...(version === 4 && { topicId: "C".repeat(22) }) },
+      version,
+    );
     for (let length = 0; length <= whole.value.length; length++) {
       const report = await replay(logOf([[commit("g", 1)], [{ ...whole, value: whole.value.subarray(0, length) }]]));
       expect([report.shards[0].state, ...offsetsIn(report)]).toEqual(
@@ -90,7 +97,7 @@ it("fails the shard of KAFKA-20845, in a deep check too, and still has the later
   expect(finding.message).toContain('Kafka says "Group billing is not a consumer group"');
   expect(finding.outlook.broker).toMatch(/Neither a restart nor a failover helps.*--drop-offsets 11-12 /);
   const findingsAt = async (deep) =>
-    (await checkTree(treeOf({ [SHARD]: log }), ["logs"], { deep })).partitions[0].findings;
+    (await reportOn(storageOf({ [SHARD]: log }), ["logs"], { deep })).partitions[0].findings;
   expect([await findingsAt(false), await findingsAt(true)]).toEqual([[], [finding]]);
 
   const { files, steps } = await repaired(
@@ -135,8 +142,11 @@ it.each([
 
 it("says that a shard lacks its start, and takes the longest replica", async () => {
   const late = { [`b/__consumer_offsets-3/${logName(50)}`]: logOf([[commit("a", 9)]], 50) };
-  expect(await replayGroups(treeOf(late), ["b"])).toMatchObject({ verdict: "incomplete", shards: [{ state: "gap" }] });
-  const both = await replayGroups(treeOf({ ...late, [SHARD]: three }), ["b", "logs"]);
+  expect(await replayGroups(await logsOf(late, ["b"]))).toMatchObject({
+    verdict: "incomplete",
+    shards: [{ state: "gap" }],
+  });
+  const both = await replayGroups(await logsOf({ ...late, [SHARD]: three }, ["b", "logs"]));
   expect([both.shards.map(({ isUsed }) => isUsed), offsetsIn(both)]).toEqual([[true, false], ["a 9"]]);
 });
 
@@ -150,13 +160,13 @@ it("names the shards that have no files here, and the one that a missing group i
       ]),
     ),
   ).toBe(2);
-  const tree = treeOf({ [`__consumer_offsets-12/${logName(0)}`]: logOf([[commit("my-group", 1)]]) });
-  expect(await replayGroups(tree, [""], { groups: ["api-consumer-group"] })).toMatchObject({
+  const storage = storageOf({ [`__consumer_offsets-12/${logName(0)}`]: logOf([[commit("my-group", 1)]]) });
+  expect(await replayGroups(await openLogs(storage, [""]), { groups: ["api-consumer-group"] })).toMatchObject({
     verdict: "incomplete",
     absentShards: { length: 49 },
     notFound: [{ shard: 31, isShardAbsent: true }],
   });
-  await expect(replayGroups(treeOf({ [`t-0/${logName(0)}`]: smallSegment(1) }), [""])).rejects.toThrow(
+  await expect(replayGroups(await logsOf({ [`t-0/${logName(0)}`]: smallSegment(1) }))).rejects.toThrow(
     "nothing is known of any group",
   );
 });
@@ -194,13 +204,13 @@ it("reports a failure after damage too, and says that the damage may be its caus
 });
 
 it("invents no log end, and no all-clear, for a partition that it cannot read", async () => {
-  const tree = treeOf({ [SHARD]: logOf([[commit("g", 1)]]), [`logs/t-0/${logName(0)}`]: smallSegment(3) });
-  const open = tree.open.bind(tree);
-  tree.open = (path) => {
+  const storage = storageOf({ [SHARD]: logOf([[commit("g", 1)]]), [`logs/t-0/${logName(0)}`]: smallSegment(3) });
+  const open = storage.open.bind(storage);
+  storage.open = (path) => {
     if (path.includes("/t-0/")) throw Object.assign(new Error("denied"), { code: "EACCES" });
     return open(path);
   };
-  expect(await replayGroups(tree, ["logs"], { skipDamage: true })).toMatchObject({
+  expect(await replayGroups(await openLogs(storage, ["logs"]), { skipDamage: true })).toMatchObject({
     verdict: "incomplete",
     findings: [{ code: "unreadable-file" }],
     groups: [{ offsets: [{ logEndOffset: null, lag: null }] }],
@@ -208,6 +218,6 @@ it("invents no log end, and no all-clear, for a partition that it cannot read", 
 });
 
 it("does not say where a missing group would be when the count of shards is a guess", async () => {
-  const report = await replayGroups(treeOf({ [`__consumer_offsets-0/${logName(0)}`]: three }), [""], { groups: ["x"] });
+  const report = await replayGroups(await logsOf({ [`__consumer_offsets-0/${logName(0)}`]: three }), { groups: ["x"] });
   expect(report).toMatchObject({ isShardCountGuessed: true, notFound: [{ shard: null, isShardAbsent: true }] });
 });

@@ -1,10 +1,10 @@
 import { expect, it } from "vitest";
-import { checkTree } from "../../../src/features/check/check-logs.js";
 import { describeMetadata } from "../../../src/features/metadata/metadata.js";
 import { int, join, smallBatch } from "../../support/batches.js";
 import { jsonLines, logName, scratch, segscan } from "../../support/files.js";
 import { commit, logOf, metadataRecord } from "../../support/internal.js";
-import { treeOf, under } from "../../support/repair.js";
+import { logsOf, reportOn, storageOf } from "../../support/logs.js";
+import { under } from "../../support/repair.js";
 
 const [A, B] = ["C", "D"].map((letter) => `${letter.repeat(21)}A`);
 const topic = (name, topicId) => metadataRecord("Topic", { name, topicId });
@@ -12,7 +12,7 @@ const policy = (resourceName, value) =>
   metadataRecord("Config", { resourceType: 2, resourceName, name: "cleanup.policy", value });
 const footer = { attributes: 0x20, records: [{ key: join(int(2, 0), int(2, 4)), value: Buffer.alloc(3) }] };
 const SNAPSHOT = `${logName(9, "")}-0000000001.checkpoint`;
-const described = async (files) => (await describeMetadata(treeOf(under("__cluster_metadata-0", files)), [""])).logs[0];
+const described = async (files) => (await describeMetadata(await logsOf(under("__cluster_metadata-0", files)))).logs[0];
 
 it("replays the latest snapshot and the log after it, without aborted transactions", async () => {
   const aborted = ["BeginTransaction", "AbortTransaction"].map((name) => metadataRecord(name, {}));
@@ -47,7 +47,7 @@ async function findingsWith(records, own, directory = "logs") {
     [`${directory}/__cluster_metadata-0/${logName(0)}`]: logOf([records]),
     ...under("logs/t-0", { [logName(0)]: smallBatch(0), [logName(0, ".index")]: "", ...own }),
   };
-  return (await checkTree(treeOf(files), [""])).partitions.find((partition) => partition.topic === "t").findings;
+  return (await reportOn(storageOf(files), [""])).partitions.find((partition) => partition.topic === "t").findings;
 }
 const withId = (id) => ({ "partition.metadata": `version: 0\ntopic_id: ${id}` });
 
@@ -74,7 +74,11 @@ it("dumps internal topics decoded, drops nothing unknown, and hides secrets unle
     metadataRecord("UserScramCredential", { name: "admin", storedKey: "hunter2" }),
     { value: join(Buffer.of(1, 4, 9), "hunter2") },
   ];
-  const tagged = metadataRecord("Topic", { name: "t", topicId: A, tags: [[5, Buffer.from("new")]] });
+  const tagged = metadataRecord("Topic", {
+    name: "t",
+    topicId: A,
+    _unknownTags: [{ tag: 5, data: Buffer.from("new") }],
+  });
   const root = scratch({
     [`__cluster_metadata-0/${logName(0)}`]: logOf([[...secrets, tagged, { value: Buffer.of(1, 99, 0, 7) }]]),
     [`__consumer_offsets-0/${logName(0)}`]: logOf([[{ key: Buffer.of(0, 1, 9) }, commit("g", 5)]]),
@@ -96,4 +100,13 @@ it("dumps internal topics decoded, drops nothing unknown, and hides secrets unle
     { key: "\0\x01\t", decoded: { type: null } },
     { decoded: { type: "OffsetCommit", key: { group: "g" }, value: { offset: "5" } } },
   ]);
+});
+
+it("takes no other record for a no-op, though its batch has the same size", async () => {
+  const [noOp, begin, abort] = ["NoOp", "BeginTransaction", "AbortTransaction"].map((name) => [
+    metadataRecord(name, {}),
+  ]);
+  expect([noOp, begin].map((records) => logOf([records]).length)).toEqual([72, 72]);
+  const log = logOf([noOp, begin, [metadataRecord("Topic", { name: "t", topicId: A })], abort]);
+  expect(await described({ [logName(0)]: log })).toMatchObject({ isContinuous: true, topics: [] });
 });

@@ -352,7 +352,7 @@ describe("side files", () => {
       const original = filesIn(directory);
       for (const file of files) {
         const builder = new IndexBuilder(BigInt(file.slice(0, 20)), 2048);
-        for (const { run } of scanBytes(original[file], { emit: true })) builder.add(run);
+        for (const { table } of scanBytes(original[file], { emit: true })) builder.add(table);
         for (const [suffix, bytes] of Object.entries(builder.finish()))
           expect(Buffer.from(bytes).toString("hex")).toBe(original[file.replace(".log", suffix)].toString("hex"));
       }

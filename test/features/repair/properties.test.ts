@@ -37,22 +37,42 @@ it("keeps every untouched batch byte for byte, invents no record, and reports ea
       if (written.delete(bytesIn(log.original))) continue;
       expect(bytesIn(input), `the batch at ${baseOffset}`).not.toBe(bytesIn(log.original));
       const covers = (range) => range !== null && range.first <= BigInt(baseOffset) && range.last >= BigInt(lastOffset);
-      // In a compacted log a damaged offset can be as plausible as the real one.
-      if (count > 0 && !control && !log.name.startsWith("compacted"))
+      // Between compacted neighbours, a damaged offset can be as plausible as the real one. Only such a batch may move.
+      const isRenumbered = bytesIn(input).slice(16) === bytesIn(log.original).slice(16);
+      if (isRenumbered && log.name.startsWith("compacted") && written.delete(bytesIn(input))) continue;
+      if (count > 0 && !control)
         expect(
           all.some(({ lostOffsets }) => covers(lostOffsets)),
           `the loss of ${baseOffset}`,
         ).toBe(true);
     }
     const markers = all.filter(({ action }) => action === "write-marker").length;
-    if (!log.name.startsWith("compacted")) expect(written.size).toBe(markers);
+    expect(written.size).toBe(markers);
   });
   await fc.assert(property, SETTINGS);
 });
 
+it.each(LOGS.filter(({ name }) => name.startsWith("compacted")))(
+  "reports the loss of any one batch of %s",
+  async (log) => {
+    for (const { file, position, size, baseOffset, lastOffset } of log.batches.filter(
+      (found) => found.file === log.files[0],
+    )) {
+      const input = { ...log.original, [file]: flipBit(position + size - 3)(log.original[file]) };
+      const { files, all } = await repaired(input, { name: log.name });
+      expect(batchesIn(files)).toHaveLength(log.batches.length - 1);
+      const [lost, other] = all.flatMap(({ lostOffsets }) => lostOffsets ?? []);
+      expect([lost.first <= BigInt(baseOffset), lost.last >= BigInt(lastOffset), other]).toEqual([
+        true,
+        true,
+        undefined,
+      ]);
+    }
+  },
+);
+
 it("loses nothing with an intact replica", async () => {
-  const uncompacted = LOGS.filter(({ name }) => !name.startsWith("compacted"));
-  const property = fc.asyncProperty(fc.constantFrom(...uncompacted), faults, async (log, list) => {
+  const property = fc.asyncProperty(fc.constantFrom(...LOGS), faults, async (log, list) => {
     const options = {
       name: log.name,
       acceptLoss: false,

@@ -6,7 +6,7 @@ import { join } from "../../support/batches.js";
 import { zero } from "../../support/damage.js";
 import { logName } from "../../support/files.js";
 import { inTransaction, internal, logOf } from "../../support/internal.js";
-import { treeOf } from "../../support/repair.js";
+import { logsOf } from "../../support/logs.js";
 
 const data = logOf([
   [{}],
@@ -23,7 +23,7 @@ const state = (transactionalId, producerId, transactionStatus, topic = "t", prod
     { transactionalId },
     { producerId, producerEpoch, transactionStatus, transactionPartitions: [{ topic, partitionIds: [0] }] },
   );
-const find = (files) => findTransactions(treeOf({ [`t-0/${logName(0)}`]: data, ...files }), [""]);
+const find = async (files) => findTransactions(await logsOf({ [`t-0/${logName(0)}`]: data, ...files }));
 const withState = (...records) => ({ [`__transaction_state-0/${logName(0)}`]: logOf([records]) });
 const statuses = ({ partitions }) =>
   partitions.flatMap(({ transactions }) => transactions.map(({ producerId, status }) => `${producerId} ${status}`));
@@ -89,7 +89,7 @@ it("takes a start that retention has deleted from the snapshot, and doubts a mar
     [`t-0/${logName(50)}`]: zero(70, 20)(logOf([inTransaction(7, {}), [{}], [{}]], 50)),
     [`t-0/${logName(50, ".snapshot")}`]: encodeProducerSnapshot([{ ...producer, transactionFirstOffset: 40n }]),
   };
-  expect((await findTransactions(treeOf(files), [""])).partitions).toMatchObject([
+  expect((await findTransactions(await logsOf(files))).partitions).toMatchObject([
     { transactions: [{ firstOffset: 40n, isDoubtful: true }] },
   ]);
 });

@@ -1,15 +1,14 @@
 // All the rules for one partition directory, or one file.
 
 import type { Observation } from "../../../findings/observation.js";
-import type { PartitionFacts, ScannedSegment, SideFiles } from "../../../log/partition-facts.js";
+import type { ScannedSegment } from "../../../log/places.js";
 import { gapsOf } from "../../../log/segment-rules.js";
+import { type PartitionFacts, type SideFiles, scannedSegments } from "../facts.js";
 import { isDamaged, observeIndexes } from "./indexes.js";
-import { observeLegacyFormat } from "./legacy-format.js";
 import { isCompacted, observeLogEnd, observeMissing, withLastOffsetJudged } from "./missing-offsets.js";
 import { observeSequences, observeTransactions } from "./producers.js";
-import { withDeletions } from "./recovery.js";
-import { observePartition } from "./segments.js";
-import { observeEpochCheckpoint, observeKraftSnapshots, observeSmallFiles, observeTimestamps } from "./side-files.js";
+import { observeSegments } from "./segments.js";
+import { observeEpochCheckpoint, observeKraftSnapshots, observeSmallFiles } from "./side-files.js";
 
 function observeAgainstSideFiles(
   segments: readonly ScannedSegment[],
@@ -48,11 +47,7 @@ export function observeDirectory(listed: PartitionFacts): { facts: PartitionFact
       "scan" in segment && side !== undefined ? withLastOffsetJudged(segment, listed, side) : segment,
     ),
   };
-  const segments = facts.segments.filter((segment) => "scan" in segment);
-  const ofSegments = withDeletions(observePartition(facts), segments, facts);
-  const ofSideFiles = side === undefined ? [] : observeAgainstSideFiles(segments, facts, side, ofSegments);
-  return {
-    facts,
-    observations: [...ofSegments, ...ofSideFiles, ...observeTimestamps(segments), ...observeLegacyFormat(segments)],
-  };
+  const ofSideFiles = (known: readonly Observation[]): Observation[] =>
+    side === undefined ? [] : observeAgainstSideFiles(scannedSegments(facts), facts, side, known);
+  return { facts, observations: observeSegments(facts, ofSideFiles) };
 }

@@ -1,9 +1,10 @@
 import { type Observation, observe } from "../../../findings/observation.js";
 import { epochAt, parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
-import type { ScannedSegment, SideFiles } from "../../../log/partition-facts.js";
+import { EPOCH_FILE } from "../../../format/files/names.js";
+import type { ScannedSegment } from "../../../log/places.js";
 import { heaviestChain } from "../../../scan/order/heaviest-chain.js";
 import type { EpochRange } from "../../../scan/summary.js";
-import { EPOCH_FILE } from "./side-files.js";
+import type { SideFiles } from "../facts.js";
 
 const NO_EPOCH = -1;
 

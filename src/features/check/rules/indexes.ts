@@ -1,8 +1,9 @@
-import { type FactOf, type Observation, observe, type Severity } from "../../../findings/observation.js";
+import type { FactOf } from "../../../findings/facts.js";
+import { type Observation, observe, type Severity } from "../../../findings/observation.js";
 import { siblingName } from "../../../format/files/names.js";
 import { OFFSET_INDEX_ENTRY_BYTES } from "../../../format/files/offset-index.js";
 import { TIME_INDEX_ENTRY_BYTES } from "../../../format/files/side-indexes.js";
-import type { ScannedSegment } from "../../../log/partition-facts.js";
+import type { ScannedSegment } from "../../../log/places.js";
 import { isTail } from "../../../scan/summary.js";
 
 /** Damage leaves a segment's side files stale, and is finding enough. A write in flight does not. */

@@ -1,6 +1,6 @@
 import type { Offsets } from "../../../base/ranges.js";
 import { type Observation, observe } from "../../../findings/observation.js";
-import type { ScannedSegment } from "../../../log/partition-facts.js";
+import type { ScannedSegment } from "../../../log/places.js";
 
 /** The offsets that are still in magic 0 or 1. */
 export function observeLegacyFormat(segments: readonly ScannedSegment[]): Observation[] {

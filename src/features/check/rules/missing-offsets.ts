@@ -2,9 +2,10 @@
 
 import { type Observation, observe, type Severity } from "../../../findings/observation.js";
 import { baseOffsetInName, isOffsetFile, METADATA_TOPIC, offsetsNaming } from "../../../format/files/names.js";
-import type { PartitionFacts, ScannedSegment, SideFiles } from "../../../log/partition-facts.js";
+import type { ScannedSegment } from "../../../log/places.js";
 import { gapsOf } from "../../../log/segment-rules.js";
 import { type Damage, faultOf } from "../../../scan/summary.js";
+import type { PartitionFacts, SideFiles } from "../facts.js";
 import { isDamaged } from "./indexes.js";
 
 const snapshotOffsets = ({ names }: SideFiles): bigint[] => offsetsNaming(names, ".snapshot");

@@ -1,13 +1,15 @@
-import { type FactOf, type Observation, observe } from "../../../findings/observation.js";
+import type { FactOf } from "../../../findings/facts.js";
+import { type Observation, observe } from "../../../findings/observation.js";
 import { siblingName } from "../../../format/files/names.js";
 import { parseTransactionIndex, TRANSACTION_INDEX_ENTRY_BYTES } from "../../../format/files/side-indexes.js";
-import type { ScannedSegment, SideFiles } from "../../../log/partition-facts.js";
+import type { ScannedSegment } from "../../../log/places.js";
 import {
   breaksSequence,
   type ProducerBatch,
   type ProducerTrace,
   type SequenceBreak,
 } from "../../../scan/totals/producers.js";
+import type { SideFiles } from "../facts.js";
 import { isDamaged } from "./indexes.js";
 
 /** Kafka's default `transaction.max.timeout.ms`. */

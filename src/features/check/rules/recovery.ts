@@ -1,17 +1,15 @@
 // What a broker's start deletes. Its recovery cuts a segment at the first batch that fails, and searches no further.
 
-import type { Observation } from "../../../findings/observation.js";
-import type { Deletion } from "../../../findings/side-facts.js";
+import type { Deletion, Observation } from "../../../findings/observation.js";
+import { TRAITS } from "../../../findings/traits.js";
 import { METADATA_TOPIC } from "../../../format/files/names.js";
-import type { PartitionFacts, ScannedSegment } from "../../../log/partition-facts.js";
+import type { ScannedSegment } from "../../../log/places.js";
+import type { PartitionFacts } from "../facts.js";
 
 /** Recovery checks sizes and CRCs only, and reads any magic above 2 as 2. */
 function stopsRecovery({ fact, severity }: Observation): boolean {
   if (fact.code === "bad-magic") return fact.restoredMagic !== 2 || fact.storedMagic < 2 || fact.storedMagic > 0x7f;
-  return (
-    severity === "error" &&
-    ["crc-mismatch", "zero-hole", "foreign-bytes", "torn-write", "torn-tail", "bad-length"].includes(fact.code)
-  );
+  return severity === "error" && TRAITS[fact.code].start === "cuts";
 }
 
 /** Adds to each finding what it would make a start delete, if nothing before it did so first. */

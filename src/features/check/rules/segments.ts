@@ -1,14 +1,13 @@
-import { type Observation, observe } from "../../../findings/observation.js";
-import type { PartitionFacts, ReadFailure } from "../../../log/partition-facts.js";
+import { type Observation, observe, observeFailure } from "../../../findings/observation.js";
+import type { ScannedSegment } from "../../../log/places.js";
 import { observeSegment, type SeekPoint } from "../../../log/segment-rules.js";
+import { type PartitionFacts, scannedSegments } from "../facts.js";
 import { observeEpochs } from "./epochs.js";
-
-export function observeFailure(file: string | null, failure: ReadFailure): Observation {
-  return observe({ code: "unreadable-file", ...failure }, "error", { file });
-}
+import { observeLegacyFormat } from "./legacy-format.js";
+import { withDeletions } from "./recovery.js";
 
 /** Joins the scans of a partition's segments. The result is in log order. */
-export function observePartition(partition: PartitionFacts): Observation[] {
+function observeInLogOrder(partition: PartitionFacts): Observation[] {
   const { segments } = partition;
   const endsOf = (at: number) => {
     const segment = segments[at];
@@ -46,12 +45,41 @@ export function observePartition(partition: PartitionFacts): Observation[] {
           : { offset: opening.seekOffset, skippedRecords: opening.skippedRecords ?? 0 };
   }
 
-  for (const observation of observeEpochs(
-    segments.filter((segment) => "scan" in segment),
-    partition.side,
-  ))
+  for (const observation of observeEpochs(scannedSegments(partition), partition.side))
     bySegment.get(observation.file)?.push(observation);
   return [...bySegment.values()]
     .reverse()
     .flatMap((observations) => observations.sort((a, b) => (a.position ?? 0) - (b.position ?? 0)));
+}
+
+/** Where the dates from 2001 to 2096 fall in other units than milliseconds. */
+const UNITS = [
+  ["seconds", 10n ** 9n],
+  ["microseconds", 10n ** 15n],
+  ["nanoseconds", 10n ** 18n],
+] as const;
+
+/** Looks at each segment's first and last batch. */
+function observeTimestamps(segments: readonly ScannedSegment[]): Observation[] {
+  for (const { file, scan } of segments) {
+    for (const timestamp of scan.ends === null ? [] : [scan.ends.firstTimestamp, scan.ends.lastTimestamp]) {
+      const [unit = null] = UNITS.find(([, from]) => timestamp >= from && timestamp < 4n * from) ?? [];
+      if (unit !== null || timestamp < -1n)
+        return [observe({ code: "implausible-timestamp", timestamp, unit }, "warning", { file })];
+    }
+  }
+  return [];
+}
+
+/**
+ * All that the segments show. Every check of a file, a stream or a directory goes through here.
+ * @param ofSideFiles Adds what a directory's other files show, given the damage that is known by then.
+ */
+export function observeSegments(
+  facts: PartitionFacts,
+  ofSideFiles: (known: readonly Observation[]) => Observation[] = () => [],
+): Observation[] {
+  const segments = scannedSegments(facts);
+  const damage = withDeletions(observeInLogOrder(facts), segments, facts);
+  return [...damage, ...ofSideFiles(damage), ...observeTimestamps(segments), ...observeLegacyFormat(segments)];
 }

@@ -3,15 +3,18 @@
 import { type Observation, observe } from "../../../findings/observation.js";
 import { CONTROL_TYPES } from "../../../format/batch/control-records.js";
 import { parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
-import { METADATA_TOPIC, parseKraftSnapshotName } from "../../../format/files/names.js";
+import {
+  EPOCH_FILE,
+  METADATA_FILE,
+  METADATA_TOPIC,
+  parseKraftSnapshotName,
+  QUORUM_FILE,
+} from "../../../format/files/names.js";
 import { parseProducerSnapshot } from "../../../format/files/side-indexes.js";
 import { parsePartitionMetadata, quorumStateFault } from "../../../format/files/text-files.js";
-import type { PartitionFacts, ScannedSegment, SideFiles } from "../../../log/partition-facts.js";
+import type { ScannedSegment } from "../../../log/places.js";
 import type { SegmentScan } from "../../../scan/summary.js";
-
-export const EPOCH_FILE = "leader-epoch-checkpoint";
-export const METADATA_FILE = "partition.metadata";
-export const QUORUM_FILE = "quorum-state";
+import type { PartitionFacts, SideFiles } from "../facts.js";
 
 export function observeEpochCheckpoint(
   segments: readonly ScannedSegment[],
@@ -127,23 +130,4 @@ export function observeKraftSnapshots(partition: PartitionFacts, side: SideFiles
       side.isWholeCopy || side.names.has(QUORUM_FILE) ? "error" : "warning",
     ),
   ];
-}
-
-/** Where the dates from 2001 to 2096 fall in other units than milliseconds. */
-const UNITS = [
-  ["seconds", 10n ** 9n],
-  ["microseconds", 10n ** 15n],
-  ["nanoseconds", 10n ** 18n],
-] as const;
-
-/** Looks at each segment's first and last batch. */
-export function observeTimestamps(segments: readonly ScannedSegment[]): Observation[] {
-  for (const { file, scan } of segments) {
-    for (const timestamp of scan.ends === null ? [] : [scan.ends.firstTimestamp, scan.ends.lastTimestamp]) {
-      const [unit = null] = UNITS.find(([, from]) => timestamp >= from && timestamp < 4n * from) ?? [];
-      if (unit !== null || timestamp < -1n)
-        return [observe({ code: "implausible-timestamp", timestamp, unit }, "warning", { file })];
-    }
-  }
-  return [];
 }

@@ -3,8 +3,10 @@
 import type { Span } from "../../base/span.js";
 import { flippedBitOdds } from "../../scan/resync/body-check.js";
 import { counted, formatCrc, formatSize, grouped } from "../../text/units.js";
-import type { Observation, TailEvidence } from "../observation.js";
+import type { TailEvidence } from "../facts.js";
+import type { Observation } from "../observation.js";
 import type { Entries } from "./entry.js";
+import { BAD_CRC, BAD_HEADER, BAD_RECORDS, byLengths, OVERRUN } from "./readers.js";
 
 const ALIGNMENTS: readonly (readonly [number, string])[] = [
   [128 * 1024, "whole 128 KiB blocks, the default record size of ZFS"],
@@ -35,7 +37,7 @@ const HEADER_CAUSE = "Faulty memory, a faulty disk or a stray write changed a he
 const PRODUCER_CAUSE =
   "A faulty producer, or damage from before the CRC was computed. Replicas probably hold the same bytes.";
 
-export const BYTE_FINDINGS: Entries<
+export const BYTE_WORDING: Entries<
   | "preallocated-tail"
   | "torn-tail"
   | "torn-write"
@@ -68,12 +70,16 @@ export const BYTE_FINDINGS: Entries<
       closure === undefined
         ? null
         : "A crash before the data reached the disk, a full disk, or a copy that was cut short.",
+    broker: ({ closure }) =>
+      closure === undefined ? "The next start, which is unclean, trims the partial batch." : null,
+    readers: OVERRUN,
   },
   "torn-write": {
     meaning: "A batch stops part-way, and intact batches follow it.",
     describe: ({ missingBytes }) =>
       `A batch stops ${counted(missingBytes, "byte")} short of its declared length, and intact batches follow.`,
     cause: "A write failed part-way, usually on a full disk, and later writes were appended to it.",
+    readers: OVERRUN,
   },
   "zero-hole": {
     meaning: "Zeros stand where batches should be.",
@@ -83,6 +89,7 @@ export const BYTE_FINDINGS: Entries<
       return closure === undefined ? what : `${what} ${TAIL_EVIDENCE[closure]}`;
     },
     cause: "The storage lost a write: a power cut, a file system or volume fault, or an incomplete copy.",
+    readers: byLengths,
   },
   "crc-mismatch": {
     meaning: "A batch's length is sound, but its bytes do not match its CRC.",
@@ -98,22 +105,27 @@ export const BYTE_FINDINGS: Entries<
       flippedBit === null
         ? "The bytes changed after they were written: a faulty disk, controller or memory, or a tool that edited the file."
         : "Faulty memory, or bit rot on the disk.",
+    readers: BAD_CRC,
   },
   "foreign-bytes": {
     meaning: "Bytes that are no batch, or that belong to no batch of this log.",
     describe: (_, { sizeBytes }) => `No batch of this log is in these ${counted(sizeBytes ?? 0, "byte")}.`,
     cause: "Something else's data landed here: a misdirected write, stale blocks after a crash, or another program.",
+    readers: byLengths,
   },
   "unreadable-sector": {
     meaning: "The disk returned an I/O error for these bytes.",
     describe: ({ unreadableBytes }) => `The disk returned an I/O error for ${formatSize(unreadableBytes)} here.`,
     cause: "A failing disk, or a block that failed the file system's own checksum. See the kernel's log.",
+    readers: byLengths,
+    broker: "A read of these bytes takes the whole log directory offline.",
   },
   "bad-length": {
     meaning: "A batch's length field is damaged. Its CRC proves the right length, and that its records are whole.",
     describe: ({ storedLength, restoredLength }) =>
       `A batch's length reads ${storedLength}, but its CRC holds for ${restoredLength}. The records are still in the file.`,
     cause: HEADER_CAUSE,
+    readers: (fact, observation) => (fact.storedLength > fact.restoredLength ? OVERRUN : byLengths(fact, observation)),
   },
   "bad-magic": {
     meaning: "A batch's magic byte is damaged.",
@@ -123,15 +135,18 @@ export const BYTE_FINDINGS: Entries<
         ? ", which no Kafka writes."
         : `, but its CRC holds for magic ${restoredMagic}. The records are still in the file.`),
     cause: HEADER_CAUSE,
+    readers: { ...BAD_HEADER, consumer: 'Stuck here until it seeks: "Invalid magic found in record", or a CRC error.' },
   },
   "bad-records": {
     meaning: "A batch matches its CRC, but its records do not parse. Most are found only by `--deep`.",
     describe: ({ reason }, observation) => `A batch matches its CRC, but ${reason}.${orMore(observation)}`,
     cause: PRODUCER_CAUSE,
+    readers: BAD_RECORDS,
   },
   "bad-compression": {
     meaning: "A batch matches its CRC, but does not decompress. Most are found only by `--deep`.",
     describe: ({ reason }, observation) => `A batch matches its CRC, but ${reason}.${orMore(observation)}`,
     cause: PRODUCER_CAUSE,
+    readers: BAD_RECORDS,
   },
 };

@@ -6,7 +6,7 @@ const MAX_RANGES = 5;
 const MAX_GROUPS = 10;
 const MAX_DROPPED = 200;
 
-export const STREAM_FINDINGS: Entries<
+export const STREAM_WORDING: Entries<
   | "legacy-format"
   | "replay-failure"
   | "undecodable-record"
@@ -52,6 +52,7 @@ export const STREAM_FINDINGS: Entries<
       "Neither a restart nor a failover helps, since every replica holds the same records. Save the offsets with segscan groups --export. " +
       `Then stop each broker that has a replica, and run segscan repair on that with --drop-offsets ${offsetList(failingOffsets.slice(0, MAX_DROPPED))} --accept-loss` +
       `${failingOffsets.length > MAX_DROPPED ? ", and the further ranges that --json lists" : ""}.`,
+    byHand: "segscan groups names the records that --drop-offsets must remove.",
   },
   "undecodable-record": {
     meaning: "A record of an internal topic does not fit the schema of its type. It is shown raw.",

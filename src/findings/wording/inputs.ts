@@ -1,7 +1,8 @@
 // Findings about what could not be checked.
+
+import type { ScanLimit } from "../../base/errors.js";
 import type { FileKind } from "../../format/files/sniff.js";
 import { MAX_FINDINGS, MAX_UNREADABLE_BYTES } from "../../scan/limits.js";
-import type { ScanLimit } from "../../scan/summary.js";
 import { formatSize, grouped } from "../../text/units.js";
 import type { Entries } from "./entry.js";
 
@@ -43,7 +44,7 @@ const REASONS: Readonly<Record<string, string>> = {
   EIO: "The disk returned an I/O error.",
 };
 
-export const INPUT_FINDINGS: Entries<
+export const INPUT_WORDING: Entries<
   | "not-a-segment"
   | "cut-archive"
   | "partial-copy"
@@ -73,6 +74,7 @@ export const INPUT_FINDINGS: Entries<
     meaning: "A `.log` file in a partition directory is not named by an offset, so it was not scanned.",
     describe: () =>
       "This file is not named as a segment is, so it was not scanned. Move it out of the partition, and check it by itself.",
+    byHand: "Move it out of the log directory.",
   },
   "unreadable-file": {
     meaning: "A file or directory could not be read. The verdict is `incomplete`.",
@@ -96,6 +98,7 @@ export const INPUT_FINDINGS: Entries<
     meaning: "A batch is too large to open, compressed or not. The verdict is `incomplete`.",
     describe: ({ limitBytes }) =>
       `A batch holds more than ${formatSize(limitBytes)}, so its records were not read. Raise --max-batch-bytes, and give a file rather than a pipe.`,
+    byHand: "Raise --max-batch-bytes.",
   },
   "nothing-to-check": {
     meaning: "A path holds no segment. The verdict is `incomplete`.",

@@ -2,7 +2,7 @@
 import { numberList } from "../../text/units.js";
 import type { Entries } from "./entry.js";
 
-export const FLEET_FINDINGS: Entries<"bad-report" | "missing-shard" | "repeated-shard"> = {
+export const REPORT_WORDING: Entries<"bad-report" | "missing-shard" | "repeated-shard"> = {
   "bad-report": {
     meaning: "A file given to `merge` is no report of `check --json`. The verdict is `incomplete`.",
     describe: ({ reason }) => `This was left out, as no report of check --json: ${reason}.`,

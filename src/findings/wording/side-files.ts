@@ -1,7 +1,7 @@
 // Findings about files other than segments, and about a partition as a whole.
 
 import { counted, formatOffsets } from "../../text/units.js";
-import type { SideFact } from "../side-facts.js";
+import type { SideFact } from "../facts.js";
 import type { Entries } from "./entry.js";
 
 const NO_START = "The broker does not start.";
@@ -15,7 +15,7 @@ function idAdvice(topicId: string | null): string {
   return `In the metadata log, the topic of this name has the id ${topicId}. If it was not deleted and made again since these records were written, segscan repair --topic-id=${topicId} writes that.`;
 }
 
-export const SIDE_FILE_FINDINGS: Entries<SideFact["code"]> = {
+export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
   "bad-index": {
     meaning: "An `.index` or `.timeindex` does not fit its segment, which is itself intact.",
     describe: ({ problem, entry }) =>
@@ -89,11 +89,13 @@ export const SIDE_FILE_FINDINGS: Entries<SideFact["code"]> = {
     describe: ({ reason, topicId }) => `This file cannot be used: ${reason}. ${idAdvice(topicId)}`,
     cause: TORN_FILE,
     broker: `Loading the partition fails. ${DIRECTORY_FAILS}`,
+    byHand: "Give the id that kafka-topics --describe shows with --topic-id.",
   },
   "missing-partition-metadata": {
     meaning: "A partition with data has no `partition.metadata`, on a KRaft broker.",
     describe: ({ topicId }) => `This file is missing. ${idAdvice(topicId)}`,
     broker: SET_ASIDE,
+    byHand: "Give the id that kafka-topics --describe shows with --topic-id.",
   },
   "wrong-topic-id": {
     meaning:
@@ -101,6 +103,7 @@ export const SIDE_FILE_FINDINGS: Entries<SideFact["code"]> = {
     describe: ({ storedId, topicId }) => `This partition has the topic id ${storedId}. ${idAdvice(topicId)}`,
     cause: "The topic was deleted and made again, or the directory comes from another cluster or an old backup.",
     broker: SET_ASIDE,
+    byHand: "If these records do belong to the present topic of this name, give its id with --topic-id.",
   },
   "bad-checkpoint": {
     meaning: "One of a log directory's four offset checkpoints does not parse.",
@@ -124,12 +127,14 @@ export const SIDE_FILE_FINDINGS: Entries<SideFact["code"]> = {
     meaning: "A KRaft `.checkpoint` snapshot is damaged, or has no footer.",
     describe: ({ reason }) => `This metadata snapshot cannot be used: ${reason}.`,
     broker: "A node that loads it fails, or misses metadata.",
+    byHand: "Take the snapshot from another controller.",
   },
   "missing-kraft-snapshot": {
     meaning: "The metadata log starts above 0, and no snapshot covers its start.",
     describe: ({ logStartOffset }) =>
       `The metadata log starts at offset ${logStartOffset}, and no snapshot reaches that far.`,
     broker: `"Inconsistent snapshot state". ${NO_START}`,
+    byHand: "Take the snapshot from another controller.",
   },
   "missing-segment": {
     meaning: "An index has no `.log` beside it.",
@@ -177,10 +182,12 @@ export const SIDE_FILE_FINDINGS: Entries<SideFact["code"]> = {
     meaning: "A log directory holds a directory that is not named as a partition is.",
     describe: () => "This directory is not named as a partition is. Move it out of the log directory.",
     broker: `"is not in the form of topic-partition". ${NO_START}`,
+    byHand: "Move it out of the log directory.",
   },
   "duplicate-partition": {
     meaning: "Two log directories of one broker hold the same partition.",
     describe: ({ otherPath }) => `The same broker also has this partition in ${otherPath}.`,
     broker: `"Duplicate log directories". ${NO_START}`,
+    byHand: "Compare the two, and move one out of its log directory.",
   },
 };

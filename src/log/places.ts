@@ -1,23 +1,15 @@
+// Where a segment lies: what its name, its neighbours and its log directory say about it.
+
+import { optionalInt64 } from "../base/arguments.js";
 import type { PartitionName } from "../format/files/names.js";
 import type { SegmentRange } from "../scan/order/order-conflict.js";
+import type { IndexFiles } from "../scan/scan-file.js";
 import type { SegmentScan } from "../scan/summary.js";
-import type { TopicFacts } from "../state/metadata-replay.js";
-
-export interface ReadFailure {
-  errorCode: string | null;
-  reason: string;
-}
 
 /** A segment as its directory shows it. */
 export interface SegmentPlace extends SegmentRange {
   file: string | null;
   hasIndex: boolean;
-}
-
-/** What a segment's indexes are like in themselves; null for one that is absent. */
-export interface IndexFiles {
-  offsets: { sizeBytes: number; entries: number } | null;
-  times: { sizeBytes: number; entries: number; lastTimestamp: number; endOffset: bigint | null } | null;
 }
 
 export interface ScannedSegment extends SegmentPlace {
@@ -42,15 +34,6 @@ export interface LogDirectoryEvidence extends ShutdownEvidence {
   brokerId: number | null;
 }
 
-export interface SideFiles extends LogDirectoryEvidence {
-  names: ReadonlySet<string>;
-  /** What a whole metadata log at hand says of a topic of this name. */
-  topic: TopicFacts | null;
-  /** The bytes of the small files that could be read. */
-  contents: ReadonlyMap<string, Uint8Array>;
-  kraftSnapshots: ReadonlyMap<string, SegmentScan>;
-}
-
 export interface PartitionPlace extends ShutdownEvidence {
   name: PartitionName | null;
   /** A file that was named by itself, and so may be anything. */
@@ -59,9 +42,15 @@ export interface PartitionPlace extends ShutdownEvidence {
 
 export const LONE_INPUT: PartitionPlace = { name: null, isLoneFile: true, cleanShutdown: false, recoveryPoint: null };
 
-export interface PartitionFacts extends PartitionPlace {
-  /** Absent for a file that is checked by itself. */
-  side?: SideFiles | undefined;
-  /** In offset order. */
-  segments: (ScannedSegment | (SegmentPlace & { failure: ReadFailure }))[];
+/** The offset range and sealed state that a segment's name and its neighbour imply. */
+export interface SegmentOptions {
+  /** The offset in the segment's file name. It bounds a loss at the segment's start. */
+  baseOffset?: bigint | number | undefined;
+  /** The base offset of the next segment. It bounds a loss at the end, and makes an unfinished tail an error. */
+  nextBaseOffset?: bigint | number | undefined;
+}
+
+export function rangeOf({ baseOffset, nextBaseOffset }: SegmentOptions): SegmentRange {
+  const base = optionalInt64("baseOffset", baseOffset);
+  return { baseOffset: base, endOffset: optionalInt64("nextBaseOffset", nextBaseOffset, (base ?? -1n) + 1n) };
 }

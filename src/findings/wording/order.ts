@@ -1,12 +1,13 @@
 // Findings about the order of offsets and epochs.
 import { counted, formatOffsets } from "../../text/units.js";
 import type { Entries } from "./entry.js";
+import { BAD_OFFSET } from "./readers.js";
 
 const offsetsOf = ({ firstOffset, lastOffset }: { firstOffset: bigint; lastOffset: bigint }): string =>
   formatOffsets(firstOffset, lastOffset);
 const MIXED_FILES = "Files from different replicas or times were mixed, or a segment was renamed.";
 
-export const ORDER_FINDINGS: Entries<
+export const ORDER_WORDING: Entries<
   | "bad-base-offset"
   | "offset-regression"
   | "offset-below-base"
@@ -21,12 +22,14 @@ export const ORDER_FINDINGS: Entries<
       "A batch matches its CRC, but its offset does not fit its place" +
       `${restoredOffset === null ? "" : `: it should be ${restoredOffset}`}. The records are still in the file.`,
     cause: "Faulty memory, a faulty disk or a stray write changed the offset, which no CRC covers.",
+    readers: BAD_OFFSET,
   },
   "offset-regression": {
     meaning: "Valid batches claim offsets that other batches of the segment hold.",
     describe: ({ foundOffset }, { doubts }) =>
       `${counted(doubts?.batches ?? 1, "valid batch is", "valid batches are")} out of order here, starting at offset ${foundOffset}.`,
     cause: "A block was written twice or to the wrong place, or files were joined.",
+    readers: BAD_OFFSET,
   },
   "offset-below-base": {
     meaning: "Intact batches have offsets below the one in the segment's name.",
@@ -64,5 +67,6 @@ export const ORDER_FINDINGS: Entries<
       "A follower at a lower epoch skips such a batch and all after it. A recovery puts a wrong epoch in the checkpoint.",
     cause:
       "The epoch, which no CRC covers, was damaged; or this replica took batches from a leader that it should not have followed.",
+    byHand: "Nothing proves what the epoch of these batches was.",
   },
 };

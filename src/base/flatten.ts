@@ -4,7 +4,7 @@ const DONE = { done: true, value: undefined } as const;
  * Iterates over what `expand` makes of each member of each group. An async generator would cost several promises an
  * item, which is more than decoding a record does.
  */
-export class Flattened<Member, Item> implements AsyncIterableIterator<Item> {
+export class Flattened<Group, Member, Item> implements AsyncIterableIterator<Item> {
   private members: readonly Member[] = [];
   private member = 0;
   private items: readonly Item[] = [];
@@ -12,10 +12,11 @@ export class Flattened<Member, Item> implements AsyncIterableIterator<Item> {
   private pulling: Promise<unknown> | null = null;
 
   constructor(
-    private readonly groups: AsyncGenerator<readonly Member[]>,
+    private readonly groups: AsyncGenerator<Group>,
+    private readonly membersOf: (group: Group) => readonly Member[],
     private readonly expand: (member: Member) => readonly Item[],
-    private readonly signal: AbortSignal | undefined,
-    private release: (() => Promise<void>) | null,
+    private readonly signal?: AbortSignal,
+    private release: (() => Promise<void>) | null = async () => undefined,
   ) {}
 
   [Symbol.asyncIterator](): this {
@@ -45,9 +46,10 @@ export class Flattened<Member, Item> implements AsyncIterableIterator<Item> {
     let hasMore = false;
     try {
       const { done, value } = await this.groups.next();
-      hasMore = !done && this.release !== null;
-      [this.members, this.member] = [hasMore ? value : [], 0];
-      return hasMore;
+      if (done || this.release === null) return false;
+      [this.members, this.member] = [this.membersOf(value), 0];
+      hasMore = true;
+      return true;
     } finally {
       if (!hasMore) await this.return();
       this.pulling = null;

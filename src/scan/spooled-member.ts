@@ -1,22 +1,21 @@
-// What is kept of an archive's member until the others have come: a row for each sound batch at the start of a
-// segment, and the bytes of all else.
+// Keeps an archive's member until the rest of the archive has been read. For a check, the valid batches at the start
+// of a segment are verified as they stream past, and only their rows are kept. All other bytes are kept whole.
 
-import { BATCH_WORDS } from "../../../assembly/abi.js";
-import { concatBytes, readFromBytes } from "../../base/bytes.js";
-import { firstIndex } from "../../base/collections.js";
-import { SegscanError } from "../../base/errors.js";
-import { endOf, type Span } from "../../base/span.js";
-import { isKraftSnapshot, METADATA_TOPIC, OFFSETS_TOPIC, parsePartitionName } from "../../format/files/names.js";
-import type { BatchTable } from "../../kernel/batch-table.js";
-import type { ContentOptions } from "../../scan/contents.js";
-import { drive } from "../../scan/drive.js";
-import { walkIntactPrefix } from "../../scan/intact-prefix.js";
-import { MAX_INDEX_BYTES } from "../../scan/scan-file.js";
-import { rowsFrom, type VerifiedRange } from "../../scan/threads/verify-range.js";
-import { BLOCK_BYTES, LimitReached } from "../../scan/window.js";
-import { ArchiveCut, type Member } from "../../storage/archive/members.js";
-import { BoundedSource } from "../../storage/byte-source.js";
-import type { IntactPrefix } from "../../storage/storage.js";
+import { BATCH_WORDS } from "../../assembly/abi.js";
+import { concatBytes, readFromBytes } from "../base/bytes.js";
+import { firstIndex } from "../base/collections.js";
+import { LimitReached, SegscanError } from "../base/errors.js";
+import { endOf, type Span } from "../base/span.js";
+import { isKraftSnapshot, METADATA_TOPIC, OFFSETS_TOPIC, parsePartitionName } from "../format/files/names.js";
+import type { BatchTable } from "../kernel/batch-table.js";
+import type { KeptMember } from "../storage/archive/contents.js";
+import { ArchiveCut, type Member } from "../storage/archive/members.js";
+import { BLOCK_BYTES, BoundedSource } from "../storage/byte-source.js";
+import { MAX_SIDE_FILE_BYTES } from "../storage/read-file.js";
+import type { ContentOptions } from "./contents.js";
+import { drive } from "./drive.js";
+import { walkIntactPrefix } from "./intact-prefix.js";
+import { rowsFrom, type VerifiedRange } from "./threads/verify-range.js";
 
 /** Holds bytes until the check ends. */
 export interface Spool {
@@ -83,9 +82,10 @@ class BodyReader {
 
 const blockStart = (position: number): number => position - (position % BLOCK_BYTES);
 
-export class KeptFile implements IntactPrefix {
+export class SpooledMember implements KeptMember {
+  readonly isThreadBound = true;
   sizeBytes = 0;
-  intactBytes = 0;
+  private intactBytes = 0;
   /** Where the archive's cut fell, if in this file. */
   private cutAt = Number.POSITIVE_INFINITY;
   private readonly slices: Kept[] = [];
@@ -96,23 +96,24 @@ export class KeptFile implements IntactPrefix {
 
   constructor(private readonly spool: Spool) {}
 
+  /** @param contents How deeply a check will look; null keeps every byte, for a reader of records. */
   async take(
     { parts, body, sizeBytes }: Member,
-    contents: ContentOptions,
+    contents: ContentOptions | null,
     onPassed: (chunk: Uint8Array) => void,
   ): Promise<void> {
     const name = parts.at(-1) ?? "";
     const topic = parsePartitionName(parts.at(-2) ?? "")?.topic;
     const isSegment = /\.log$/i.test(name) || sizeBytes === null;
     // A check reads the records of these again.
-    const isReplayed = topic === METADATA_TOPIC || (topic === OFFSETS_TOPIC && contents.deep);
+    const isReplayed = topic === METADATA_TOPIC || (topic === OFFSETS_TOPIC && contents?.deep);
     const reader = new BodyReader(body[Symbol.asyncIterator](), onPassed);
-    if (isSegment && !isReplayed) await this.takePrefix(reader, contents);
+    if (isSegment && contents !== null && !isReplayed) await this.takePrefix(reader, contents);
     const isUnread =
       /\.(deleted|cleaned|swap)$/.test(name) ||
-      ((sizeBytes ?? 0) > MAX_INDEX_BYTES && !/^\d{20}\.|checkpoint$/.test(name));
+      ((sizeBytes ?? 0) > MAX_SIDE_FILE_BYTES && !/^\d{20}\.|checkpoint$/.test(name));
     if (isSegment || !isUnread)
-      await this.takeBytes(reader, isSegment || isKraftSnapshot(name) ? Number.POSITIVE_INFINITY : MAX_INDEX_BYTES);
+      await this.takeBytes(reader, isSegment || isKraftSnapshot(name) ? Number.POSITIVE_INFINITY : MAX_SIDE_FILE_BYTES);
     this.sizeBytes = sizeBytes ?? reader.receivedBytes + Number(reader.cut !== null);
     if (reader.cut === null) return;
     this.cutAt = reader.receivedBytes;
@@ -166,7 +167,7 @@ export class KeptFile implements IntactPrefix {
     }
   }
 
-  readonly rowsAt = async (position: number): Promise<Int32Array | null> => {
+  private readonly rowsAt = async (position: number): Promise<Int32Array | null> => {
     const table = keptAt(this.tables, position);
     if (table === undefined) return null;
     if (this.loaded?.position !== table.position) {
@@ -185,7 +186,10 @@ export class KeptFile implements IntactPrefix {
     const close = (): void => {
       this.loaded = null;
     };
-    return new BoundedSource({ sizeBytes: this.sizeBytes, read, close });
+    const { sizeBytes, intactBytes, rowsAt } = this;
+    const source = new BoundedSource({ sizeBytes, read, close });
+    if (intactBytes > 0) source.intactPrefix = { intactBytes, rowsAt };
+    return source;
   }
 }
 

@@ -1,8 +1,9 @@
 // The transactions that are open at the end of a log, as its broker would have them.
+
 import { greatestOf } from "../../base/longs.js";
-import type { ScannedSegment, SideFiles } from "../../log/partition-facts.js";
-import { recordedSnapshots } from "./recorded-transactions.js";
-import { isDamaged } from "./rules/indexes.js";
+import { type PartitionFacts, scannedSegments } from "../check/facts.js";
+import { recordedSnapshots } from "../check/recorded-transactions.js";
+import { isDamaged } from "../check/rules/indexes.js";
 
 export interface OpenTransaction {
   producerId: bigint;
@@ -15,10 +16,8 @@ export interface OpenTransaction {
 }
 
 /** In offset order. Unlike the findings of a check, it goes on past damage, and knows what retention has deleted. */
-export function openTransactionsOf(
-  segments: readonly ScannedSegment[],
-  side: SideFiles | undefined,
-): OpenTransaction[] {
+export function openTransactionsOf(facts: PartitionFacts): OpenTransaction[] {
+  const [segments, side] = [scannedSegments(facts), facts.side];
   const open = new Map<bigint, OpenTransaction>();
   /** For each producer, the last offset of the last segment in which it has a marker. */
   const markedUpTo = new Map<bigint, bigint>();

@@ -1,46 +1,33 @@
 // The files of one archive, and what its reading showed of the archive itself.
 
-import { observeFailure } from "../../features/check/rules/segments.js";
-import { type Observation, observe } from "../../findings/observation.js";
 import { baseOffsetInName, isDesktopLitter } from "../../format/files/names.js";
-import { ArchiveCut, type Member } from "../../storage/archive/members.js";
-import type { ReadFailure } from "../partition-facts.js";
+import type { BoundedSource } from "../byte-source.js";
+import type { ReadFailure } from "../failures.js";
+import { ArchiveCut, type Member } from "./members.js";
 
-/** What a check must know of its archives, beside their files. */
-export interface ArchiveNotes {
-  roots: string[];
-  observations: Observation[];
-  /** Directories that a cut may have left without some of their files. */
-  partial: Set<string>;
+/** The contents of a member, wherever its host has put them. */
+export interface KeptMember {
+  readonly sizeBytes: number;
+  readonly isThreadBound: boolean;
+  open(): BoundedSource;
 }
 
-export function joinNotes(
-  earlier: ArchiveNotes | undefined,
-  { roots, observations, partial }: ArchiveNotes,
-): ArchiveNotes {
-  return {
-    roots: [...(earlier?.roots ?? []), ...roots],
-    observations: [...(earlier?.observations ?? []), ...observations],
-    partial: new Set([...(earlier?.partial ?? []), ...partial]),
-  };
-}
+/** Stores a member's body. It may call `set` before the body fails, where the part that came is of use. */
+export type KeepMember = (member: Member, set: (file: KeptMember) => void) => Promise<void>;
 
-export function archiveOf(path: string, notes: ArchiveNotes | undefined): string | null {
-  return notes?.roots.find((root) => path.startsWith(root) && /^$|^[\\/]/.test(path.slice(root.length))) ?? null;
-}
-
-export interface ArchiveContents<File> extends ArchiveNotes {
-  files: Map<string, File>;
-  directories: Set<string>;
-  /** What to check: the archive, or the one member of a gzipped file. */
+export interface Archive {
+  /** The directory that the archive is shown as. */
+  root: string;
+  /** What to read: `root`, or the one member of a gzipped file. */
   path: string;
-}
-
-export interface Keeper<File> {
-  /** Calls `set` even if the body fails, where a part of the file is of use. */
-  keep(member: Member, set: (file: File) => void): Promise<void>;
-  /** Null leaves the file out, and reports the failure for the archive instead. */
-  unreadable(failure: ReadFailure): File | null;
+  files: Map<string, KeptMember | ReadFailure>;
+  directories: Set<string>;
+  /** The unreadable members that nothing else would report, by path. */
+  failures: Map<string, ReadFailure>;
+  /** Set if the archive ends early, or its framing is damaged. */
+  cut: { reason: string; lastMember: string | null } | null;
+  /** Directories that the cut may have left without some of their files. */
+  partial: Set<string>;
 }
 
 /** Whether members come as `tar c` writes them: each directory's own entry, and then all that is in it. */
@@ -65,21 +52,22 @@ class DirectoryOrder {
 }
 
 /** @param pathOf The path of a member, given its parts. */
-export async function readContents<File>(
+export async function readArchive(
   members: AsyncIterable<Member>,
   pathOf: (parts: readonly string[]) => string,
-  keeper: Keeper<File>,
-): Promise<ArchiveContents<File>> {
+  keep: KeepMember,
+): Promise<Archive> {
   const root = pathOf([]);
-  const contents: ArchiveContents<File> = {
+  const contents: Archive = {
+    root,
+    path: root,
     files: new Map(),
     directories: new Set([root]),
-    path: root,
-    roots: [root],
-    observations: [],
+    failures: new Map(),
+    cut: null,
     partial: new Set(),
   };
-  const { files, directories, observations } = contents;
+  const { files, directories, failures } = contents;
   const order = new DirectoryOrder();
   const withParents = (parts: readonly string[]): string[] => parts.map((_, at) => pathOf(parts.slice(0, at + 1)));
   let latest: string | null = null;
@@ -96,7 +84,7 @@ export async function readContents<File>(
       if (member.sizeBytes === null) contents.path = path;
       if (kind === "directory" || parts.length === 0) continue;
       const original = kind === "hard-link" ? files.get(pathOf(target)) : undefined;
-      if (kind === "file") await keeper.keep(member, (file) => files.set(path, file));
+      if (kind === "file") await keep(member, (file) => files.set(path, file));
       else if (original !== undefined) files.set(path, original);
       else {
         const failure = {
@@ -104,16 +92,12 @@ export async function readContents<File>(
           reason: member.reason || "It is a hard link to a file that is not in the archive.",
         };
         // A check would pass over any other name, though it may be a link to a whole log directory.
-        const file = baseOffsetInName(parts.at(-1) ?? "") !== null ? keeper.unreadable(failure) : null;
-        if (file !== null) files.set(path, file);
-        else observations.push(observeFailure(path, failure));
+        (baseOffsetInName(parts.at(-1) ?? "") === null ? failures : files).set(path, failure);
       }
     }
   } catch (error) {
     if (!(error instanceof ArchiveCut)) throw error;
-    observations.push(
-      observe({ code: "cut-archive", reason: error.message, lastMember: latest }, "warning", { file: root }),
-    );
+    contents.cut = { reason: error.message, lastMember: latest };
     contents.partial = order.isKept ? new Set([root, ...withParents(order.openParts)]) : directories;
   }
   return contents;

@@ -1,0 +1,171 @@
+// One reading of a partition: its checkpoints, then its segments, then its other files. In that order a live broker
+// cannot make the side files disagree with the log.
+
+import { mapConcurrently } from "../../base/tasks.js";
+import { type Observation, observe, observeFailure } from "../../findings/observation.js";
+import {
+  EPOCH_FILE,
+  isOffsetFile,
+  isSegmentName,
+  METADATA_FILE,
+  OFFSETS_TOPIC,
+  parseKraftSnapshotName,
+  QUORUM_FILE,
+} from "../../format/files/names.js";
+import { kindByName } from "../../format/files/sniff.js";
+import { placeOfPartition } from "../../log/log-directory.js";
+import {
+  isServed,
+  kraftSnapshotFile,
+  type Listing,
+  listFiles,
+  type Partition,
+  type SegmentFile,
+} from "../../log/partition.js";
+import type { ScanOutcome } from "../../scan/scan-file.js";
+import type { SegmentScan } from "../../scan/summary.js";
+import type { ScanScheduler } from "../../scan/threads/scheduler.js";
+import type { ClusterTopics } from "../../state/cluster-metadata.js";
+import { loadShard } from "../../state/load-shard.js";
+import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../../storage/failures.js";
+import type { ReadControls } from "../../storage/options.js";
+import { readFile } from "../../storage/read-file.js";
+import type { FileStatus } from "../../storage/storage.js";
+import type { PartitionFacts, SideFiles } from "./facts.js";
+import { observeDirectory } from "./rules/directory.js";
+
+/** What the checks of all partitions share. */
+export interface CheckContext {
+  scheduler: ScanScheduler;
+  topics: ClusterTopics;
+  controls: ReadControls;
+  deep: boolean;
+  digest: boolean;
+}
+
+export interface PartitionReading {
+  facts: PartitionFacts;
+  observations: Observation[];
+}
+
+const isSmallFile = (name: string): boolean =>
+  isOffsetFile(name, ".snapshot") ||
+  isOffsetFile(name, ".txnindex") ||
+  [EPOCH_FILE, METADATA_FILE, QUORUM_FILE].includes(name);
+
+function observeNames({ names, segments }: Listing, isWholeCopy: boolean): Observation[] {
+  const strays = [...names].filter((name) => name.endsWith(".log") && !isSegmentName(name)).sort();
+  return [
+    ...(segments.length === 0 ? [observe({ code: "nothing-to-check", topics: [] }, "warning")] : []),
+    ...strays.map((file) =>
+      observe({ code: "stray-log-file" }, isWholeCopy && !/^\d+\.log$/.test(file) ? "error" : "warning", { file }),
+    ),
+  ];
+}
+
+/** Reads a partition as often as it is asked to. A later reading scans only the segments that have changed. */
+export class PartitionReader {
+  /** False once a pipe has been read. */
+  canRepeat = true;
+  private isRepeat = false;
+  /** By file name. `version` changes whenever the outcome could. */
+  private readonly scans = new Map<string | null, { version: string; outcome: ScanOutcome }>();
+
+  constructor(
+    private readonly partition: Partition,
+    private readonly context: CheckContext,
+  ) {}
+
+  async read(): Promise<PartitionReading> {
+    const { partition, isRepeat } = this;
+    const place = await placeOfPartition(partition, isRepeat);
+    const topic = (await this.context.topics.of(partition))?.get(partition.name?.topic ?? "") ?? null;
+    const listing = await this.list();
+    if ("fact" in listing) {
+      this.canRepeat = false;
+      return { facts: { ...place, segments: [] }, observations: [listing] };
+    }
+    const segments = await Promise.all(
+      listing.segments.map(async (segment) => ({ ...segment, ...(await this.scanOnce(segment)) })),
+    );
+    this.isRepeat = true;
+    if (partition.file !== null) return observeDirectory({ ...place, segments });
+
+    const { failures, ...files } = await this.readSideFiles(listing.names);
+    const reading = observeDirectory({ ...place, segments, side: { ...place, ...files, topic } });
+    reading.observations.push(...failures, ...observeNames(listing, place.isWholeCopy));
+    if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
+      reading.observations.push(...(await loadShard(partition, this.context.controls)).failures);
+    return reading;
+  }
+
+  /** Makes the next reading scan this file's segment again, changed or not. */
+  forget(file: string | null): void {
+    this.scans.delete(file?.replace(/\.\w+$/, ".log") ?? null);
+  }
+
+  private async list(): Promise<Listing | Observation> {
+    const { file } = this.partition;
+    const kind = kindByName(file ?? "");
+    if (kind !== null) return observe({ code: "not-a-segment", kind }, "warning", { file });
+    return listFiles(this.partition, this.isRepeat).catch((error: unknown) => {
+      const failure = failureOf(error);
+      return failure.errorCode === "ENOENT"
+        ? observe({ code: "file-vanished" }, "info")
+        : observeFailure(null, failure);
+    });
+  }
+
+  private async scanOnce(segment: SegmentFile): Promise<ScanOutcome> {
+    const status = await this.partition.storage.status(segment.path).catch(nullIfUnreadable);
+    if (status?.kind === "stream") {
+      this.canRepeat = false;
+      // Opening a pipe that merely lies in a directory could wait for ever.
+      if (this.partition.file === null) return { failure: NOT_A_FILE };
+    }
+    const version = `${segment.endOffset} ${status?.identity} ${status?.stamp}`;
+    const known = this.scans.get(segment.file);
+    const outcome = known?.version === version ? known.outcome : await this.scan(segment, status, this.isRepeat);
+    this.scans.set(segment.file, { version, outcome });
+    return outcome;
+  }
+
+  private scan(
+    { file: _, ...segment }: SegmentFile,
+    status: FileStatus | null,
+    isExtra: boolean,
+  ): Promise<ScanOutcome> {
+    const { scheduler, deep, digest, controls } = this.context;
+    const job = { ...segment, sizeBytes: status?.sizeBytes ?? 0, deep, digest, maxBatchBytes: controls.maxBatchBytes };
+    return scheduler.scan(job, status, isExtra);
+  }
+
+  private async readSideFile(file: string): Promise<ScanOutcome | { bytes: Uint8Array }> {
+    const { storage, path: directory } = this.partition;
+    const path = storage.join(directory, file);
+    try {
+      if (isSmallFile(file)) return { bytes: await readFile(storage, path) };
+      return await this.scan(kraftSnapshotFile(storage, directory, file), await storage.status(path), true);
+    } catch (error) {
+      return { failure: failureOf(error) };
+    }
+  }
+
+  private async readSideFiles(
+    names: ReadonlySet<string>,
+  ): Promise<Pick<SideFiles, "names" | "contents" | "kraftSnapshots"> & { failures: Observation[] }> {
+    const wanted = [...names].filter((name) => isSmallFile(name) || parseKraftSnapshotName(name) !== null).sort();
+    const read = await mapConcurrently(wanted, this.partition.storage.maxRequests, async (file) => ({
+      file,
+      ...(await this.readSideFile(file)),
+    }));
+    const [contents, kraftSnapshots] = [new Map<string, Uint8Array>(), new Map<string, SegmentScan>()];
+    const failures: Observation[] = [];
+    for (const { file, ...outcome } of read) {
+      if ("bytes" in outcome) contents.set(file, outcome.bytes);
+      else if ("scan" in outcome) kraftSnapshots.set(file, outcome.scan);
+      else if (outcome.failure.errorCode !== "ENOENT") failures.push(observeFailure(file, outcome.failure));
+    }
+    return { names, contents, kraftSnapshots, failures };
+  }
+}

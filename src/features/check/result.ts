@@ -1,0 +1,81 @@
+// What a check found, as typed facts. Other features build on this; report.ts turns it into JSON and text.
+
+import type { Observation } from "../../findings/observation.js";
+import { traitsOf } from "../../findings/traits.js";
+import type { Verdict } from "../../findings/verdict.js";
+import type { LogDirectory } from "../../log/log-directory.js";
+import type { Logs } from "../../log/open-logs.js";
+import type { Partition } from "../../log/partition.js";
+import type { Digest } from "./digest.js";
+import type { PartitionFacts } from "./facts.js";
+
+/** `batches`: CRCs and headers were verified. `records`: every record was opened too. */
+export type Depth = "batches" | "records";
+
+/** One `.log` file of a partition. */
+export interface SegmentReport {
+  file: string | null;
+  sizeBytes: number;
+  /** How many batches are intact. */
+  batches: number;
+  /** The first and last intact offsets. */
+  firstOffset: bigint | null;
+  lastOffset: bigint | null;
+}
+
+export interface CheckedPartition {
+  partition: Partition;
+  /** From the `meta.properties` of its log directory. */
+  brokerId: number | null;
+  verdict: Verdict;
+  /** Those that could be read, in offset order. */
+  segments: SegmentReport[];
+  observations: Observation[];
+  /** Null unless the option `digest` is set and a broker serves this directory. */
+  digest: Digest | null;
+  /** All that was read. Null unless the option `keepsFacts` asks for it, since it can be large. */
+  facts: PartitionFacts | null;
+}
+
+export interface CheckedLogDirectory {
+  logDirectory: LogDirectory;
+  observations: Observation[];
+}
+
+export interface CheckResult {
+  logs: Logs;
+  verdict: Verdict;
+  depth: Depth;
+  logDirectories: CheckedLogDirectory[];
+  partitions: CheckedPartition[];
+}
+
+/** The observations that are about a path or a log directory, and not about one partition. */
+export function generalObservations({
+  logs,
+  logDirectories,
+}: Pick<CheckResult, "logs" | "logDirectories">): Observation[] {
+  return [...logs.unread, ...logDirectories.flatMap(({ observations }) => observations)];
+}
+
+/** That of the partition's last intact batch. */
+export function lastOffsetOf({ segments }: Pick<CheckedPartition, "segments">): bigint | null {
+  return segments.findLast(({ lastOffset }) => lastOffset !== null)?.lastOffset ?? null;
+}
+
+/** Every observation, with the path of its partition, or else its own. */
+export function observationsByPath(
+  result: Pick<CheckResult, "logs" | "logDirectories" | "partitions">,
+): { path: string; observation: Observation }[] {
+  return [
+    ...generalObservations(result).map((observation) => ({ path: observation.file ?? "", observation })),
+    ...result.partitions.flatMap(({ partition: { path }, observations }) =>
+      observations.map((observation) => ({ path, observation })),
+    ),
+  ];
+}
+
+/** Whether offsets are missing from a partition, even if none of its bytes are damaged. */
+export function lacksOffsets({ segments, observations }: CheckedPartition): boolean {
+  return segments.length === 0 || observations.some((observation) => traitsOf(observation).records === "absent");
+}

@@ -1,0 +1,42 @@
+// The result of `segscan compare`. `--json` prints it.
+
+import type { OffsetRange } from "../../base/ranges.js";
+import type { Divergence } from "./replica-pair.js";
+
+export type ComparisonVerdict = "diverged" | "damaged" | "incomplete" | "agree";
+
+/** How one replica differs from the other of a pair, short of diverging. */
+export type Difference = { replica: string } & (
+  | { kind: "lag" | "retention" | "missing"; offsets: OffsetRange }
+  | { kind: "compaction"; records: number }
+  | { kind: "segments" }
+);
+
+export interface PartitionComparison {
+  topic: string | null;
+  partition: number | null;
+  verdict: ComparisonVerdict;
+  replicas: { path: string; firstOffset: bigint | null; lastOffset: bigint | null }[];
+  pairs: { replicas: [string, string]; divergence: Divergence | null; differences: Difference[] }[];
+  damage: {
+    replica: string;
+    code: string;
+    lostOffsets: OffsetRange;
+    intactOn: string[];
+    /** Undamaged there, but some of the offsets may have no record. */
+    possiblyOn: string[];
+  }[];
+}
+
+export interface Comparison {
+  schemaVersion: 1;
+  verdict: ComparisonVerdict;
+  partitions: PartitionComparison[];
+  /** Partitions that only one of the paths holds. */
+  unpaired: string[];
+  /** What could not be read. */
+  unchecked: { path: string; message: string }[];
+}
+
+/** Worst first. */
+export const COMPARISON_VERDICTS: readonly ComparisonVerdict[] = ["diverged", "damaged", "incomplete", "agree"];

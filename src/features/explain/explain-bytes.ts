@@ -1,0 +1,87 @@
+// The batch at one offset or position of a segment, field by field.
+
+import { UsageError } from "../../base/errors.js";
+import { endOf } from "../../base/span.js";
+import { findingOf } from "../../findings/finding.js";
+import type { Observation } from "../../findings/observation.js";
+import { isUnread } from "../../findings/verdict.js";
+import type { BatchAnatomy } from "../../format/batch/fields.js";
+import { type Logs, requirePartitions } from "../../log/open-logs.js";
+import type { Partition, SegmentFile } from "../../log/partition.js";
+import { type ByteSource, bytesAt } from "../../storage/byte-source.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
+import { withSource } from "../../storage/input.js";
+import { checkPartitions } from "../check/check-logs.js";
+import { anatomyAt, headerBefore } from "./anatomy.js";
+import { absenceOf, type Focus, locate, type Spot } from "./locate.js";
+import { SegmentBrowser } from "./segment-browser.js";
+
+const MAX_OTHER_FIELDS = 10;
+const HEX_BYTES = 64;
+export const FIELD_PREVIEW_BYTES = 8;
+
+export interface ExplainedBytes {
+  /** Of the segment. */
+  path: string;
+  focus: Focus;
+  spot: Spot<Observation>;
+  /** The byte that was asked for, or the start of the record. */
+  position: number;
+  /** The header's fields, and the first few others from `position` on. */
+  anatomy: BatchAnatomy;
+  /** The first bytes of each field, by its position. */
+  previews: Map<number, Uint8Array>;
+  /** Some bytes from `position` on. */
+  bytes: Uint8Array;
+}
+
+/** The one segment that holds the focus, as a file to check by itself. */
+async function segmentFor(logs: Logs, focus: Focus): Promise<{ file: Partition; segment: SegmentFile }> {
+  requirePartitions(logs);
+  const [[path], [partition, other]] = [logs.paths, logs.partitions];
+  const segments = other === undefined ? (partition?.segments ?? []) : [];
+  const byOffset =
+    "offset" in focus && (segments.findLast(({ baseOffset }) => (baseOffset ?? 0n) <= focus.offset) ?? segments[0]);
+  const segment = byOffset || (segments.length === 1 ? segments[0] : undefined);
+  const status = segment && (await logs.storage.status(segment.path).catch(nullIfUnreadable));
+  if (partition === undefined || segment === undefined || status?.kind !== "file")
+    throw new UsageError(
+      `${path}: give one segment file${"offset" in focus ? ", or one partition directory" : " for a position"}.`,
+    );
+  if ("position" in focus && focus.position >= status.sizeBytes)
+    throw new UsageError(`${path} has only ${status.sizeBytes} bytes.`);
+  return { file: { ...partition, path: segment.path, file: segment.file, segments: [segment] }, segment };
+}
+
+async function fieldsAt(
+  source: ByteSource,
+  spot: Spot,
+  focus: Focus,
+): Promise<Pick<ExplainedBytes, "position" | "anatomy" | "previews" | "bytes">> {
+  const anatomy = await anatomyAt(source, await headerBefore(source, spot.start, spot.position));
+  const record =
+    "offset" in focus ? anatomy.fields.find(({ name }) => name.startsWith(`record ${focus.offset}:`)) : undefined;
+  const position = record?.position ?? spot.position;
+  const body = anatomy.fields
+    .filter((field) => field.value === null && endOf(field) > position)
+    .slice(0, MAX_OTHER_FIELDS);
+  const fields = anatomy.fields.filter((field) => field.value !== null || body.includes(field));
+  const previews = new Map<number, Uint8Array>();
+  for (const field of fields)
+    previews.set(field.position, await bytesAt(source, field.position, Math.min(field.sizeBytes, FIELD_PREVIEW_BYTES)));
+  return { position, anatomy: { ...anatomy, fields }, previews, bytes: await bytesAt(source, position, HEX_BYTES) };
+}
+
+/** @param logs Of one path. */
+export async function explainBytes(logs: Logs, focus: Focus): Promise<ExplainedBytes> {
+  const { file, segment } = await segmentFor(logs, focus);
+  const observations = (await checkPartitions([file])).flatMap((checked) => checked.observations);
+  const refusal = observations.find((observation) => isUnread(observation) && observation.position === null);
+  if (refusal !== undefined) throw new UsageError(`${logs.paths[0]}: ${findingOf(refusal).message}`);
+  return withSource(await logs.storage.open(segment.path), async (source) => {
+    const spot = await locate(await SegmentBrowser.open(source, segment), observations, focus, source.sizeBytes ?? 0);
+    if ("offset" in focus && !spot.isLost && spot.record === null)
+      throw new UsageError(`${segment.path}: ${absenceOf(focus, spot)}`);
+    return { path: segment.path, focus, spot, ...(await fieldsAt(source, spot, focus)) };
+  });
+}

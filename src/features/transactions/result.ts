@@ -1,0 +1,35 @@
+// The result of `segscan transactions`. `--json` prints it.
+
+import type { Finding } from "../../findings/finding.js";
+import type { Verdict } from "../../findings/verdict.js";
+import type { OpenTransaction } from "./open-transactions.js";
+
+export interface TransactionReport extends OpenTransaction {
+  /** `unknown`: its coordinator's records are not all here. */
+  status: "in-flight" | "possibly-hanging" | "ended-elsewhere" | "unknown";
+  transactionalId: string | null;
+  coordinatorState: string | null;
+}
+
+export interface PartitionTransactions {
+  path: string;
+  topic: string | null;
+  partition: number | null;
+  logEndOffset: bigint | null;
+  /** The first transaction pins it. */
+  lastStableOffset: bigint;
+  transactions: TransactionReport[];
+}
+
+export interface TransactionsReport {
+  schemaVersion: 1;
+  /** `damaged` also for a transaction that is possibly hanging. */
+  verdict: Verdict;
+  checkedPartitions: number;
+  /** The shards of `__transaction_state` that were read whole, and those that have no files here. */
+  stateShards: { read: number[]; absent: number[] };
+  /** What could not be read, by its partition's path. */
+  findings: (Finding & { path: string })[];
+  /** Those with an open transaction. */
+  partitions: PartitionTransactions[];
+}

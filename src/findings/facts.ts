@@ -1,0 +1,102 @@
+// Every finding code, with the facts that go with it.
+
+import type { ScanLimit } from "../base/errors.js";
+import type { Offsets } from "../base/ranges.js";
+import type { FileKind } from "../format/files/sniff.js";
+import type { PlainRecord } from "../format/messages/plain.js";
+import type { Shape } from "../scan/summary.js";
+import type { EntryFault } from "../scan/totals/index-audit.js";
+
+/** Why an unfinished tail cannot be a write in flight. */
+export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point";
+
+type BatchOffsets = { firstOffset: bigint; lastOffset: bigint };
+
+/** A record that a group coordinator cannot replay. */
+export interface FailedRecord {
+  offset: bigint;
+  record: PlainRecord;
+  group: string | null;
+  /** Null for a record that does not decode. */
+  kafkaMessage: string | null;
+}
+
+/** What was found. The codes of damaged bytes are in `Shape`, which the scan produces. */
+export type Fact =
+  | SideFact
+  | Exclude<Shape, { code: "torn-tail" | "zero-hole" | "preallocated-tail" }>
+  | (Extract<Shape, { code: "torn-tail" | "zero-hole" }> & { closure?: TailEvidence })
+  | { code: "preallocated-tail"; isOffsetsTopic: boolean }
+  | ({ code: "offset-overflow" | "offset-below-base"; baseOffset: bigint } & BatchOffsets)
+  | ({ code: "segment-overlap"; nextBaseOffset: bigint } & BatchOffsets)
+  | ({ code: "offset-gap"; isNeverCompacted?: boolean } & BatchOffsets)
+  | ({
+      code: "leader-epoch-falls";
+      leaderEpoch: number;
+      epochBefore: number | null;
+      epochAfter: number | null;
+    } & BatchOffsets)
+  | { code: "not-a-segment"; kind: FileKind }
+  | { code: "bad-frame"; api: "fetch" | "produce"; version: number; reason: string; versionsThatFit: readonly number[] }
+  | { code: "open-transaction"; producerId: bigint; producerEpoch: number; firstOffset: bigint; ageMs: number | null }
+  | { code: "transaction-outcome-unknown"; producerId: bigint; firstOffset: bigint }
+  | { code: "legacy-format"; ranges: readonly (Offsets & { magic: number })[] }
+  | { code: "undecodable-record"; offset: bigint; reason: string }
+  | ({
+      code: "replay-failure";
+      isDowngraded: boolean;
+      /** Records before it could not be read, which may be its only cause. */
+      followsLoss: boolean;
+      /** The record at which the load ends, and every later one that would fail once those before it were dropped. */
+      failingOffsets: readonly Offsets[];
+      groupCount: number;
+      groups: readonly string[];
+    } & FailedRecord)
+  | { code: "cut-archive"; reason: string; lastMember: string | null }
+  | { code: "partial-copy" }
+  | { code: "bad-report"; reason: string }
+  | { code: "missing-shard"; host: string | null; paths: readonly string[]; indexes: readonly number[]; count: number }
+  | { code: "repeated-shard"; host: string | null; otherFile: string }
+  | { code: "stray-log-file" }
+  | { code: "unreadable-file"; errorCode: string | null; reason: string }
+  | { code: "file-vanished" }
+  | { code: "changed-during-scan" }
+  | { code: "limit-reached"; limit: ScanLimit }
+  | { code: "nothing-to-check"; topics: readonly string[] };
+
+/** Every finding code. A later release may add to them. */
+export type FindingCode = Fact["code"];
+export type FactOf<Code extends FindingCode> = Fact & { code: Code };
+
+type Reason = { reason: string };
+type Producer = { producerId: bigint; producerEpoch: number };
+
+/** About files other than segments, and about a partition as a whole. */
+export type SideFact =
+  | { code: "bad-index"; problem: EntryFault["problem"] | "cut" | "padded" | "short" | "beyond"; entry: number | null }
+  | { code: "missing-index" }
+  | {
+      code: "bad-transaction-index";
+      problem: "cut" | "version" | "missing" | "extra";
+      producerId: bigint | null;
+      offset: bigint | null;
+    }
+  | ({ code: "bad-producer-snapshot" } & Reason)
+  | ({ code: "bad-epoch-checkpoint" } & Reason)
+  | { code: "epoch-mismatch"; leaderEpoch: number; checkpointEpoch: number; lastOffset: bigint }
+  | ({ code: "bad-partition-metadata"; topicId: string | null } & Reason)
+  | { code: "missing-partition-metadata"; topicId: string | null }
+  | { code: "wrong-topic-id"; storedId: string; topicId: string }
+  | ({ code: "bad-checkpoint" } & Reason)
+  | ({ code: "bad-meta-properties" } & Reason)
+  | ({ code: "bad-quorum-state" } & Reason)
+  | ({ code: "bad-kraft-snapshot" } & Reason)
+  | { code: "missing-kraft-snapshot"; logStartOffset: bigint }
+  | { code: "missing-segment"; baseOffset: bigint }
+  | { code: "log-too-short"; source: string; recordedOffset: bigint; logEndOffset: bigint }
+  | ({ code: "sequence-break"; sequence: number; expectedSequence: number; offset: bigint } & Producer)
+  | { code: "implausible-timestamp"; timestamp: bigint; unit: "seconds" | "microseconds" | "nanoseconds" | null }
+  | { code: "leftover-files"; files: readonly string[] }
+  | { code: "set-aside-directory"; state: "delete" | "future" | "stray" }
+  | { code: "stray-directory" }
+  | { code: "duplicate-partition"; otherPath: string };

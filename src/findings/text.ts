@@ -1,0 +1,78 @@
+// A finding for a person, in the terminal and on the page alike.
+
+import type { Style, TerminalText } from "../text/terminal.js";
+import { counted, formatOffsets, formatSize, formatTime, grouped } from "../text/units.js";
+import type { Finding } from "./finding.js";
+import type { Severity } from "./observation.js";
+import type { Verdict } from "./verdict.js";
+
+export const VERDICT_STYLES: Readonly<Record<Verdict, Style>> = {
+  healthy: "green",
+  damaged: "red",
+  incomplete: "yellow",
+};
+
+export const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = { error: "red", warning: "yellow", info: "cyan" };
+
+/** How many offsets the findings lose, and whether some loss has no known end. */
+export function totalLoss(findings: readonly Pick<Finding, "lostOffsets">[]): { offsets: bigint; isOpen: boolean } {
+  let [offsets, isOpen] = [0n, false];
+  for (const { lostOffsets } of findings) {
+    if (lostOffsets === null) continue;
+    if (lostOffsets.first === null || lostOffsets.last === null) isOpen = true;
+    else offsets += lostOffsets.last - lostOffsets.first + 1n;
+  }
+  return { offsets, isOpen };
+}
+
+export function lossSentence({ lostOffsets, lostTime }: Pick<Finding, "lostOffsets" | "lostTime">): string | null {
+  if (lostOffsets === null) return null;
+  const { first, last } = lostOffsets;
+  const count = first !== null && last !== null && last > first ? ` (${grouped(last - first + 1n)})` : "";
+  const [after, before] = [lostTime?.after ?? null, lostTime?.before ?? null];
+  const offsets = formatOffsets(first, last) + count;
+  if (after === null) return before === null ? offsets : `${offsets}, before ${formatTime(before)}`;
+  return before === null
+    ? `${offsets}, after ${formatTime(after)}`
+    : `${offsets}, between ${formatTime(after)} and ${formatTime(before)}`;
+}
+
+function resumeSentence({ resumeOffset, seekOffset, skippedRecords }: Finding): string | null {
+  if (resumeOffset === null) return null;
+  if (seekOffset === resumeOffset) return `at offset ${seekOffset}`;
+  if (seekOffset === null)
+    return `the data goes on at ${resumeOffset}, but no index entry or later segment leads a broker past the damage`;
+  return `at offset ${seekOffset}. The data goes on at ${resumeOffset}, but a broker cannot look up the ${counted(skippedRecords ?? 0, "intact record")} before that`;
+}
+
+export function spanText({ position, sizeBytes }: Pick<Finding, "position" | "sizeBytes">): string {
+  if (position === null) return "";
+  return sizeBytes
+    ? `bytes ${position} to ${position + sizeBytes - 1} (${formatSize(sizeBytes)})`
+    : `at position ${position}`;
+}
+
+/** What a finding has to say after its message, as labelled rows. */
+export function findingRows(finding: Finding, isBrief = false): [label: string, text: string][] {
+  const { consumer, follower, cleaner, broker } = finding.outlook;
+  const rows = {
+    Lost: lossSentence(finding),
+    Resume: resumeSentence(finding),
+    Cause: finding.cause,
+    ...(isBrief ? {} : { Consumer: consumer, Follower: follower, Cleaner: cleaner }),
+    Broker: broker,
+  };
+  return Object.entries(rows).flatMap(([label, text]) => (text === null ? [] : [[label, text]]));
+}
+
+export function writeFinding(out: TerminalText, finding: Finding, indent: string, isRepeat = false): void {
+  const { severity, code, position } = finding;
+  out.line(
+    indent,
+    [SEVERITY_STYLES[severity], `${severity} ${code}`],
+    position === null ? "" : `  ${spanText(finding)}`,
+  );
+  out.paragraph(`${indent}  `, finding.message);
+  for (const [label, text] of findingRows(finding, isRepeat))
+    out.paragraph(`${indent}  ${label.padEnd(10)}`, text, "bold");
+}

@@ -1,0 +1,20 @@
+import type { FactOf, FindingCode } from "../facts.js";
+import type { Observation } from "../observation.js";
+import type { Readers } from "./readers.js";
+
+export interface Entry<Code extends FindingCode> {
+  /** What the code means, for the manual. */
+  meaning: string;
+  /** What was found in this case. */
+  describe(fact: FactOf<Code>, observation: Observation): string;
+  /** What the broker does if nothing is done. Where this is absent or null, outlook.ts says what its start deletes. */
+  broker?: string | ((fact: FactOf<Code>, observation: Observation) => string | null);
+  /** What consumers, followers and the cleaner meet at these damaged bytes. */
+  readers?: Readers | ((fact: FactOf<Code>, observation: Observation) => Readers);
+  /** What to do, where `repair` leaves it as it is. */
+  byHand?: string;
+  /** What usually leaves this behind. */
+  cause?: string | ((fact: FactOf<Code>) => string | null);
+}
+
+export type Entries<Codes extends FindingCode> = { [Code in Codes]: Entry<Code> };

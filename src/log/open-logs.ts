@@ -1,0 +1,144 @@
+// Where every command, the page and the library start: from paths in a storage to the logs that lie there.
+
+import { SegscanError } from "../base/errors.js";
+import { mapConcurrently, unlessAborted } from "../base/tasks.js";
+import { findingOf } from "../findings/finding.js";
+import { type Observation, observe, observeFailure } from "../findings/observation.js";
+import { METADATA_TOPIC, type PartitionName, partitionKey } from "../format/files/names.js";
+import type { Archive } from "../storage/archive/contents.js";
+import { type ArchiveHost, mountArchives } from "../storage/archive/mount.js";
+import type { ScanControls } from "../storage/options.js";
+import { OverlappedStorage } from "../storage/read-ahead.js";
+import { normalPath, type Storage } from "../storage/storage.js";
+import { discover } from "./discover.js";
+import { type KafkaNode, LogDirectory } from "./log-directory.js";
+import type { Partition } from "./partition.js";
+
+export interface Logs {
+  /** The storage that was given, with each archive shown as a directory. */
+  storage: Storage;
+  /** As they were given. */
+  paths: readonly string[];
+  /** Empty unless `onlyTopics` has left others out. */
+  topics: readonly string[];
+  nodes: KafkaNode[];
+  /** Those under the paths. A partition can also lie in one that is above them. */
+  logDirectories: LogDirectory[];
+  partitions: Partition[];
+  archives: Archive[];
+  /** What could not be read or held nothing, apart from the files of a partition. Every result must report these. */
+  unread: Observation[];
+}
+
+export interface OpenLogsOptions extends Pick<ScanControls, "signal" | "onProgress"> {
+  /** Without it an archive is a file like any other, and is reported as not being a segment. */
+  archives?: ArchiveHost | undefined;
+}
+
+const METADATA_NAME: PartitionName = { topic: METADATA_TOPIC, partition: 0, state: null };
+
+function observeArchive({ root, failures, cut }: Archive): Observation[] {
+  return [
+    ...Array.from(failures, ([path, failure]) => observeFailure(path, failure)),
+    ...(cut === null ? [] : [observe({ code: "cut-archive", ...cut }, "warning", { file: root })]),
+  ];
+}
+
+function archiveHolding(path: string, archives: readonly Archive[]): Archive | undefined {
+  return archives.find(({ root }) => path.startsWith(root) && /^$|^[\\/]/.test(path.slice(root.length)));
+}
+
+/** Groups log directories by the ids in their `meta.properties`. */
+async function findNodes(directories: readonly LogDirectory[], width: number): Promise<KafkaNode[]> {
+  const nodes = new Map<string, KafkaNode>();
+  const read = await mapConcurrently(directories, width, async (directory) => ({
+    directory,
+    meta: await directory.meta(),
+  }));
+  for (const { directory, meta } of read) {
+    if (meta === null) continue;
+    const key = `${meta.clusterId} ${meta.nodeId}`;
+    directory.node = nodes.get(key) ?? { clusterId: meta.clusterId, nodeId: Number(meta.nodeId), logDirectories: [] };
+    directory.node.logDirectories.push(directory);
+    nodes.set(key, directory.node);
+  }
+  return [...nodes.values()];
+}
+
+/** A directory's own metadata log, even if that is not under the paths; else one of its node's that is. */
+async function metadataLogOf(directory: LogDirectory, found: readonly Partition[]): Promise<Partition | null> {
+  const { storage, node } = directory;
+  const own = found.find(({ logDirectory, name }) => logDirectory === directory && name?.state === null);
+  if (own !== undefined) return own;
+  if ((await directory.statusOf(partitionKey(METADATA_NAME)))?.kind !== "directory")
+    return found.find(({ logDirectory }) => node !== null && logDirectory?.node === node) ?? null;
+  const path = storage.join(directory.path, partitionKey(METADATA_NAME));
+  const place = { storage, path, directory: path, file: null, logDirectory: directory };
+  return { ...place, name: METADATA_NAME, segments: [], isGiven: false, archive: null, mayLackFiles: false };
+}
+
+/** Finds everything under the paths. It reads no segment, but it does read each archive through. */
+export async function openLogs(base: Storage, paths: readonly string[], options: OpenLogsOptions = {}): Promise<Logs> {
+  options.signal?.throwIfAborted();
+  const plain = { storage: base.maxRequests > 1 ? new OverlappedStorage(base) : base, paths, archives: [] };
+  const mounted = options.archives ? await mountArchives(plain.storage, paths, options.archives, options) : plain;
+  const { storage, archives } = mounted;
+  const found = await unlessAborted(discover(storage, mounted.paths), options.signal);
+
+  const directories = new Map<string, LogDirectory>();
+  const directoryAt = (path: string): LogDirectory => {
+    if (!directories.has(path)) directories.set(path, new LogDirectory(storage, path));
+    return directories.get(path) as LogDirectory;
+  };
+  const logDirectories = found.logDirectories.map((path) => directoryAt(normalPath(storage, path)));
+  const given = new Set(mounted.paths);
+  const partitions = found.partitions.map((partition): Partition => {
+    const { path, directory } = partition;
+    const archive = archiveHolding(path, archives);
+    return {
+      ...partition,
+      storage,
+      logDirectory: directory === null ? null : directoryAt(storage.split(directory).directory),
+      isGiven: given.has(path),
+      archive: archive?.root ?? null,
+      mayLackFiles: archive?.partial.has(directory ?? "") ?? false,
+    };
+  });
+
+  const nodes = await findNodes([...directories.values()], storage.maxRequests);
+  const metadataLogs = partitions.filter(({ name, file }) => name?.topic === METADATA_TOPIC && file === null);
+  await mapConcurrently([...directories.values()], storage.maxRequests, async (directory) => {
+    directory.metadataLog = await metadataLogOf(directory, metadataLogs);
+  });
+  // An archive that is cut before its first segment is not empty.
+  const isExplained = ({ fact, file }: Observation): boolean =>
+    fact.code === "nothing-to-check" &&
+    archives.some((archive) => archive.path === file && observeArchive(archive).length > 0);
+  const unread = [
+    ...archives.flatMap(observeArchive),
+    ...found.unread.filter((observation) => !isExplained(observation)),
+  ];
+  return { storage, paths, topics: [], nodes, logDirectories, partitions, archives, unread };
+}
+
+/** The same logs without other topics. With no topics, nothing is left out. */
+export function onlyTopics(logs: Logs, topics: readonly string[] = []): Logs {
+  if (topics.length === 0) return logs;
+  const partitions = logs.partitions.filter(({ name }) => name !== null && topics.includes(name.topic));
+  const absent = topics.filter((topic) => !partitions.some(({ name }) => name?.topic === topic));
+  const notFound = observe({ code: "nothing-to-check", topics: absent }, "warning", { file: logs.paths.join(", ") });
+  const isNotFound = absent.length > 0 && logs.partitions.length > 0;
+  return { ...logs, topics, partitions, unread: isNotFound ? [...logs.unread, notFound] : logs.unread };
+}
+
+/** The error for paths that hold nothing to work on, which is a mistake in the call rather than a result. */
+export function nothingToRead({ unread }: Logs, conclusion?: string): SegscanError {
+  const lines = unread.map((observation) => `${observation.file}: ${findingOf(observation).message}`);
+  const message = lines.concat(conclusion ?? []).join("\n");
+  return new SegscanError("nothing-to-check", message || "No path was given, so nothing was checked.");
+}
+
+/** Throws unless there is a partition, or a damaged archive, which is a result even with nothing in it. */
+export function requirePartitions(logs: Logs): void {
+  if (logs.partitions.length === 0 && logs.archives.flatMap(observeArchive).length === 0) throw nothingToRead(logs);
+}

@@ -1,0 +1,140 @@
+// Turns the scan of each segment into batches and observations, in log order. Readers use record-stream.ts.
+
+import type { Observation } from "../findings/observation.js";
+import { type Batch, type BatchContext, StoredBatch } from "../format/batch/batch.js";
+import { type BatchFailure, DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
+import type { AbortedTransaction } from "../format/files/side-indexes.js";
+import { type DriveOptions, scanEvents } from "../scan/drive.js";
+import type { ScanOptions } from "../scan/scan-segment.js";
+import { type Damage, faultOf, isTail } from "../scan/summary.js";
+import type { BoundedSource } from "../storage/byte-source.js";
+import { joinClosedTail, observeDamage } from "./damage-rules.js";
+import type { PartitionPlace, ScannedSegment, SegmentPlace } from "./places.js";
+import { observeRange, observeUnchecked } from "./segment-rules.js";
+
+export interface LogSegment extends SegmentPlace {
+  /** Where to start: a batch that an index or an earlier reading has shown to be there. */
+  position: number;
+  /** The source, or what stands in its way. */
+  open(): Promise<BoundedSource | Observation>;
+}
+
+/** The segments to read, and what is known of their partition. */
+export interface Log {
+  partition: PartitionPlace;
+  segments: readonly LogSegment[];
+  /** Every aborted transaction, or null unless the transaction indexes are all there and sound. */
+  aborted?(): Promise<readonly AbortedTransaction[] | null>;
+}
+
+export interface ScanLogOptions
+  extends Pick<DriveOptions, "signal" | "onPosition">,
+    Pick<ScanOptions, "deep" | "maxBatchBytes" | "sniff"> {
+  /** Gives each batch bytes of its own. Otherwise they are valid only until the next item is asked for. */
+  copy?: boolean | undefined;
+  /** Is told at once when a batch's records, once asked for, do not parse. By default that becomes the next item. */
+  onBadRecords?: ((observation: Observation) => void) | undefined;
+}
+
+/** Adjacent intact batches, or something that lies between them and cannot be read. */
+export type LogItem = { segment: LogSegment } & ({ batches: Batch[] } | { observation: Observation });
+
+/** The loss of a batch whose CRC holds and whose records cannot be read. */
+export function observeBadBatch(
+  batch: Batch,
+  failure: BatchFailure,
+  segment: SegmentPlace,
+  partition: PartitionPlace,
+): Observation {
+  const bounds = {
+    fromOffset: batch.baseOffset,
+    toOffset: batch.lastOffset + 1n,
+    timestampBefore: null,
+    timestampAfter: null,
+  };
+  return observeDamage(
+    { ...faultOf(batch, failure, { batches: 1 }), ...bounds, recordsBefore: 0, seek: null },
+    segment,
+    partition,
+  );
+}
+
+/** What only the end of a segment's scan shows. */
+function observeEnd(held: readonly Damage[], segment: ScannedSegment, partition: PartitionPlace): Observation[] {
+  const unchecked = observeUnchecked(segment, partition).filter(
+    ({ fact }) => fact.code !== "not-a-segment" || fact.kind !== "empty",
+  );
+  const damage = unchecked.some(({ fact }) => fact.code === "not-a-segment")
+    ? []
+    : joinClosedTail(held, segment, partition);
+  return [...damage.map((found) => observeDamage(found, segment, partition)), ...observeRange(segment), ...unchecked];
+}
+
+async function* segmentItems(
+  source: BoundedSource,
+  segment: LogSegment,
+  partition: PartitionPlace,
+  options: ScanLogOptions,
+): AsyncGenerator<LogItem> {
+  const { deep, sniff, signal, onPosition, copy, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES } = options;
+  const { baseOffset, endOffset, position } = segment;
+  const badBatches: Observation[] = [];
+  const { onBadRecords = (observation: Observation) => badBatches.push(observation) } = options;
+  const context: BatchContext = {
+    maxBatchBytes,
+    checkOffsets: true,
+    onFailure: (batch, failure) => onBadRecords(observeBadBatch(batch, failure, segment, partition)),
+  };
+  const itemsOf = (observations: readonly Observation[]): LogItem[] =>
+    observations.map((observation) => ({ segment, observation }));
+  const events = scanEvents(source, {
+    baseOffset,
+    endOffset,
+    position,
+    deep,
+    sniff,
+    maxBatchBytes,
+    signal,
+    onPosition,
+    emit: true,
+  });
+
+  // Damage that nothing follows yet may turn out to be one with the segment's tail.
+  const held: Damage[] = [];
+  try {
+    for (let step = await events.next(); ; step = await events.next()) {
+      if (step.done) return yield* itemsOf(observeEnd(held, { ...segment, scan: step.value }, partition));
+      const event = step.value;
+      if (event.kind === "damage") held.push(event.damage);
+      if (event.kind === "damage" && (event.damage.toOffset === null || isTail(event.damage))) continue;
+      yield* itemsOf(held.splice(0).map((damage) => observeDamage(damage, segment, partition)));
+      if (event.kind === "damage") continue;
+
+      const table = copy ? event.table.copy(true) : event.table;
+      const batches = new Array<Batch>(table.count);
+      for (let row = 0; row < table.count; row++)
+        batches[row] = new StoredBatch(table, row, table.bytesOf(row), context);
+      yield { segment, batches };
+      yield* itemsOf(badBatches.splice(0));
+    }
+  } finally {
+    await events.return(undefined as never);
+  }
+}
+
+/** Each segment's file or stream is released as soon as it is left. */
+export async function* scanLog({ partition, segments }: Log, options: ScanLogOptions): AsyncGenerator<LogItem> {
+  for (const segment of segments) {
+    const source = await segment.open();
+    if ("fact" in source) {
+      yield { segment, observation: source };
+      continue;
+    }
+    const release = source.borrow();
+    try {
+      yield* segmentItems(source, segment, partition, options);
+    } finally {
+      await release();
+    }
+  }
+}

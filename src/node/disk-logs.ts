@@ -1,0 +1,27 @@
+import { type Logs, onlyTopics, openLogs } from "../log/open-logs.js";
+import type { ContentOptions } from "../scan/contents.js";
+import type { ScanControls } from "../storage/options.js";
+import { spoolingHost } from "./archive-host.js";
+import { type DiskOptions, DiskStorage } from "./disk-storage.js";
+
+export interface DiskLogsOptions extends Pick<ScanControls, "signal" | "onProgress"> {
+  topics?: readonly string[] | undefined;
+  disk?: DiskOptions;
+  /** Set by a job that only checks, so that the intact batches of an archive need not be kept. */
+  onlyChecks?: ContentOptions;
+}
+
+/** Opens this machine's logs, archives included, for as long as `use` runs. */
+export async function withLogs<T>(
+  paths: readonly string[],
+  options: DiskLogsOptions,
+  use: (logs: Logs) => Promise<T>,
+): Promise<T> {
+  const archives = spoolingHost(options.onlyChecks ?? null);
+  try {
+    const logs = await openLogs(new DiskStorage(options.disk), paths, { ...options, archives });
+    return await use(onlyTopics(logs, options.topics));
+  } finally {
+    archives.close();
+  }
+}

@@ -1,0 +1,110 @@
+// Decides which thread scans each segment, and adds up their progress.
+
+import { sum } from "../../base/collections.js";
+import type { Span } from "../../base/span.js";
+import { limiter } from "../../base/tasks.js";
+import type { ScanControls } from "../../storage/options.js";
+import type { FileStatus, Storage } from "../../storage/storage.js";
+import type { DriveOptions } from "../drive.js";
+import { runJob, type ScanJob, type ScanOutcome, scanFile } from "../scan-file.js";
+import { type ScanWorker, WorkerPool } from "./pool.js";
+import { SPLIT_RANGE_BYTES, SplitScan } from "./split-scan.js";
+import type { VerifiedRange } from "./verify-range.js";
+
+/** How much there is to scan, so that a host can decide how many threads are worth starting. */
+export interface Workload {
+  sizeBytes: number;
+  segments: number;
+}
+
+/** The threads that a runtime offers. Without it, everything is scanned on the calling thread. */
+export interface Threads {
+  /** @param local Scans on the calling thread. */
+  start(workload: Workload, local: ScanWorker): ScanWorker[];
+  /** Whether workers may share a file that is a large part of the whole. */
+  maySplit: boolean;
+}
+
+export interface SchedulerOptions extends Pick<ScanControls, "signal" | "onProgress"> {
+  threads?: Threads | undefined;
+}
+
+/** Passing rows between threads costs time, so a file is split only when it is well over one worker's share. */
+const SPLIT_FROM_SHARES = 1.25;
+
+/** A file that is bound to this thread was read once already, when its archive was, and counted then. */
+const isCounted = (status: FileStatus | null): boolean => !(status?.kind === "file" && status.isThreadBound);
+
+export class ScanScheduler {
+  readonly workers: number;
+  private readonly stop = new AbortController();
+  /** Fires when the caller's signal does, or when the scheduler is closed. */
+  readonly signal = this.stop.signal;
+  private readonly pool: WorkerPool;
+  private readonly totalBytes: number;
+  private readonly hasStream: boolean;
+  private doneBytes = 0;
+  /** For scans that must run on this thread. One at a time is enough to keep every worker busy. */
+  private readonly inTurn = limiter(1);
+  private readonly abort = (): void => this.stop.abort(this.options.signal?.reason);
+
+  /** @param statuses Of every segment that will be scanned; null for one that is unreadable. */
+  constructor(
+    private readonly storage: Storage,
+    statuses: readonly (FileStatus | null)[],
+    private readonly options: SchedulerOptions,
+  ) {
+    const counted = statuses.filter(isCounted);
+    this.totalBytes = sum(counted, (status) => status?.sizeBytes ?? 0);
+    this.hasStream = counted.some((status) => status?.kind === "stream");
+    const local: ScanWorker = {
+      depth: storage.maxRequests,
+      scan: (job, onPosition) => runJob(storage, job, { signal: this.signal, onPosition }),
+      close: () => undefined,
+    };
+    const workers = options.threads?.start({ sizeBytes: this.totalBytes, segments: counted.length }, local) ?? [local];
+    this.workers = workers.length;
+    this.pool = new WorkerPool(workers);
+    options.signal?.addEventListener("abort", this.abort);
+  }
+
+  /** @param isExtra Set for a scan that is not a part of the total, such as a second reading. */
+  async scan(job: ScanJob, status: FileStatus | null, isExtra: boolean): Promise<ScanOutcome> {
+    let countedBytes = isExtra || !isCounted(status) ? Number.POSITIVE_INFINITY : 0;
+    const onPosition = (position: number): void => {
+      if (position <= countedBytes) return;
+      this.doneBytes += position - countedBytes;
+      countedBytes = position;
+      const { doneBytes } = this;
+      this.options.onProgress?.({
+        doneBytes,
+        totalBytes: this.hasStream ? null : Math.max(this.totalBytes, doneBytes),
+      });
+    };
+    const rowsAt = !status?.isThreadBound && this.isWorthSplitting(job) ? this.split(job) : undefined;
+    const outcome = await (rowsAt !== undefined || status?.isThreadBound
+      ? this.inTurn(() => scanFile(this.storage, job, { onPosition, rowsAt, signal: this.signal }))
+      : (this.pool.scan(job, onPosition) as Promise<ScanOutcome>));
+    onPosition(job.sizeBytes);
+    return outcome;
+  }
+
+  private isWorthSplitting({ deep, sizeBytes }: ScanJob): boolean {
+    if (deep || this.workers === 1 || !this.options.threads?.maySplit) return false;
+    return sizeBytes > Math.max((SPLIT_FROM_SHARES * this.totalBytes) / this.workers, 4 * SPLIT_RANGE_BYTES);
+  }
+
+  private split(job: ScanJob): DriveOptions["rowsAt"] {
+    const verify = async (range: Span): Promise<VerifiedRange | null> => {
+      const outcome = await this.pool.scan({ ...job, range, sizeBytes: range.sizeBytes }, () => undefined);
+      return "walked" in outcome ? outcome.walked : null;
+    };
+    return new SplitScan(job.sizeBytes, verify, this.workers).rowsAt;
+  }
+
+  close(): void {
+    this.options.signal?.removeEventListener("abort", this.abort);
+    this.pool.close();
+    this.stop.abort();
+  }
+}

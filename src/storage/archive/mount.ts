@@ -1,0 +1,141 @@
+// Shows the archives among some paths as directories.
+
+import { ioError } from "../../base/errors.js";
+import { unlessAborted } from "../../base/tasks.js";
+import { isSegmentName } from "../../format/files/names.js";
+import { SNIFF_BYTES } from "../../format/files/sniff.js";
+import type { BoundedSource } from "../byte-source.js";
+import { nullIfUnreadable, type ReadFailure } from "../failures.js";
+import type { ScanControls } from "../options.js";
+import {
+  type DirectoryEntry,
+  type FileStatus,
+  normalPath,
+  STANDARD_INPUT,
+  type Storage,
+  StorageLayer,
+} from "../storage.js";
+import { ChunkPool } from "./chunk-pool.js";
+import { type Archive, type KeptMember, readArchive } from "./contents.js";
+import { archiveKindOf, type ChunkStream, type Member, membersOf } from "./members.js";
+
+/** What a runtime must supply to read archives. */
+export interface ArchiveHost {
+  gunzip(chunks: ChunkStream): AsyncIterable<Uint8Array>;
+  /** @param release To be called with each chunk of the body that is no longer needed, so that it can be reused. */
+  keep(member: Member, set: (file: KeptMember) => void, release: (chunk: Uint8Array) => void): Promise<void>;
+}
+
+class MountedStorage extends StorageLayer {
+  readonly files = new Map<string, KeptMember | ReadFailure>();
+  private readonly directories = new Map<string, DirectoryEntry[]>();
+  /** Streams that were opened to see what they hold, and can be opened only once. */
+  readonly opened = new Map<string, BoundedSource>();
+
+  mount({ root, files, directories }: Archive): void {
+    for (const directory of directories) this.directories.set(directory, []);
+    for (const path of new Set([...directories, ...files.keys()])) {
+      const { directory, name } = this.split(path);
+      if (path !== root) this.directories.get(directory)?.push({ name, isDirectory: directories.has(path) });
+    }
+    for (const [path, file] of files) if (!directories.has(path)) this.files.set(path, file);
+  }
+
+  /** A name that an archive lacks must not be looked up on the disk. */
+  private requireOutside(path: string): string {
+    if (!this.directories.has(this.split(path).directory)) return path;
+    throw ioError("ENOENT", `${path} is not in the archive`);
+  }
+
+  async status(path: string): Promise<FileStatus> {
+    const file = this.files.get(path);
+    const known = { identity: `archive:${path}`, stamp: "" };
+    const { sizeBytes = 0, isThreadBound = true } = file !== undefined && "open" in file ? file : {};
+    if (file !== undefined) return { ...known, kind: "file", sizeBytes, isThreadBound };
+    return this.directories.has(path)
+      ? { ...known, kind: "directory", sizeBytes: 0 }
+      : this.base.status(this.requireOutside(path));
+  }
+
+  async list(directory: string): Promise<DirectoryEntry[]> {
+    return this.directories.get(directory) ?? this.base.list(directory);
+  }
+
+  async open(path: string): Promise<BoundedSource> {
+    const file = this.files.get(path);
+    if (file === undefined) return this.opened.get(path) ?? this.base.open(this.requireOutside(path));
+    if ("open" in file) return file.open();
+    throw ioError(file.errorCode ?? "EINVAL", file.reason);
+  }
+}
+
+async function* chunksOfSource(
+  source: BoundedSource,
+  pool: ChunkPool,
+  { signal, onProgress }: ScanControls,
+): ChunkStream {
+  for (let doneBytes = 0, room: Uint8Array = new Uint8Array(0); ; ) {
+    if (room.length === 0) room = pool.take();
+    const readBytes = await unlessAborted(Promise.resolve(source.readSome(doneBytes, room)), signal);
+    if (readBytes === 0) return;
+    doneBytes += readBytes;
+    onProgress?.({ doneBytes, totalBytes: source.sizeBytes ?? null });
+    yield room.subarray(0, readBytes);
+    room = room.subarray(readBytes);
+  }
+}
+
+/** The open archive at `path`, or null for anything else. What cannot be read is left to the check, which says so. */
+async function openArchive(
+  storage: MountedStorage,
+  path: string,
+  signal: AbortSignal | undefined,
+): Promise<{ source: BoundedSource; kind: "tar" | "gzip" } | null> {
+  let source: BoundedSource | undefined;
+  try {
+    const status = await storage.status(path);
+    if (status.kind === "directory" || storage.opened.has(path) || isSegmentName(storage.split(path).name)) return null;
+    source = await storage.open(path);
+    const head = new Uint8Array(SNIFF_BYTES);
+    const kind = archiveKindOf(head.subarray(0, await unlessAborted(source.read(0, head), signal)));
+    if (kind === null && status.kind === "stream") storage.opened.set(path, source);
+    else if (kind === null) await source.close();
+    return kind && { source, kind };
+  } catch (error) {
+    await source?.close();
+    signal?.throwIfAborted();
+    return nullIfUnreadable(error);
+  }
+}
+
+/** Reads each archive among the paths once, from start to end. Use the result in place of `base` and `paths`. */
+export async function mountArchives(
+  base: Storage,
+  paths: readonly string[],
+  host: ArchiveHost,
+  controls: ScanControls,
+): Promise<{ storage: Storage; paths: string[]; archives: Archive[] }> {
+  const storage = new MountedStorage(base);
+  const mounted = { storage, paths: [...paths], archives: [] as Archive[] };
+  for (const [at, path] of paths.entries()) {
+    const opened = await openArchive(storage, path, controls.signal);
+    if (opened === null) continue;
+    try {
+      const pool = new ChunkPool();
+      const root = normalPath(storage, path);
+      const name = path === STANDARD_INPUT ? "" : storage.split(path).name;
+      const archive = await readArchive(
+        membersOf(chunksOfSource(opened.source, pool, controls), opened.kind, name, host.gunzip),
+        (parts) => (parts.length === 0 ? root : storage.join(root, parts.join("/"))),
+        (member, set) => host.keep(member, set, pool.passed),
+      );
+      controls.signal?.throwIfAborted();
+      storage.mount(archive);
+      mounted.paths[at] = archive.path;
+      mounted.archives.push(archive);
+    } finally {
+      await opened.source.close();
+    }
+  }
+  return mounted;
+}

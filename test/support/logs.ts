@@ -1,0 +1,16 @@
+// Runs the features on files in memory.
+
+import { checkLogs } from "../../src/features/check/check-logs.js";
+import { reportOf } from "../../src/features/check/report.js";
+import { onlyTopics, openLogs } from "../../src/log/open-logs.js";
+import { MemoryStorage } from "../../src/storage/memory-storage.js";
+
+export const storageOf = (files) =>
+  new MemoryStorage(new Map(Object.entries(files).map(([path, data]) => [path, Buffer.from(data)])));
+export const logsOf = (files, paths = [""]) => openLogs(storageOf(files), paths);
+
+/** The report that `check` gives. */
+export async function reportOn(storage, paths = [""], options = {}) {
+  const logs = onlyTopics(await openLogs(storage, paths), options.topics);
+  return reportOf(await checkLogs(logs, { digest: true, ...options }), options);
+}
