@@ -136,7 +136,7 @@ it("opens segments with O_DIRECT only under --direct", () => {
 it("waits under --max-rate until what it has read is paid for", () => {
   // The clock stands still, so the last wait is for all the bytes: 1 MB at 1 MB a second.
   const spy = `process.hrtime.bigint = () => 10n ** 12n;
-    require("node:timers/promises").setTimeout = async (ms) => console.error(ms);`;
+    require("node:timers/promises").setTimeout = async (ms) => console.error(String(ms));`;
   expect(spiedOn(spy)).toBe("");
   expect(Number(spiedOn(spy, "--max-rate", "1MB").trim().split("\n").at(-1))).toBeCloseTo(980, -2);
 });
