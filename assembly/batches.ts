@@ -69,7 +69,10 @@ function skipVarint(at: usize): usize {
   return at + 1;
 }
 
-/** The key follows a length, the attributes, two deltas and its own length, and has a version and then the type. */
+/**
+ * Reads a control record's type. The key comes after a length, the attributes, two deltas and its own length, and holds
+ * a version and then the type.
+ */
 function controlTypeOf(record: usize): i32 {
   return loadInt32(skipVarint(skipVarint(skipVarint(skipVarint(record) + 1)))) & 0xffff;
 }
@@ -140,7 +143,7 @@ export function walkBatches(
 
 /**
  * Follows length fields as a broker's look-up does, with no CRC, over headers that start before `before`.
- * Returns their count. Results: the last one's start, its end (both from `from`), and the highest offset.
+ * Returns their count. Results: the last one's start, its end (both relative to `from`), and the highest offset.
  */
 export function hopHeaders(from: usize, before: usize, to: usize): i32 {
   let next: i64 = from;

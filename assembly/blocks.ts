@@ -10,7 +10,7 @@ function copyVectors(out: usize, from: usize, sizeBytes: usize): void {
   } while (done < sizeBytes);
 }
 
-/** Repeats earlier output. A match that overlaps itself must see its own first bytes. */
+/** Repeats earlier output. A short-distance match overlaps itself, so it is copied byte by byte. */
 function copyMatch(out: usize, distanceBytes: usize, sizeBytes: usize): void {
   const from = out - distanceBytes;
   if (distanceBytes >= 16) inline.always(copyVectors(out, from, sizeBytes));

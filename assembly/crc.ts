@@ -3,11 +3,11 @@ import { CRC32_TABLES_AT, CRC32C_TABLES_AT, FOLD_AT, LAP_BYTES, LONG_TAIL_AT, SH
 const CRC32C_POLYNOMIAL: u32 = 0x82f63b78;
 const CRC32_POLYNOMIAL: u32 = 0xedb88320;
 
-// WASM has no CRC instruction. Instead, take a multiple of the polynomial with very few terms:
-// XOR-ing a byte into the bytes at those terms' distances cancels it and leaves the CRC unchanged.
-// Folding a message that way leaves a tail as long as the multiple's degree, which names each fold.
-// Loads limit the speed, so each long fold has two terms 16 and 32 below its degree: those come
-// from the two vectors just made, which are still in registers.
+// WASM has no CRC instruction. Instead, take a multiple of the polynomial with very few terms: XOR-ing a byte into the
+// bytes at those terms' distances cancels it and leaves the CRC unchanged.
+// Folding a message that way leaves a tail as long as the multiple's degree, and each fold is identified by that
+// degree. Memory loads limit the speed, so each long fold has two terms 16 and 32 below its degree: those come from the
+// two vectors just made, which are still in registers.
 const CRC32C_LONG: usize = 977; // Exponents 977, 961, 945, 366, 127, 0.
 const CRC32C_SHORT: usize = 266; // 266, 143, 121, 88, 71, 0.
 const CRC32_LONG: usize = 2271; // 2271, 2255, 2239, 432, 253, 0.
@@ -15,7 +15,7 @@ const CRC32_SHORT: usize = 300; // 300, 155, 117, 89, 0.
 
 const SHORT_FOLD_FROM_BYTES: usize = 400;
 
-/** What folded bytes in memory add at a position. `history` points `degree` bytes before it. */
+/** The XOR of the earlier folded bytes that land on a position. `history` points `degree` bytes before it. */
 function carried(degree: usize, history: usize): v128 {
   const oldest = v128.load(history);
   if (degree === CRC32C_LONG) return v128.xor(v128.xor(oldest, v128.load(history, 127)), v128.load(history, 366));
@@ -42,7 +42,7 @@ function fold(degree: usize, register: u32, from: usize, sizeBytes: usize, tail:
   let source = from + 16;
   let history = FOLD_AT + 16 - degree;
   while (true) {
-    // Two vectors a turn, so that the two registers swap roles without a move.
+    // Two vectors per iteration, so that the two registers swap roles without a move.
     for (const lapEnd = min(source + LAP_BYTES, foldedEnd - 16); source < lapEnd; source += 32, history += 32) {
       beforeLast = inline.always(foldVector(degree, source, history, beforeLast, last));
       v128.store(history + degree, beforeLast);
@@ -107,7 +107,7 @@ function checksum(tables: usize, long: usize, short: usize, from: usize, sizeByt
   return ~inline.always(byTables(tables, register, from, sizeBytes));
 }
 
-/** The checksum of magic 2. `previous` is that of the bytes before, or 0. */
+/** The checksum of magic 2. `previous` is the checksum of the preceding bytes, or 0. */
 export function crc32c(from: usize, sizeBytes: usize, previous: u32): u32 {
   return inline.always(checksum(CRC32C_TABLES_AT, CRC32C_LONG, CRC32C_SHORT, from, sizeBytes, previous));
 }

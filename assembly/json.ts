@@ -1,4 +1,4 @@
-// JSON Lines for records whose text is all printable ASCII, which is most. The host writes any other batch itself.
+// JSON Lines for records that are all printable ASCII, as most are. The TypeScript side writes any other batch.
 import {
   FRAGMENT_BYTES,
   FRAGMENT_END,
@@ -34,7 +34,7 @@ function putFragment(out: usize, fragment: usize): usize {
 function putNumber(out: usize, value: i64): usize {
   if (value < 0) store<u8>(out++, 0x2d);
   let rest = <u64>(value < 0 ? -value : value);
-  // Digits come last first, so they are made at the end of a scratch space and moved.
+  // Digits are produced in reverse, so they are written at the end of a scratch space and then moved.
   let at = out + 48;
   do {
     const tens = rest / 10;
@@ -46,7 +46,7 @@ function putNumber(out: usize, value: i64): usize {
   return out + (out + 48 - at);
 }
 
-/** Returns 0 if the field has other bytes than printable ASCII, or may not fit. */
+/** Returns 0 if the field is not all printable ASCII, or may not fit. */
 function putField(out: usize, outEnd: usize, payload: usize, slot: usize): usize {
   const sizeBytes = load<i32>(slot, 4);
   if (out + 2 * <usize>max(sizeBytes, 0) + FIELD_SLACK_BYTES > outEnd) return 0;
@@ -57,7 +57,7 @@ function putField(out: usize, outEnd: usize, payload: usize, slot: usize): usize
     const bytes = v128.load(from);
     const count = <u32>min<usize>(to - from, 16);
     const inField = (1 << count) - 1;
-    // Adding 1 makes 0x7f negative, as every byte above it is.
+    // Adding 1 makes 0x7f negative like the bytes above it, so one comparison finds all that are not printable.
     if (i8x16.bitmask(i8x16.le_s(i8x16.add(bytes, i8x16.splat(1)), i8x16.splat(0x20))) & inField) return 0;
     v128.store(out, bytes);
     // Each escape moves the rest of the vector along by one, so no byte is handled singly.

@@ -1,5 +1,5 @@
-// The kernel owns the memory below FREE_AT and allocates nothing. The host lays out the rest and
-// passes pointers. Vector code may read or write up to SLACK_BYTES past the end of a range.
+// The kernel owns the memory below FREE_AT and allocates nothing. The TypeScript side lays out the rest and passes
+// pointers. Vector code may read or write up to SLACK_BYTES past the end of a range.
 export const RESULTS_AT: usize = 0xf000;
 export const CRC32C_TABLES_AT: usize = 0x10000;
 export const CRC32_TABLES_AT: usize = 0x14000;

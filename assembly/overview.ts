@@ -19,9 +19,9 @@ function hashOf(row: usize): u32 {
 }
 
 /**
- * Sums up rows of the batch table, so that the host need not visit healthy ones. Returns every flag that any has.
- * Results: the least and greatest count of offsets skipped between rows (negative where they go backwards), the
- * count of data records, whether the magic or leader epoch changes, and the sum of the rows' hashes.
+ * Summarises rows of the batch table, so that JavaScript need not visit healthy ones. Returns the OR of their flags.
+ * Results: the least and greatest count of offsets skipped between rows (negative where they go backwards), the count
+ * of data records, whether the magic or leader epoch changes, and the sum of the rows' hashes.
  */
 export function summariseRows(table: usize, rows: i32): i32 {
   const firstFlags = load<i32>(table, BATCH_FLAGS * 4);

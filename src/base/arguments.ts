@@ -11,7 +11,7 @@ export function wrongType(name: string, expected: string, value: unknown): TypeE
   return new TypeError(`${name} must be ${expected}, not ${kindOf(value)}`);
 }
 
-/** Unlike `instanceof`, this also holds for an array made in another realm, as under Jest. */
+/** Unlike `instanceof`, this is also true for an array made in another realm, as under Jest. */
 export function isBytes(value: unknown): value is Uint8Array {
   return ArrayBuffer.isView(value) && (value as Uint8Array)[Symbol.toStringTag] === "Uint8Array";
 }
@@ -29,7 +29,7 @@ export function requireInteger(name: string, value: unknown, min: number, max = 
   return value;
 }
 
-/** Takes a bigint, or a number that holds its value exactly. */
+/** Accepts a bigint, or a number that is a safe integer. */
 export function requireInt64(name: string, value: unknown, min = 0n): bigint {
   if (typeof value !== "bigint" && typeof value !== "number") throw wrongType(name, "a bigint", value);
   if ((typeof value === "number" && !Number.isSafeInteger(value)) || value < min || value > MAX_INT64) {

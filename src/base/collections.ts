@@ -14,7 +14,7 @@ export function sum<T>(items: readonly T[], valueFor: (item: T) => number): numb
   return items.reduce((total, item) => total + valueFor(item), 0);
 }
 
-/** Binary search: the first index below `count` that `isPast` holds for, or `count`. It must hold for all later ones. */
+/** Binary search: the first index below `count` where `isPast` is true, or `count`. It must be true from there on. */
 export function firstIndex(count: number, isPast: (index: number) => boolean): number {
   let [low, high] = [0, count];
   while (low < high) {
@@ -25,7 +25,7 @@ export function firstIndex(count: number, isPast: (index: number) => boolean): n
   return low;
 }
 
-/** For `sort`. Strings go by code unit, which is the same on every machine. */
+/** A comparator for `sort`. Strings compare by code unit, which is the same on every machine. */
 export function ascending<T extends string | number | bigint>(a: T, b: T): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }

@@ -1,4 +1,4 @@
-/** Why a call failed, other than a wrong argument (`TypeError`, `RangeError`) or the host's own I/O error. */
+/** Why a call failed, other than a wrong argument (`TypeError`, `RangeError`) or the runtime's own I/O error. */
 export type ErrorCode =
   "damage" | "look-back" | "nothing-to-check" | "record-too-large" | "repair-refused" | "unsupported-runtime";
 
@@ -14,7 +14,7 @@ export class SegscanError extends Error {
   }
 }
 
-/** For a file that no longer holds what an earlier reading found. */
+/** The error for a file that has changed since it was first read. */
 export function changedInput(path: string): Error {
   return ioError("ESTALE", `${path} changed while it was being read. Stop the broker, or work on a copy.`);
 }

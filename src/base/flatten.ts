@@ -1,8 +1,8 @@
 const DONE = { done: true, value: undefined } as const;
 
 /**
- * Iterates over what `expand` makes of each member of each group. An async generator would cost several promises an
- * item, which is more than decoding a record does.
+ * Iterates over what `expand` makes of each member of each group. An async generator would cost several promises per
+ * item, which is more than it costs to decode a record.
  */
 export class Flattened<Group, Member, Item> implements AsyncIterableIterator<Item> {
   private members: readonly Member[] = [];

@@ -2,7 +2,7 @@
 
 import { higher, lower } from "./longs.js";
 
-/** Offsets from `first` to `last`, both included. An end that nothing bounds is null. */
+/** Offsets from `first` to `last`, both included. An unknown end is null. */
 export interface OffsetRange {
   first: bigint | null;
   last: bigint | null;

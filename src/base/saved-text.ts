@@ -1,6 +1,6 @@
 import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 
-/** Text as an editor or a shell's redirection saves it: UTF-8, unless a byte order mark says UTF-16. */
+/** Decodes text saved by an editor or a shell redirection: UTF-8, unless a byte order mark says UTF-16. */
 export function savedText(bytes: Uint8Array): string {
   return legacyHookDecode(bytes);
 }

@@ -2,7 +2,7 @@
 
 export function nextTask(): Promise<void> {
   if (typeof setImmediate === "function") return new Promise((resolve) => setImmediate(resolve));
-  // Browsers delay nested timeouts by 4 ms, and messages not at all.
+  // Browsers delay nested timeouts by 4 ms, but do not delay messages.
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => resolve(port1.close());
@@ -53,7 +53,7 @@ export function limiter(width: number): <Result>(call: () => Promise<Result>) =>
   };
 }
 
-/** A function that makes its result at the first call, and returns the same one ever after. */
+/** Wraps `make` so that it runs on the first call only. Later calls return the same result. */
 export function once<T extends object>(make: () => T): () => T {
   let made: T | undefined;
   return () => {

@@ -1,7 +1,7 @@
-// Varints outside records. Those inside are the kernel's to decode.
+// Varints outside records. The kernel decodes those inside.
 const MAX_BYTES = 5;
 
-/** Null if the bytes end first, or it is longer than 32 bits can be. */
+/** Returns null if the varint is cut short, or too long for 32 bits. */
 export function readUnsignedVarint(bytes: Uint8Array, from: number): { value: number; end: number } | null {
   let value = 0;
   for (let at = from; at < Math.min(from + MAX_BYTES, bytes.length); at++) {

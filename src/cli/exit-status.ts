@@ -11,7 +11,7 @@ const EXIT: Readonly<Record<Verdict, number>> = { healthy: 0, damaged: 1, incomp
 
 let worst: Verdict = "healthy";
 
-/** Counts a verdict towards the exit status. The worst one stands, so damage outranks a later failure. */
+/** Counts a verdict towards the exit status. The worst one wins, so damage outranks a later failure. */
 export function conclude(verdict: Verdict): void {
   worst = worstVerdict([worst, verdict]);
   process.exitCode = EXIT[worst];
@@ -26,7 +26,7 @@ export function concludeComparison({ verdict }: Comparison): void {
   conclude(verdict === "agree" ? "healthy" : verdict === "diverged" ? "damaged" : verdict);
 }
 
-/** A repair that was written is judged by what it leaves, and any other by its input. */
+/** A written repair's status depends on the damage that it leaves. Otherwise it depends on the input. */
 export function concludeRepair(result: RepairResult, hasDestination: boolean): void {
   const leavesDamage = result.losesRecords || stepsOf(result).some(({ action }) => action.startsWith("leave"));
   if (result.status === "blocked" && hasDestination) conclude("incomplete");

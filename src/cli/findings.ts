@@ -18,7 +18,7 @@ export function printFinding(finding: Finding, place: string): void {
   complain(line.replaceAll("\n", "\\n"));
 }
 
-/** Prints a finding, unless it is only preallocation, and lets it count towards the exit status. */
+/** Prints a finding, unless it is only preallocation, and counts it towards the exit status. */
 export function tellFinding(finding: Finding, place: string): void {
   conclude(verdictFor(finding.code, finding.severity));
   if (finding.code !== "preallocated-tail") printFinding(finding, place);

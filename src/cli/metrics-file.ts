@@ -19,14 +19,14 @@ export class MetricsFile {
     this.stage("\n", () => undefined);
   }
 
-  /** With no report it says `incomplete`, so that an earlier `healthy` does not stand. */
+  /** With no report it writes `incomplete`, so that an earlier `healthy` is not left in place. */
   write(report: Report | null): void {
     const durationMs = performance.now() - this.startedAtMs;
     const text = formatPrometheus({ report, shard: this.shard, endedAtMs: Date.now(), durationMs });
     this.stage(text, (staged) => renameSync(staged, this.path));
   }
 
-  /** Puts the text on the disk beside the file, under a name that the exporter passes over. */
+  /** Puts the text on the disk beside the file, under a name that the exporter ignores. */
   private stage(text: string, use: (staged: string) => void): void {
     const staged = join(dirname(this.path), `.segscan-${Math.random().toString(36).slice(2)}.tmp`);
     try {

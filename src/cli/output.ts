@@ -8,10 +8,10 @@ const STANDARD_OUTPUT = 1;
 const STANDARD_ERROR = 2;
 const DEFAULT_COLUMNS = 100;
 
-/** Whoever read our output has stopped, as `head` does. */
+/** The reader of our output has closed it, as `head` does. */
 export class OutputClosed extends Error {}
 
-/** Blocks until all is written, which is what keeps memory flat before a slow pipe. */
+/** Blocks until all is written, which is what keeps memory flat when the pipe is slow. */
 function writeAll(descriptor: number, data: string | Uint8Array): void {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
   for (let at = 0; at < bytes.length; ) {
@@ -31,7 +31,7 @@ export function writeOutput(data: string | Uint8Array): void {
   writeAll(STANDARD_OUTPUT, data);
 }
 
-/** A closed standard error loses remarks, and is no reason to stop. */
+/** If standard error is closed, only remarks are lost, so carry on. */
 export function writeError(text: string): void {
   try {
     writeAll(STANDARD_ERROR, text);

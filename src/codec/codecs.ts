@@ -8,7 +8,7 @@ import { decodeZstd } from "./zstd.js";
 /** A batch's compression, by Kafka's name for it. */
 export type Codec = "none" | "gzip" | "snappy" | "lz4" | "zstd";
 
-/** By the number in a batch's attributes. */
+/** Indexed by the codec id in a batch's attributes. */
 export const CODECS: readonly Codec[] = ["none", "gzip", "snappy", "lz4", "zstd"];
 
 /** Puts at most `maxBytes` of decoded bytes in the workspace. `input` must not be a view of the workspace. */

@@ -5,7 +5,7 @@ import { type CodecFailure, malformed, TOO_LARGE } from "./outcome.js";
 
 type Inflated = { output: Uint8Array; consumedBytes: number } | CodecFailure;
 
-/** The part of the host's zlib that is used. With `info`, it also says where the stream ended. */
+/** The part of the runtime's zlib that is used. With `info`, it also says where the stream ended. */
 interface HostZlib {
   inflateRawSync(
     input: Uint8Array,
@@ -16,7 +16,7 @@ interface HostZlib {
 const RAW_WINDOW_BITS = -15;
 const BROKEN = "the gzip data does not decode";
 
-/** Most batches fit in one chunk of this size, so that their output is not pieced together. */
+/** Most batches fit in one chunk of this size, so that their output need not be concatenated. */
 function chunkBytesFor(input: Uint8Array): number {
   return Math.min(input.length * 8 + 1024, 256 * 1024);
 }
@@ -37,7 +37,7 @@ export function inflatePortably(input: Uint8Array, maxBytes: number): Inflated {
   }
 }
 
-/** Decodes one raw deflate stream, with the host's zlib where there is one: it is four times as fast. */
+/** Decodes one raw deflate stream, with the runtime's zlib where there is one: it is four times as fast. */
 export function inflate(input: Uint8Array, maxBytes: number): Inflated {
   const zlib = globalThis.process?.getBuiltinModule?.("zlib") as unknown as HostZlib | undefined;
   if (zlib === undefined) return inflatePortably(input, maxBytes);

@@ -21,7 +21,7 @@ function frameHeaderBytes(descriptor: number): number {
   return 5 + windowBytes + ((1 << (descriptor & 3)) >> 1) + contentSizeBytes;
 }
 
-/** The most that the frames can hold, by their blocks' headers. */
+/** An upper bound on the decoded size, from the block headers. */
 function boundOf(input: Uint8Array): number {
   let boundBytes = 0;
   for (let at = 0; at < input.length; ) {
@@ -49,7 +49,7 @@ export function decodeZstd(input: Uint8Array, maxBytes: number): Decompressed {
     const output = zstdDecompress(input, Math.min(outBytes, maxBytes));
     if (typeof output !== "number") return Workspace.with(output);
     if (output !== ZSTD_OUTPUT_TOO_SMALL) return malformed(`the zstd frame does not decode (error ${-output})`);
-    // zstd blames the output for some bad blocks too, however large that is.
+    // zstd also reports "output too small" for some bad blocks, however large the output buffer is.
     if (Math.min(outBytes, maxBytes) >= boundOf(input)) return malformed("a zstd block holds more than a block can");
     if (outBytes >= maxBytes) return TOO_LARGE;
   }

@@ -2,7 +2,7 @@ import { SegscanError } from "../base/errors.js";
 import { type Finding, findingOf } from "./finding.js";
 import type { Observation } from "./observation.js";
 
-/** Bytes that cannot be read, met by a reader that was given no `onFinding`. Its code is `damage`. */
+/** Thrown when a reader with no `onFinding` reaches bytes that cannot be read. Its code is `damage`. */
 export class DamageError extends SegscanError {
   override readonly name: string = "DamageError";
   /** What is wrong, where, and which offsets it costs. */

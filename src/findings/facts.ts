@@ -7,7 +7,7 @@ import type { PlainRecord } from "../format/messages/plain.js";
 import type { Shape } from "../scan/summary.js";
 import type { EntryFault } from "../scan/totals/index-audit.js";
 
-/** Why an unfinished tail cannot be a write in flight. */
+/** The evidence that an unfinished tail is not a write in progress. */
 export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point";
 
 type BatchOffsets = { firstOffset: bigint; lastOffset: bigint };
@@ -45,9 +45,9 @@ export type Fact =
   | ({
       code: "replay-failure";
       isDowngraded: boolean;
-      /** Records before it could not be read, which may be its only cause. */
+      /** Some earlier records could not be read, which may be the only reason that it fails. */
       followsLoss: boolean;
-      /** The record at which the load ends, and every later one that would fail once those before it were dropped. */
+      /** The record at which the load fails, and every later one that would fail once those before it were dropped. */
       failingOffsets: readonly Offsets[];
       groupCount: number;
       groups: readonly string[];
@@ -71,7 +71,7 @@ export type FactOf<Code extends FindingCode> = Fact & { code: Code };
 type Reason = { reason: string };
 type Producer = { producerId: bigint; producerEpoch: number };
 
-/** About files other than segments, and about a partition as a whole. */
+/** Facts about side files, and about a partition as a whole. */
 export type SideFact =
   | { code: "bad-index"; problem: EntryFault["problem"] | "cut" | "padded" | "short" | "beyond"; entry: number | null }
   | { code: "missing-index" }

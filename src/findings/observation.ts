@@ -24,12 +24,12 @@ export interface Placement {
   /** With `sizeBytes`, the bytes of the file that the finding is about. */
   position: number | null;
   sizeBytes: number | null;
-  /** Spans every record that cannot be read, and no intact one. In a compacted log it is an upper bound. */
+  /** Covers every record that cannot be read, and no intact one. In a compacted log it is an upper bound. */
   lostOffsets: OffsetRange | null;
   lostTime: TimeRange | null;
   /** The offset after the damage. */
   resumeOffset: bigint | null;
-  /** The first offset after the damage that a broker can serve as the files stand. */
+  /** The first offset after the damage that a broker can serve without a repair. */
   seekOffset: bigint | null;
   /** How many intact records lie between the damage and `seekOffset`. */
   skippedRecords: number | null;
@@ -61,9 +61,9 @@ export function observe(
   return { fact, severity, ...place, ...cost, ...known };
 }
 
-/** What a start of the broker deletes. */
+/** What the broker deletes when it starts. */
 export interface Deletion {
-  /** Null where nothing bounds it. */
+  /** Null where it is unknown. */
   firstOffset: bigint | null;
   lastOffset: bigint | null;
   sizeBytes: number;
@@ -79,7 +79,7 @@ export function observeFailure(file: string | null, failure: ReadFailure): Obser
   return observe({ code: "unreadable-file", ...failure }, "error", { file });
 }
 
-/** Whether it stands for bytes of a segment that hold no readable batch: damage, or a harmless tail. */
+/** Whether it describes bytes of a segment that hold no readable batch: damage, or a harmless tail. */
 export function isAboutBytes(observation: Observation): observation is Observation & Span {
   return observation.doubts !== undefined;
 }

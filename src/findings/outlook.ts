@@ -4,7 +4,7 @@ import { formatOffsets, formatSize } from "../text/units.js";
 import type { Deletion, Observation } from "./observation.js";
 import { traitsOf } from "./traits.js";
 
-/** What each party meets if nothing is done; null where it meets nothing worth saying. */
+/** What happens to each component if nothing is done; null where there is nothing worth saying. */
 export interface Outlook {
   consumer: string | null;
   follower: string | null;

@@ -1,4 +1,5 @@
-// What each finding code means for the rest of the program. Logic asks this table, and keeps no list of codes.
+// What each finding code means for the rest of the program. Other code looks traits up here, and keeps no list of
+// codes.
 
 import type { FindingCode } from "./facts.js";
 import type { Observation } from "./observation.js";
@@ -23,12 +24,14 @@ export interface Traits {
    */
   repair: "restore" | "rebuild" | "regroup" | "fill" | "none";
   /**
-   * How `check` rules out a running broker as the cause. An error always needs a second reading of the partition.
-   * `reread`: so does a warning. `rescan`: that reading also scans the segment again, since one scan reads these
-   * fields only once. `relist`: so does any severity, since files were coming or going. `normal`: nothing more.
+   * How `check` rules out a running broker as the cause. An error always needs a second read of the partition.
+   * `reread`: so does a warning.
+   * `rescan`: the second read also rescans the segment, since one scan reads these fields only once.
+   * `relist`: every severity needs a second read, since files were being created or deleted.
+   * `normal`: nothing more.
    */
   live: "reread" | "rescan" | "relist" | "normal";
-  /** `void` if an absent file can cause it, so that it is dropped for a copy that may lack files. */
+  /** `void` if a missing file can cause it, so that it is dropped when the copy may be incomplete. */
   partialCopy: "holds" | "void";
 }
 

@@ -8,7 +8,7 @@ import { TRAITS, traitsOf } from "./traits.js";
 /** `incomplete`: no damage was found, but something was unreadable or past a limit. */
 export type Verdict = "healthy" | "damaged" | "incomplete";
 
-/** What one finding makes of the verdict. */
+/** The verdict that one finding implies. */
 export function verdictFor(code: FindingCode, severity: Severity): Verdict {
   if (severity !== "info" && TRAITS[code].records === "unread") return "incomplete";
   return severity === "error" ? "damaged" : "healthy";

@@ -1,7 +1,7 @@
 import { requireBytes, requireInteger } from "../base/arguments.js";
 import { kernelWith } from "./instance.js";
 
-// Small enough that a piece, and the kernel's fold of it, stay in the CPU's cache.
+// Small enough that a slice, and the kernel's fold of it, stay in the CPU's cache.
 const SLICE_BYTES = 64 * 1024;
 
 function checksum(name: "crc32c" | "crc32", bytes: Uint8Array, previous: number): number {

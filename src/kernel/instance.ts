@@ -67,7 +67,7 @@ type KernelExports = {
 export class Kernel {
   readonly exports: KernelExports;
   readonly heap: Heap;
-  /** The first byte that the host may use; page-aligned. */
+  /** The first byte that JavaScript may use; page-aligned. */
   readonly freeAt: number;
   readonly slackBytes: number;
   private readonly firstResult: number;
@@ -91,7 +91,9 @@ export class Kernel {
 
 let shared: Kernel | undefined;
 
-/** The thread's kernel for work that keeps nothing between calls, with `input` copied to its `freeAt`. */
+/**
+ * This thread's shared kernel, with `input` copied to its `freeAt`. Only for work that keeps no state between calls.
+ */
 export function kernelWith(input: Uint8Array): Kernel {
   shared ??= new Kernel();
   shared.heap.reserve(shared.freeAt + input.length + shared.slackBytes);

@@ -13,7 +13,7 @@ export interface WasmModules {
 const modules: WasmModules = {};
 
 /**
- * Supplies compiled modules, for hosts that forbid compiling WASM from bytes. Call it before anything else.
+ * Supplies compiled modules, for runtimes that forbid compiling WASM from bytes. Call it before anything else.
  * Elsewhere it is not needed: the same modules are embedded, and compiled on first use.
  */
 export function useWasmModules(compiled: WasmModules): void {

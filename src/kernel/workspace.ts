@@ -2,7 +2,7 @@ import { FRAGMENT_BYTES, HEADER_WORDS, RECORD_WORDS, RECORDS_TABLE_FULL } from "
 import type { Offsets } from "../base/ranges.js";
 import { Kernel } from "./instance.js";
 
-// WASM memory never shrinks, so an instance that one huge batch has grown is let go.
+// WASM memory never shrinks, so an instance that one huge batch has grown is discarded.
 const MAX_KEPT_BYTES = 64 * 1024 * 1024;
 const FIRST_TABLE_BYTES = 64 * 1024;
 
@@ -10,7 +10,7 @@ const FIRST_TABLE_BYTES = 64 * 1024;
 export interface RecordWalk {
   /** One of the RECORD statuses in abi.ts. */
   status: number;
-  /** How many records were sound. */
+  /** How many records were valid. */
   count: number;
   /** The index in `words` of the first row. */
   firstWord: number;
@@ -27,10 +27,10 @@ let shared: Workspace | undefined;
 export class Workspace {
   private readonly kernel = new Kernel();
   private readonly inputAt = this.kernel.freeAt;
-  /** The bytes that the records are in: the input, until a codec starts its output. */
+  /** Where the records are: in the input at first, and in the output once a codec has started one. */
   private payloadAt = 0;
   private payloadEnd = 0;
-  /** The payload's original, where nothing else will change that. */
+  /** The caller's own copy of the payload, if nothing else will change it. */
   private original: Uint8Array | null = null;
   private fragments: Uint8Array | null = null;
 
@@ -85,7 +85,7 @@ export class Workspace {
     return this.kernel.exports.xxhash32(this.inputAt + from, to - from) >>> 0;
   }
 
-  /** The table grows only when sound records fill it, so no declared count sizes it. */
+  /** The table grows only when valid records fill it, so a false record count cannot force a large allocation. */
   private fillTable(walk: (tableAt: number, tableEnd: number) => number): RecordWalk {
     const tableAt = Math.ceil(this.payloadEnd / 8) * 8;
     const { heap, slackBytes } = this.kernel;
@@ -128,12 +128,12 @@ export class Workspace {
   }
 
   /**
-   * The records that were just walked as JSON Lines, valid until the next call. Null if any has other bytes than
-   * printable ASCII. `fragments` are laid out as abi.ts says.
+   * The records that were just walked as JSON Lines, valid until the next call. Null unless all are printable ASCII.
+   * `fragments` are laid out as abi.ts says.
    */
   recordLines({ count, firstWord }: RecordWalk, fragments: Uint8Array): Uint8Array | null {
     const { kernel, payloadAt, payloadBytes } = this;
-    // A header takes two bytes of the payload at the least.
+    // A record header takes at least two bytes of the payload.
     const outAt = 4 * (firstWord + count * RECORD_WORDS + (payloadBytes >> 1) * HEADER_WORDS);
     const outEnd = outAt + 4 * payloadBytes + (count + 4) * FRAGMENT_BYTES;
     kernel.heap.reserve(outEnd + 4 * FRAGMENT_BYTES);

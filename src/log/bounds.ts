@@ -36,7 +36,7 @@ export function mayHoldRecords({ fromOffset, toOffset, since }: Bounds, batch: B
   return since === null || batch.maxTimestamp >= since || (batch.maxTimestamp < 0n && batch.magic > 0);
 }
 
-/** Damage among offsets that were not asked for is no concern of the reader's. */
+/** Whether the damage is entirely outside the requested offsets, and so need not be reported. */
 export function isOutside({ fromOffset, toOffset }: Bounds, { lostOffsets, resumeOffset }: Observation): boolean {
   if (fromOffset !== null && resumeOffset !== null && resumeOffset <= fromOffset) return true;
   return toOffset !== null && (lostOffsets?.first ?? resumeOffset ?? toOffset) > toOffset;

@@ -16,7 +16,7 @@ function tailEvidenceOf(tail: Damage, segment: SegmentPlace, partition: Partitio
     : null;
 }
 
-/** A tail that is itself damage belongs to the damage just before it, since nothing divides their offsets. */
+/** Merges a damaged tail with the damage just before it, since the offset between them is unknown. */
 export function joinClosedTail(
   damage: readonly Damage[],
   segment: SegmentPlace,
@@ -39,7 +39,7 @@ export function joinClosedTail(
   ];
 }
 
-/** The offset after the damage, if anything bounds it. */
+/** The offset after the damage, if it can be determined. */
 function resumeOffsetOf(damage: Damage, segment: SegmentPlace, partition: PartitionPlace): bigint | null {
   const { claimedLast, fromOffset } = damage;
   const bound = damage.toOffset ?? segment.endOffset;
@@ -47,7 +47,7 @@ function resumeOffsetOf(damage: Damage, segment: SegmentPlace, partition: Partit
   // A clean shutdown flushes everything, so then the recovery point is the log's end.
   const logEnd = partition.cleanShutdown ? partition.recoveryPoint : null;
   if (logEnd !== null && logEnd >= (fromOffset ?? 0n) + (isTail(damage) ? 0n : 1n)) return logEnd;
-  // No CRC covers the offsets that it claims, so they count only if they go on from those before.
+  // No CRC covers the offsets in its headers, so trust them only if they continue from the previous batch.
   const continues = fromOffset === null || damage.claimedFirst === fromOffset;
   return continues && claimedLast !== null && claimedLast >= (fromOffset ?? 0n) ? claimedLast + 1n : null;
 }

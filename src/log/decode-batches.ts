@@ -17,17 +17,17 @@ import { observeBadBatch } from "./scan-log.js";
 export interface DecodeOptions extends Pick<ScanControls, "maxBatchBytes"> {
   /** Verify every record now, so that a batch with bad ones is a finding and `records()` cannot throw. */
   deep?: boolean | undefined;
-  /** False makes batches and records views of your bytes, which must then stay as they are. */
+  /** False makes batches and records views of your bytes, which must then not change. */
   copy?: boolean | undefined;
 }
 
 /** The result of {@link decodeBatches}. */
 export interface DecodedBatches {
-  /** The intact ones, on both sides of any damage. */
+  /** The intact batches, on both sides of any damage. */
   batches: Batch[];
   /** Where a partial last batch starts, or else the length of the bytes. */
   consumedBytes: number;
-  /** Damage. A partial last batch is none. */
+  /** Any damage. A partial last batch does not count as damage. */
   findings: Finding[];
 }
 
@@ -70,7 +70,8 @@ export function decodeRecordBytes(bytes: Uint8Array, options: DecodeOptions, che
     } else if (isTail(event.damage) || isPadding(bytes, event.damage)) {
       const observation = observeDamage(event.damage, PLACE, LONE_INPUT);
       decoded.consumedBytes = event.damage.position;
-      // Zeros that fill a header's length are no partial batch, though a log may well end so.
+      // Enough zeros to cover a length field are not a partial batch, so report them, though a log may well end that
+      // way.
       if (observation.fact.code === "preallocated-tail" && event.damage.sizeBytes >= PREFIX_BYTES)
         decoded.findings.push(findingOf(observation));
     } else decoded.findings.push(findingOf(observeDamage(event.damage, PLACE, LONE_INPUT)));

@@ -21,7 +21,7 @@ export type FoundPartition = Pick<Partition, "path" | "name" | "directory" | "fi
 
 export interface Discovery {
   partitions: FoundPartition[];
-  /** The directories that hold a log directory's own files. */
+  /** The directories that hold log directory files, such as checkpoints. */
   logDirectories: string[];
   /** The paths that could not be read, or held nothing. */
   unread: Observation[];
@@ -33,7 +33,7 @@ interface Directory {
   identity: string;
   name: PartitionName | null;
   segments: SegmentFile[];
-  /** Its `.log` files that are not named as segments are. */
+  /** Its `.log` files that do not have a segment's name. */
   otherLogs: string[];
   hasPartitionFiles: boolean;
   isLogDirectory: boolean;
@@ -117,7 +117,7 @@ class Discoverer {
     await this.visitChildren(directory, walk);
   }
 
-  /** They are listed together and then visited in order, so that the result does not depend on timing. */
+  /** Children are listed concurrently and then visited in order, so that the result does not depend on timing. */
   private async visitChildren({ path, children }: Directory, walk: Walk): Promise<void> {
     const listed = await mapConcurrently(children, this.storage.maxRequests, (child) => {
       const childPath = this.storage.join(path, child);

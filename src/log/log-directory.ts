@@ -1,4 +1,4 @@
-// A broker's log directory, and the files that it has for all its partitions.
+// A broker's log directory, and the files that all its partitions share.
 
 import { parseOffsetCheckpoint, type Unusable } from "../format/files/checkpoint.js";
 import { CLEAN_SHUTDOWN, META_PROPERTIES, type PartitionName, partitionKey } from "../format/files/names.js";
@@ -38,7 +38,7 @@ export interface KafkaNode {
 export type Parsed<T> = T | Unusable | { failure: ReadFailure } | null;
 
 export class LogDirectory {
-  /** Null unless it has a usable `meta.properties`. This and the next are set by `openLogs`. */
+  /** Null unless it has a usable `meta.properties`. This and `metadataLog` are set by `openLogs`. */
   node: KafkaNode | null = null;
   /** Its node's copy of `__cluster_metadata`, which may lie in another directory. */
   metadataLog: Partition | null = null;
@@ -72,7 +72,7 @@ export class LogDirectory {
     return meta !== null && "isKraft" in meta ? meta : null;
   }
 
-  /** @param isFresh Looks at the files again, rather than as they were for the directory's first partition. */
+  /** @param isFresh Read the files again, instead of reusing what was read for the directory's first partition. */
   async evidenceFor(name: PartitionName, isFresh: boolean): Promise<LogDirectoryEvidence> {
     if (isFresh || this.evidence === undefined) this.evidence = this.readEvidence();
     return (await this.evidence)(name);
@@ -100,7 +100,7 @@ export class LogDirectory {
   }
 }
 
-/** Call it before reading the log, so that a live broker cannot make a checkpoint look ahead of it. */
+/** Call it before reading the log, so that a live broker cannot make a checkpoint appear to be ahead of it. */
 export async function placeOfPartition(
   { name, file, logDirectory }: Partition,
   isFresh = false,

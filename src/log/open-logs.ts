@@ -1,4 +1,4 @@
-// Where every command, the page and the library start: from paths in a storage to the logs that lie there.
+// Finds the logs under some paths in a storage. Every command, the page and the library start here.
 
 import { SegscanError } from "../base/errors.js";
 import { mapConcurrently, unlessAborted } from "../base/tasks.js";
@@ -17,16 +17,18 @@ import type { Partition } from "./partition.js";
 export interface Logs {
   /** The storage that was given, with each archive shown as a directory. */
   storage: Storage;
-  /** As they were given. */
+  /** The paths as they were given. */
   paths: readonly string[];
   /** Empty unless `onlyTopics` has left others out. */
   topics: readonly string[];
   nodes: KafkaNode[];
-  /** Those under the paths. A partition can also lie in one that is above them. */
+  /** The log directories under the paths. A partition's own log directory may be above them, and so not listed here. */
   logDirectories: LogDirectory[];
   partitions: Partition[];
   archives: Archive[];
-  /** What could not be read or held nothing, apart from the files of a partition. Every result must report these. */
+  /**
+   * Paths that could not be read or held nothing, excluding files inside a partition. Every result must report these.
+   */
   unread: Observation[];
 }
 
@@ -65,7 +67,10 @@ async function findNodes(directories: readonly LogDirectory[], width: number): P
   return [...nodes.values()];
 }
 
-/** A directory's own metadata log, even if that is not under the paths; else one of its node's that is. */
+/**
+ * The directory's own metadata log, even if it is not under the paths. Failing that, one under the paths from the same
+ * node.
+ */
 async function metadataLogOf(directory: LogDirectory, found: readonly Partition[]): Promise<Partition | null> {
   const { storage, node } = directory;
   const own = found.find(({ logDirectory, name }) => logDirectory === directory && name?.state === null);
@@ -77,7 +82,7 @@ async function metadataLogOf(directory: LogDirectory, found: readonly Partition[
   return { ...place, name: METADATA_NAME, segments: [], isGiven: false, archive: null, mayLackFiles: false };
 }
 
-/** Finds everything under the paths. It reads no segment, but it does read each archive through. */
+/** Finds everything under the paths. It reads no segment, but it does read each archive to its end. */
 export async function openLogs(base: Storage, paths: readonly string[], options: OpenLogsOptions = {}): Promise<Logs> {
   options.signal?.throwIfAborted();
   const plain = { storage: base.maxRequests > 1 ? new OverlappedStorage(base) : base, paths, archives: [] };
@@ -110,7 +115,7 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
   await mapConcurrently([...directories.values()], storage.maxRequests, async (directory) => {
     directory.metadataLog = await metadataLogOf(directory, metadataLogs);
   });
-  // An archive that is cut before its first segment is not empty.
+  // An archive that is cut short before its first segment must not also be reported as empty.
   const isExplained = ({ fact, file }: Observation): boolean =>
     fact.code === "nothing-to-check" &&
     archives.some((archive) => archive.path === file && observeArchive(archive).length > 0);
@@ -121,7 +126,7 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
   return { storage, paths, topics: [], nodes, logDirectories, partitions, archives, unread };
 }
 
-/** The same logs without other topics. With no topics, nothing is left out. */
+/** Keeps only the partitions of these topics. An empty list keeps everything. */
 export function onlyTopics(logs: Logs, topics: readonly string[] = []): Logs {
   if (topics.length === 0) return logs;
   const partitions = logs.partitions.filter(({ name }) => name !== null && topics.includes(name.topic));

@@ -1,4 +1,4 @@
-// A partition as it lies in a storage, and its segments.
+// A partition in a storage, and its segments.
 
 import {
   baseOffsetInName,
@@ -16,9 +16,9 @@ import type { SegmentPlace } from "./places.js";
 export interface Partition {
   storage: Storage;
   path: string;
-  /** Null where no directory's name tells. */
+  /** Null if the directory's name does not give one. */
   name: PartitionName | null;
-  /** The partition directory. Null for a file that lies in none. */
+  /** The partition directory. Null for a file that is not in one. */
   directory: string | null;
   /** Set when only this file is wanted. */
   file: string | null;
@@ -28,9 +28,9 @@ export interface Partition {
   logDirectory: LogDirectory | null;
   /** Whether its own path was given, rather than one above it. */
   isGiven: boolean;
-  /** The archive that it lies in, if any. */
+  /** The archive that contains it, if any. */
   archive: string | null;
-  /** Set where that archive is cut, and may not hold all of the directory's files. */
+  /** Set if that archive is cut short, and may lack some of the directory's files. */
   mayLackFiles: boolean;
 }
 
@@ -62,7 +62,8 @@ export function listingOf(storage: Storage, directory: string, entries: readonly
 
 /**
  * A partition's files as they are now: a running broker may have rolled or deleted segments since the logs were opened.
- * @param isRepeat For a lone file, its directory is listed again only then, since a shell can name thousands in one.
+ * @param isRepeat A lone file's directory is listed again only if this is set, since a shell glob can name thousands of
+ * files in one directory.
  */
 export async function listFiles(partition: Partition, isRepeat = false): Promise<Listing> {
   const { storage, path, directory, file, segments } = partition;
@@ -78,7 +79,7 @@ export function isServed({ name, file }: Partition): boolean {
   return name?.state === null && file === null;
 }
 
-/** A KRaft snapshot is read as a segment is. Its batches are numbered from 0. */
+/** A KRaft snapshot is read like a segment. Its batches are numbered from 0. */
 export function kraftSnapshotFile(storage: Storage, directory: string, file: string): SegmentFile {
   return { file, path: storage.join(directory, file), baseOffset: 0n, endOffset: null, hasIndex: false };
 }

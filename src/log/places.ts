@@ -1,4 +1,4 @@
-// Where a segment lies: what its name, its neighbours and its log directory say about it.
+// A segment's context: what its name, its neighbours and its log directory imply about it.
 
 import { optionalInt64 } from "../base/arguments.js";
 import type { PartitionName } from "../format/files/names.js";
@@ -6,7 +6,7 @@ import type { SegmentRange } from "../scan/order/order-conflict.js";
 import type { IndexFiles } from "../scan/scan-file.js";
 import type { SegmentScan } from "../scan/summary.js";
 
-/** A segment as its directory shows it. */
+/** What a directory listing shows about a segment. */
 export interface SegmentPlace extends SegmentRange {
   file: string | null;
   hasIndex: boolean;
@@ -17,13 +17,13 @@ export interface ScannedSegment extends SegmentPlace {
   indexFiles?: IndexFiles;
 }
 
-/** What the log directory says of how a partition's last segment must end. */
+/** Evidence from the log directory about how a partition's last segment should end. */
 export interface ShutdownEvidence {
   cleanShutdown: boolean;
   recoveryPoint: bigint | null;
 }
 
-/** All that a log directory says about one partition. */
+/** Everything that a log directory records about one partition. */
 export interface LogDirectoryEvidence extends ShutdownEvidence {
   highWatermark: bigint | null;
   logStartOffset: bigint | null;
@@ -42,7 +42,7 @@ export interface PartitionPlace extends ShutdownEvidence {
 
 export const LONE_INPUT: PartitionPlace = { name: null, isLoneFile: true, cleanShutdown: false, recoveryPoint: null };
 
-/** The offset range and sealed state that a segment's name and its neighbour imply. */
+/** The offset range and sealed state implied by a segment's name and the next one's. */
 export interface SegmentOptions {
   /** The offset in the segment's file name. It bounds a loss at the segment's start. */
   baseOffset?: bigint | number | undefined;

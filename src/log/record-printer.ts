@@ -12,9 +12,9 @@ export interface DumpOptions {
   json: boolean;
   encoding: Encoding;
   bounds: Bounds;
-  /** As text, or as `encoding` prints it. */
+  /** The key to match, as text or as `encoding` prints it. */
   key: string | null;
-  /** Lines in all. */
+  /** The most lines to print in total. */
   limit: number;
   batches: boolean;
   control: boolean;
@@ -23,7 +23,7 @@ export interface DumpOptions {
   maxBatchBytes?: number | undefined;
 }
 
-/** A batch that the quick way cannot print is opened twice, so after this many in a row that way is given up. */
+/** A batch that the fast path cannot print is opened twice, so the fast path is dropped after this many in a row. */
 const MAX_SLOW_BATCHES = 100;
 
 /** Turns batches into lines, and counts them against the limit. */
@@ -49,7 +49,7 @@ export class Printer {
     return encoding !== "auto" && encodeBytes(key, encoding) === (encoding === "hex" ? text?.toLowerCase() : text);
   }
 
-  /** A function from a batch of that origin to its lines. */
+  /** Returns a function that formats a batch from that origin. */
   from(origin: Origin, report?: (observation: Observation) => void): (batch: Batch) => string {
     const { json, encoding, bounds, batches, control } = this.options;
     const format = (json ? jsonLines : textLines)(origin, encoding);

@@ -75,7 +75,7 @@ async function* upTo(items: AsyncGenerator<LogItem>, toOffset: bigint): AsyncGen
   }
 }
 
-/** The batches that may hold wanted records, in log order, with an item for everything among them that is unreadable. */
+/** The batches that may hold wanted records, in log order, with an observation wherever something is unreadable. */
 export async function* readLog(log: Log, selection: Selection = {}): AsyncGenerator<LogItem> {
   const { bounds = NO_BOUNDS, committed } = selection;
   let items = scanLog(log, selection);
@@ -93,7 +93,7 @@ export async function* readPartition(partition: Partition, selection: Selection 
   yield* readLog(await logOfPartition(partition, selection.bounds, selection.committed), selection);
 }
 
-/** The batches alone, for a reader whose caller has had the damage reported by a check. */
+/** Only the batches, for callers that have already reported the damage through a check. */
 export function intactBatches(items: AsyncGenerator<LogItem>): AsyncIterableIterator<Batch> {
   return new Flattened(
     items,

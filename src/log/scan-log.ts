@@ -15,7 +15,7 @@ import { observeRange, observeUnchecked } from "./segment-rules.js";
 export interface LogSegment extends SegmentPlace {
   /** Where to start: a batch that an index or an earlier reading has shown to be there. */
   position: number;
-  /** The source, or what stands in its way. */
+  /** The source, or an observation that says why it cannot be opened. */
   open(): Promise<BoundedSource | Observation>;
 }
 
@@ -23,7 +23,7 @@ export interface LogSegment extends SegmentPlace {
 export interface Log {
   partition: PartitionPlace;
   segments: readonly LogSegment[];
-  /** Every aborted transaction, or null unless the transaction indexes are all there and sound. */
+  /** Every aborted transaction, or null unless the transaction indexes are all present and intact. */
   aborted?(): Promise<readonly AbortedTransaction[] | null>;
 }
 
@@ -32,14 +32,14 @@ export interface ScanLogOptions
     Pick<ScanOptions, "deep" | "maxBatchBytes" | "sniff"> {
   /** Gives each batch bytes of its own. Otherwise they are valid only until the next item is asked for. */
   copy?: boolean | undefined;
-  /** Is told at once when a batch's records, once asked for, do not parse. By default that becomes the next item. */
+  /** Called at once when `records()` fails to parse a batch. By default the observation becomes the next item. */
   onBadRecords?: ((observation: Observation) => void) | undefined;
 }
 
 /** Adjacent intact batches, or something that lies between them and cannot be read. */
 export type LogItem = { segment: LogSegment } & ({ batches: Batch[] } | { observation: Observation });
 
-/** The loss of a batch whose CRC holds and whose records cannot be read. */
+/** The observation for a batch with a valid CRC whose records cannot be read. */
 export function observeBadBatch(
   batch: Batch,
   failure: BatchFailure,
@@ -59,7 +59,7 @@ export function observeBadBatch(
   );
 }
 
-/** What only the end of a segment's scan shows. */
+/** The observations that can be made only once a segment's scan has ended. */
 function observeEnd(held: readonly Damage[], segment: ScannedSegment, partition: PartitionPlace): Observation[] {
   const unchecked = observeUnchecked(segment, partition).filter(
     ({ fact }) => fact.code !== "not-a-segment" || fact.kind !== "empty",
@@ -99,7 +99,7 @@ async function* segmentItems(
     emit: true,
   });
 
-  // Damage that nothing follows yet may turn out to be one with the segment's tail.
+  // Damage with no batch after it yet is held back, since it may have to be merged with the segment's tail.
   const held: Damage[] = [];
   try {
     for (let step = await events.next(); ; step = await events.next()) {
@@ -122,7 +122,7 @@ async function* segmentItems(
   }
 }
 
-/** Each segment's file or stream is released as soon as it is left. */
+/** Each segment's file or stream is released as soon as the scan moves on from it. */
 export async function* scanLog({ partition, segments }: Log, options: ScanLogOptions): AsyncGenerator<LogItem> {
   for (const segment of segments) {
     const source = await segment.open();

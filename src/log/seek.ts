@@ -27,7 +27,7 @@ import { type Listing, listFiles, type Partition, type SegmentFile } from "./par
 import { LONE_INPUT } from "./places.js";
 import { type Log, type LogSegment, scanLog } from "./scan-log.js";
 
-/** How many entries are tried, from the best one back, before an index is given up. */
+/** How many entries to try, from the best one backwards, before ignoring the index. */
 const MAX_TRIES = 4;
 
 function wholeSegment({ storage, file: loneFile }: Partition, segment: SegmentFile): LogSegment {
@@ -73,7 +73,7 @@ async function startingAt(partition: Partition, segment: SegmentFile, offset: bi
   return (await withSource(source, confirmed).catch(nullIfUnreadable)) ?? whole;
 }
 
-/** Starts at the last time entry below `since`, if the batch that it names has its timestamp. Null otherwise. */
+/** Starts at the last time index entry below `since`, if the batch that it names has that timestamp. Null otherwise. */
 async function startingAtTime(partition: Partition, segment: SegmentFile, since: bigint): Promise<LogSegment | null> {
   const bytes = segment.hasIndex ? await readSibling(partition.storage, segment.path, ".timeindex") : null;
   const index = new TimeIndex(bytes ?? new Uint8Array(0), segment.baseOffset ?? 0n);
@@ -90,7 +90,7 @@ async function startingAtTime(partition: Partition, segment: SegmentFile, since:
   return null;
 }
 
-/** An offset at or below `offset` at which no transaction is open, by a producer snapshot; else null. */
+/** An offset at or below `offset` where no transaction is open, according to a producer snapshot; else null. */
 async function stableStart(storage: Storage, { segments }: Listing, offset: bigint): Promise<bigint | null> {
   const segment = segments.findLast(({ baseOffset }) => baseOffset !== null && baseOffset <= offset);
   const bytes = segment?.hasIndex ? await readSibling(storage, segment.path, ".snapshot") : null;

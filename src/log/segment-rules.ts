@@ -6,13 +6,13 @@ import type { Damage, Extent, Gap } from "../scan/summary.js";
 import { joinClosedTail, observeDamage } from "./damage-rules.js";
 import type { PartitionPlace, ScannedSegment } from "./places.js";
 
-/** Where a consumer can go on, and how many intact records it passes to get there. */
+/** Where a consumer can resume, and how many intact records it skips to get there. */
 export interface SeekPoint {
   offset: bigint;
   skippedRecords: number;
 }
 
-/** What the segments on either side add to one segment's findings. */
+/** What a segment's findings need to know about the segments on either side. */
 export interface Neighbours {
   timestampBefore: bigint | null;
   timestampAfter: bigint | null;
@@ -88,7 +88,7 @@ function observeGaps(segment: ScannedSegment, partition: PartitionPlace): Observ
   });
 }
 
-/** Whether the file is better described as something else than as a segment with nothing left in it. */
+/** Whether to report the file as not being a segment, rather than as a segment with no intact batch. */
 function isOtherKind({ scan, baseOffset }: ScannedSegment, partition: PartitionPlace): boolean {
   if (scan.otherKind === null) return false;
   return baseOffset === null || (partition.isLoneFile && !["zeros", "empty", "unknown"].includes(scan.otherKind));

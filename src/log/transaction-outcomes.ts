@@ -27,7 +27,7 @@ export class TransactionOutcomes {
     private readonly options: Pick<ScanLogOptions, "signal" | "maxBatchBytes">,
   ) {}
 
-  /** Batches must be asked about in log order. */
+  /** Must be called with batches in log order. */
   async of(batch: Batch, segment: LogSegment): Promise<Outcome> {
     this.ahead ??= this.startAt(batch, segment);
     let ending = this.nextEnding(batch);

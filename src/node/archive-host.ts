@@ -60,7 +60,7 @@ class TemporarySpool implements Spool {
   }
 }
 
-/** Apart, so that the closure holds the copy and not the chunk that it came from. */
+/** A separate function, so that the closure holds only the copy and not the chunk that it came from. */
 function readerOf(bytes: Uint8Array): ReturnType<Spool["keep"]> {
   return (position, into) => readFromBytes(bytes, position, into);
 }

@@ -25,7 +25,7 @@ export interface CheckPathsOptions extends CheckOptions {
   direct?: boolean | undefined;
 }
 
-/** Deno tells it only with a permission that a check has no other need of. */
+/** Deno needs a permission to read the host name, which a check does not otherwise need. */
 function ownName(): string | undefined {
   try {
     return hostname();

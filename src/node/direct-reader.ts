@@ -5,7 +5,7 @@ import { CHUNK_BYTES, CHUNKS, ReadAhead } from "../storage/read-ahead.js";
 const WASM_PAGE_BYTES = 65536;
 const spareBuffers: Uint8Array[][] = [];
 
-/** O_DIRECT needs page-aligned buffers, and WASM memory is the only kind that JavaScript can ask for. */
+/** O_DIRECT needs page-aligned buffers, and WASM memory is the only such memory that JavaScript can ask for. */
 function alignedBuffers(): Uint8Array[] {
   const { buffer } = new WebAssembly.Memory({ initial: (CHUNKS * CHUNK_BYTES) / WASM_PAGE_BYTES });
   return Array.from({ length: CHUNKS }, (_, at) => new Uint8Array(buffer, at * CHUNK_BYTES, CHUNK_BYTES));

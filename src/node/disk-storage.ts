@@ -71,7 +71,7 @@ export class DiskStorage implements Storage {
       kind,
       isThreadBound: kind === "stream",
       sizeBytes: stats.isFile() ? stats.size : 0,
-      // Some file systems number no inodes, or use numbers that a double cannot tell apart.
+      // Some file systems have no inode numbers, or use numbers too large for a double to tell apart.
       identity: stats.ino > 0 && Number.isSafeInteger(stats.ino) ? `${stats.dev}:${stats.ino}` : resolve(path),
       stamp: `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`,
     };
@@ -93,7 +93,7 @@ export class DiskStorage implements Storage {
   private readerOf(path: string): ByteReader {
     const isInput = path === STANDARD_INPUT;
     if (!this.stats(path).isFile()) {
-      // A pipe where a broker keeps a side file would never end.
+      // A pipe in place of a side file could block for ever.
       if (/(\d{20}\.(?!log$)\w+|-checkpoint|\.metadata|quorum-state)$/.test(path))
         throw ioError("EINVAL", NOT_A_FILE.reason);
       return new StreamReader(chunksOf(isInput ? process.stdin : createReadStream(path)));

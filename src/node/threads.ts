@@ -24,7 +24,7 @@ export function threadsFor(
 ): Threads {
   const { deep = false } = options;
   const jobs = requireInteger("jobs", options.jobs ?? Math.min(availableParallelism(), MAX_DEFAULT_JOBS), 1, MAX_JOBS);
-  // A disk that sets the pace is best read in order, and its bad sectors only once.
+  // When the disk is the bottleneck it is best read in order, and its bad sectors only once.
   const maySplit = !deep && !disk.direct && disk.rateLimit === undefined;
   return {
     maySplit,

@@ -40,8 +40,8 @@ export interface ContentOptions extends OpenOptions {
 }
 
 /**
- * Cuts the batches that cannot be read out of a run. Unless the scan is deep, it opens only those whose header is
- * impossible, and a legacy wrapper whose first offset bounds the loss before it.
+ * Replaces the unreadable batches of a table with faults. Unless the scan is deep, it opens only batches with an
+ * impossible header, and a legacy wrapper whose first offset is needed to bound the loss before it.
  */
 export function withoutBadContents(table: BatchTable, options: ContentOptions, followsFault: boolean): ScanItem[] {
   if (!options.deep && !(table.overview.flags & (FLAG_IMPOSSIBLE | FLAG_UNOPENED))) return [table];

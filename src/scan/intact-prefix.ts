@@ -1,5 +1,5 @@
-// Verifies the plainly sound batches at the start of a stream. Like a walked piece it decides nothing: a later scan
-// takes its rows in place of the bytes, once the segment's indexes and neighbours are known.
+// Verifies the valid batches at the start of a stream. Like `verifyRange`, it reports nothing: a later scan uses its
+// rows in place of the bytes, once the segment's indexes and neighbours are known.
 
 import { FLAG_IMPOSSIBLE, FLAG_UNOPENED } from "../../assembly/abi.js";
 import { Walker } from "../kernel/walker.js";
@@ -9,7 +9,7 @@ import type { Scanning } from "./scan-segment.js";
 import { BatchWalk } from "./walk.js";
 import { Window } from "./window.js";
 
-/** Yields runs for as long as no scan could need their bytes. */
+/** Yields batch tables until it reaches damage, or a batch whose bytes a scan might need. */
 export function* walkIntactPrefix(contents: ContentOptions): Scanning<void> {
   const window = new Window(Walker.acquire(), Number.POSITIVE_INFINITY, LOOK_BACK_BYTES);
   const walk = new BatchWalk(window);

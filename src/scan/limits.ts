@@ -7,9 +7,9 @@ export const MAX_FINDINGS = 100_000;
 export const MAX_UNREADABLE_BYTES = 16 * MIB;
 /** How many bytes of later batches may still overrule a batch whose offset does not follow the one before. */
 export const ORDER_HORIZON_BYTES = 4 * MIB;
-/** A run of valid batches longer than this is not taken for a record's value. */
+/** A run of valid batches longer than this is never treated as nested in a record's value. */
 export const MAX_NESTED_BYTES = 12 * MIB;
 /** Damage larger than this is not read again to test for a flipped bit or a damaged header field. */
 export const MAX_EXPLAINED_BYTES = 32 * MIB;
-/** What false headers may cost in CRCs, beyond an allowance that grows with the bytes scanned. */
+/** Bytes of CRC work that may be wasted on false headers, on top of an allowance that grows with the bytes scanned. */
 export const CRC_CREDIT_BYTES = 32 * MIB;

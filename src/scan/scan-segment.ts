@@ -37,7 +37,7 @@ export interface ScanOptions extends Partial<SegmentRange> {
   emit?: boolean;
   /** False for bytes on their way to a broker, which has yet to assign offsets. */
   checkOffsets?: boolean;
-  /** False takes the input for batches, whatever else it looks like. */
+  /** If false, treat the input as batches even if it looks like another kind of file. */
   sniff?: boolean | undefined;
   maxFindings?: number;
   /** Fill in `blocks` and `sparse`, which only a digest needs. */
@@ -50,7 +50,7 @@ export interface ScanOptions extends Partial<SegmentRange> {
   position?: number;
 }
 
-/** A run is valid until the scan's next step. */
+/** A table is valid only until the scan's next step. */
 export type ScanEvent = { kind: "batches"; table: BatchTable } | { kind: "damage"; damage: Damage };
 export type Scanning<T = SegmentScan> = Generator<Request | ScanEvent, T, number>;
 
@@ -65,7 +65,7 @@ class SegmentScanner {
   private readonly producers = new ProducerFollower();
   private readonly summer = new BlockSummer();
   private readonly sparse = new SparseRanges();
-  /** Those that are shown every intact batch. */
+  /** Each of these is given every intact batch. */
   private readonly followers: { add(table: BatchTable): void }[];
   private position: number;
   private followsWrapper = false;
@@ -120,7 +120,7 @@ class SegmentScanner {
     return scan;
   }
 
-  /** Takes one run of batches or one damaged span. Returns false at the end. */
+  /** Handles one batch table or one damaged span. Returns false at the end. */
   private *step(): Scanning<boolean> {
     const { isHelped = false, intactBytes = 0 } = this.options;
     const table = yield* this.needsBytes && this.position >= intactBytes
@@ -209,7 +209,7 @@ class SegmentScanner {
     else this.recorder.scan.damage.push(damage);
   }
 
-  /** With no intact batch and no header that fits, nothing shows that the input is a segment at all. */
+  /** With no intact batch and no plausible header, the input may not be a segment at all, so guess what it is. */
   private nameOtherKind(last: Fault | null): void {
     const { scan } = this.recorder;
     if (this.head === null || scan.batches > 0 || scan.stoppedAt !== null) return;

@@ -32,14 +32,14 @@ export type Shape =
 /** Bytes that hold no intact batch. */
 export interface Fault extends Span {
   shape: Shape;
-  /** How many batches the span holds, where its headers still tell. */
+  /** How many batches the span holds, if its headers still show that. */
   batches: number | null;
   /** The highest offset in its headers, if their lengths lead from its start to its end; else null. */
   highestOffset: bigint | null;
-  /** The offsets that its own headers give, where they look sound. */
+  /** The offsets in its own headers, if they look plausible. */
   claimedFirst: bigint | null;
   claimedLast: bigint | null;
-  /** Whether a CRC vouches for how many offsets it claims. */
+  /** Whether a matching CRC confirms how many offsets it covers. */
   proven: boolean;
   /** It holds valid batches that may or may not belong to the log. */
   undecided: boolean;
@@ -57,9 +57,9 @@ export function isTail({ shape }: Fault): boolean {
   return shape.code === "preallocated-tail" || shape.code === "torn-tail";
 }
 
-/** A fault, placed between its neighbours. */
+/** A fault, with the offsets and timestamps on either side of it. */
 export interface Damage extends Fault {
-  /** The offset after those before it, if anything in the segment or its name tells. */
+  /** The offset that should come next at its start, if earlier batches or the file name show that. */
   fromOffset: bigint | null;
   /** The first offset after it in this segment. */
   toOffset: bigint | null;
@@ -102,19 +102,19 @@ export interface SegmentScan {
   ends: { firstOffset: bigint; lastOffset: bigint; firstTimestamp: bigint; lastTimestamp: bigint } | null;
   damage: Damage[];
   epochRanges: EpochRange[];
-  /** The parts of the damage that are valid batches whose offsets are out of order. */
+  /** The damaged spans that are valid batches with out-of-order offsets. */
   conflictingBatches: Span[];
-  /** The first few. */
+  /** Only the first few are kept. */
   gaps: Gap[];
   hasThinnedBatch: boolean;
   /** The greatest timestamp of the last batch that a producer wrote. Markers go by the broker's clock instead. */
   lastDataTimestamp: bigint | null;
-  /** `expectedOffset` follows the batch before it, or is null after damage. */
+  /** `expectedOffset` is the offset after the previous batch, or null after damage. */
   lastBatch: (Extent & { expectedOffset: bigint | null; magic: number; controlType: number }) | null;
   indexes: IndexFindings;
   producers: ProducerFindings;
   blocks: BlockSums;
-  /** Where an offset may have no record. */
+  /** Offset ranges in which some offsets may have no record. */
   sparse: Offsets[];
   belowBase: Extent | null;
   overflow: Extent | null;

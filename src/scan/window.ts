@@ -20,15 +20,18 @@ export interface RowsRequest {
 
 export type Request = ReadRequest | RowsRequest;
 
-/** A step of the scan. It does no I/O: it asks its driver, which throws any failure back into it. */
+/**
+ * A step of the scan. It does no I/O: it yields requests to its driver, which throws any failure back into the
+ * generator.
+ */
 export type Reading<T> = Generator<Request, T, number>;
 
 export const MAX_WINDOWED_BYTES = WINDOW_BYTES - BLOCK_BYTES;
-// Reads grow from small, since the scan often looks at little after a jump.
+// Reads start small and grow, since the scan often needs only a few bytes after a jump.
 const FIRST_READ_BYTES = 32 * 1024;
 // No larger, so that the bytes are still in the CPU's cache when they are checked.
 const MAX_READ_BYTES = 512 * 1024;
-// Stands in for unreadable bytes. It can be neither a header nor a preallocated tail.
+// The filler for unreadable bytes. It cannot be mistaken for a header or a preallocated tail.
 const UNREADABLE_FILL = 0xa5;
 // What Linux reports for a bad sector, and for a file system's own failed checksum.
 const MEDIA_ERRORS = ["EIO", "EBADMSG", "EUCLEAN", "EILSEQ", "ENODATA"];
@@ -45,7 +48,7 @@ export class Window {
   private furthest = 0;
   private readonly unreadableBlocks = new Set<number>();
 
-  /** @param sizeBytes Infinite until the end of a stream is met. It falls if a file shrinks. */
+  /** @param sizeBytes Infinite until the end of a stream is reached. It is lowered if a file shrinks. */
   constructor(
     readonly walker: Walker,
     public sizeBytes: number,
@@ -141,11 +144,11 @@ export class Window {
   }
 
   private isBadSector(error: unknown): boolean {
-    // A stream that fails has no later bytes to go on with.
+    // A stream cannot be read past a failure.
     return this.lookBackBytes === Number.POSITIVE_INFINITY && isMediaError(error);
   }
 
-  /** Saves what can be read around bad sectors, and asks for none of them twice. */
+  /** Recovers what can be read around bad sectors, and never reads a bad one twice. */
   private *readByBlocks(position: number, into: Uint8Array): Reading<number> {
     for (let done = 0; done < into.length; ) {
       const at = position + done;

@@ -1,4 +1,4 @@
-// Reads a node's copy of the metadata log: its latest sound snapshot, and the records after that.
+// Reads a node's copy of the metadata log: its latest intact snapshot, and the records after that.
 
 import { ascending } from "../base/collections.js";
 import { higher } from "../base/longs.js";
@@ -16,7 +16,7 @@ export interface MetadataLog {
   path: string;
   logStartOffset: bigint;
   logEndOffset: bigint;
-  /** The one that the replay starts from. */
+  /** The snapshot that the replay starts from. */
   snapshot: { file: string; endOffset: bigint } | null;
   /** Whether that snapshot, or the log itself, goes back to offset 0. */
   isStartCovered: boolean;
@@ -80,7 +80,7 @@ export class ClusterTopics {
 
   constructor(private readonly controls: ReadControls) {}
 
-  /** Null unless its node's metadata log is there, and whole. */
+  /** Null unless its node's metadata log is present and complete. */
   async of({ logDirectory, file }: Partition): Promise<Topics | null> {
     const log = file === null ? logDirectory?.metadataLog : null;
     if (!log) return null;

@@ -1,12 +1,12 @@
-// The committed offsets of one coordinator shard. Nearly every record of the topic is one, so an entry is found by the
-// bytes of its key and keeps the bytes of its value: neither is decoded more than once.
+// The committed offsets of one coordinator shard. Nearly every record of the topic is a commit, so entries are looked
+// up by their raw key and store their raw value. Neither is decoded more than once.
 
 import type { Decoded } from "../format/messages/declare.js";
 import type { GROUP_RECORDS } from "../format/messages/group-schemas.js";
 import { arePackedEqual, hashPacked, type PackedBytes } from "./packed-bytes.js";
 
 export interface Commit {
-  /** The last offset of its batch, which orders it against those of other producers. */
+  /** The last offset of its batch, which orders it against other producers' commits. */
   batchOffset: bigint;
   typeId: number;
   value: PackedBytes;
@@ -18,11 +18,11 @@ export interface OffsetEntry {
   partition: number;
   /** Without the record type, since two types name the same entry. */
   key: PackedBytes;
-  /** The latest that took effect. */
+  /** The latest commit that took effect. */
   commit: Commit | null;
   /** Whether a tombstone has followed that commit. */
   isDeleted: boolean;
-  /** The producers that have a pending commit of it. */
+  /** The producers that have a pending commit for it. */
   producers: bigint[];
   /** The next entry with the same hash. */
   next: OffsetEntry | undefined;
@@ -33,7 +33,7 @@ function* chainOf(first: OffsetEntry | undefined): Generator<OffsetEntry> {
 }
 
 export class CommittedOffsets {
-  /** By hash, the first of a chain. */
+  /** The first entry of each chain, by hash. */
   private readonly chains = new Map<number, OffsetEntry>();
   /** The commits of open transactions, by producer. */
   private readonly pending = new Map<bigint, Map<OffsetEntry, Commit>>();
@@ -76,7 +76,7 @@ export class CommittedOffsets {
     this.pending.set(producerId, commits.set(entry, commit));
   }
 
-  /** A tombstone takes the pending commits of its key with it. */
+  /** A tombstone also removes the pending commits for its key. */
   delete(entry: OffsetEntry): void {
     entry.isDeleted = true;
     for (const producerId of entry.producers.splice(0)) this.pending.get(producerId)?.delete(entry);
@@ -88,7 +88,7 @@ export class CommittedOffsets {
     else this.chains.delete(hash);
   }
 
-  /** A transaction's commit yields to any that was written after it. */
+  /** A transactional commit does not replace one that was written after it. */
   endTransaction(producerId: bigint, isCommitted: boolean): void {
     for (const [entry, commit] of this.pending.get(producerId) ?? []) {
       entry.producers.splice(entry.producers.indexOf(producerId), 1);

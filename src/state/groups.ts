@@ -1,5 +1,5 @@
-// The groups of one coordinator shard, kept by the rules of Kafka 4.4. A record that the coordinator throws at
-// changes nothing here, so that the replay can go on to show what dropping it would leave.
+// The groups of one coordinator shard, following the rules of Kafka 4.4. A record that would make the coordinator throw
+// changes nothing here, so the replay continues and shows the state as if that record had been dropped.
 
 import type { Decoded } from "../format/messages/declare.js";
 import type { GROUP_RECORDS } from "../format/messages/group-schemas.js";
@@ -100,7 +100,7 @@ function leavingRefusal({ kind, targets }: Group, { id, epoch }: Member): Refusa
   return `${start} but ${kind === "share" ? "member exists in target assignment." : missing(kind, "TargetAssignmentMetadata")}`;
 }
 
-/** Puts a member in the place of its former self. In a consumer group it may take a partition only from an older epoch. */
+/** Adds or replaces a member. In a consumer group it may take a partition only from an older epoch. */
 function putMember(group: Group, member: Member): Refusal {
   const { owners, members } = group;
   const old = members.get(member.id);
@@ -150,7 +150,7 @@ function applyValue(group: Group, role: Role, memberId: string, value: GroupValu
 export class Groups {
   readonly groups = new Map<string, Group>();
 
-  /** A commit makes a simple group of an id that has none. */
+  /** A commit for an unknown group id creates a simple group. */
   noteCommit(id: string): void {
     if (!this.groups.has(id)) this.groups.set(id, newGroup(id, "classic", ""));
   }

@@ -1,4 +1,4 @@
-// Loads one partition of `__consumer_offsets`, and says where a coordinator would fail to.
+// Loads one partition of `__consumer_offsets`, and reports where a coordinator's load would fail.
 
 import { type Observation, observe } from "../findings/observation.js";
 import { placeOfPartition } from "../log/log-directory.js";

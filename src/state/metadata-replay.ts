@@ -1,4 +1,4 @@
-// What `__cluster_metadata` says of topics.
+// A topic, as `__cluster_metadata` records it.
 
 import { HEADER_BYTES } from "../../assembly/kafka-format.js";
 import { hasAt } from "../base/bytes.js";
@@ -13,7 +13,9 @@ export interface TopicFacts {
   partitions: number;
   /** Null where the topic sets none, and follows the broker's `log.cleanup.policy`. */
   cleanupPolicy: string | null;
-  /** Whether it, or a broker's dynamic default, has named `compact` at any time that the log still shows. */
+  /**
+   * Whether its policy, or a broker's dynamic default, has included `compact` at any time that the log still covers.
+   */
   wasCompacted: boolean;
 }
 
@@ -24,7 +26,7 @@ type MetadataRecord = Extract<RecordOf<typeof METADATA_RECORDS>, { kind: "value"
 /** One record with no key and no headers, whose value is a NoOpRecord: frame 1, type 20, version 0, no tags. */
 const NO_OP = [0x14, 0, 0, 0, 0x01, 0x08, 1, 20, 0, 0, 0];
 
-/** A controller writes two a second, so they are known by their bytes and not decoded. */
+/** A controller writes two of these a second, so they are recognised by their bytes instead of being decoded. */
 function isNoOp({ bytes, count, codec }: Batch): boolean {
   return (
     count === 1 && codec === "none" && bytes.length === HEADER_BYTES + NO_OP.length && hasAt(bytes, HEADER_BYTES, NO_OP)

@@ -1,4 +1,7 @@
-/** A few bytes as 32-bit words, with their count first: a quarter of the steps to hash, compare or copy. */
+/**
+ * A short byte string as its length followed by 32-bit words, which takes a quarter of the steps to hash, compare or
+ * copy.
+ */
 export type PackedBytes = number[];
 
 /** Overwrites `packed` with the bytes from `from` up to `to`. */

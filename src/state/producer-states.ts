@@ -24,7 +24,7 @@ export interface SeenMarker {
   previousOffset: bigint;
 }
 
-/** A marker ends with its coordinator's epoch, and a count of no headers. */
+/** A marker ends with its coordinator's epoch and a header count of zero. */
 const COORDINATOR_EPOCH_FROM_END = 5;
 
 export class ProducerStates {
@@ -57,7 +57,7 @@ export class ProducerStates {
     return null;
   }
 
-  /** A new epoch forgets the batches of the one before. */
+  /** A new epoch discards the previous epoch's batch state. */
   private stateOf(producerId: bigint, producerEpoch: number): ProducerState {
     const known = this.producers.get(producerId);
     if (known?.producerEpoch === producerEpoch) return known;

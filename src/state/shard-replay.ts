@@ -26,11 +26,11 @@ export interface ReplayOptions {
   includeExpired?: boolean | undefined;
 }
 
-/** The first record at which the coordinator's load ends. */
+/** The first record at which the coordinator's load fails. */
 export interface ReplayFailure extends FailedRecord {
-  /** Of its batch. */
+  /** The position of its batch. */
   position: number;
-  /** What the group was at that point. */
+  /** The group's kind at that point. */
   groupKind: GroupKind | null;
   /** It and every later record that would fail once those before it were dropped. */
   failing: Offsets[];
@@ -74,7 +74,7 @@ export class ShardReplay {
     }
   }
 
-  /** The quick way, for a batch's leading records that are sound commits to known keys. Returns their count. */
+  /** The fast path, for a batch's leading records that are valid commits to known keys. Returns their count. */
   private addKnownCommits({ bytes: batch, producerId, lastOffset: batchOffset }: Batch): number {
     const opened = openBatch(batch, OPEN_OPTIONS, true);
     if ("code" in opened) return 0;

@@ -16,8 +16,8 @@ export function shardOf(key: string, shards: number): number {
 }
 
 /**
- * How many partitions the topic has, by the keys found in some of them: the default if that fits, else the least
- * count that does. Null if none does.
+ * Infers the topic's partition count from the keys found in some partitions: the default if that fits, else the
+ * smallest count that does. Null if none does.
  */
 export function inferShardCount(keysByShard: ReadonlyMap<number, Iterable<string>>): number | null {
   if (keysByShard.size === 0) return null;

@@ -1,4 +1,4 @@
-// What `__transaction_state` says of each transactional id: the last value wins, and a tombstone removes it.
+// The state of each transactional id in `__transaction_state`: the last value wins, and a tombstone removes it.
 
 import type { Batch } from "../format/batch/batch.js";
 import type { Decoded } from "../format/messages/declare.js";

@@ -6,7 +6,7 @@ const CHUNK_BYTES = 2 * 1024 * 1024;
 /** Up to this size, a stream costs more to start than it saves. */
 const SMALL_BYTES = 64 * 1024;
 
-/** Browsers name this failure in several ways, none of them plain. */
+/** Browsers report this failure under several obscure names, so replace them with one clear message. */
 function explain(cause: unknown): never {
   const message = "The file changed or was removed after it was chosen, or may not be read. Choose a copy of it.";
   throw ioError("ESTALE", message, cause);
@@ -14,7 +14,7 @@ function explain(cause: unknown): never {
 
 type ChunkReader = { next(): Promise<Uint8Array | undefined>; cancel(): Promise<void> };
 
-/** Buffers outlive their streams, since a directory of many files would otherwise leave much garbage. */
+/** Buffers are reused across streams, since a directory of many files would otherwise make a lot of garbage. */
 const spareBuffers: ArrayBuffer[] = [];
 const MAX_SPARE_BUFFERS = 2;
 
@@ -46,7 +46,7 @@ function readAhead(reader: ReadableStreamBYOBReader): ChunkReader {
   return { next, cancel };
 }
 
-/** A reader that brings its own buffer is twice as fast in Chromium. */
+/** A BYOB (bring your own buffer) reader is twice as fast in Chromium. */
 function openChunks(blob: Blob): ChunkReader {
   const stream = blob.stream();
   try {

@@ -12,7 +12,7 @@ export interface ByteReader {
   close?(): void | Promise<void>;
 }
 
-/** Bounded bytes. No read passes the end, whatever the size of the buffer or of what lies beneath. */
+/** Bytes with a fixed end. No read goes past it, whatever the size of the buffer or of the underlying file. */
 export interface ByteSource extends ByteReader {
   /** Fills `into` from `position`, or as much of it as the source has left, and returns the count. */
   read(position: number, into: Uint8Array): Promise<number>;
@@ -67,7 +67,9 @@ export class BoundedSource implements ByteSource {
     return new BoundedSource(this.reader, start, end, false);
   }
 
-  /** Marks the source as in use. The function returned lets go, and the last to do so releases the file or stream. */
+  /**
+   * Marks the source as in use until the returned function is called. The last such call releases the file or stream.
+   */
   borrow(): () => Promise<void> {
     this.borrowers++;
     return async () => {

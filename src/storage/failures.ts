@@ -1,4 +1,4 @@
-// A file that cannot be read is a finding. A fault in the program is not, and is thrown again.
+// A file that cannot be read becomes a finding. Any other error is a bug, and is rethrown.
 
 import { codeOf, LimitReached, messageOf } from "../base/errors.js";
 
@@ -10,7 +10,7 @@ export interface ReadFailure {
 
 export const NOT_A_FILE: ReadFailure = { errorCode: null, reason: "It is not a regular file." };
 
-/** Throws the error again unless it is a failure to read. */
+/** Rethrows the error unless it is a read failure. */
 export function failureOf(error: unknown): ReadFailure {
   if (error instanceof LimitReached) return { errorCode: null, reason: "The archive does not hold all of it." };
   const errorCode = codeOf(error) ?? null;

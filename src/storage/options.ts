@@ -18,7 +18,7 @@ export interface ScanControls {
   maxBatchBytes?: number | undefined;
 }
 
-/** Those that a replay heeds. */
+/** The options that apply to a replay. */
 export type ReadControls = Pick<ScanControls, "signal" | "maxBatchBytes">;
 
 /** Options of every check. */

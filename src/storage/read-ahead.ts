@@ -60,7 +60,7 @@ export class ReadAhead implements ByteReader {
     return slice.length;
   }
 
-  /** Asks for just these blocks: to find which one is bad, or to see bytes as they are now. */
+  /** Reads only the requested blocks, bypassing the read-ahead: to locate a bad block, or to get fresh bytes. */
   private async readExactly(position: number, into: Uint8Array): Promise<number> {
     const chunk = this.chunks[(Math.floor(position / CHUNK_BYTES) + CHUNKS - 1) % CHUNKS] as Chunk;
     await chunk.filled;

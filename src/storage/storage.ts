@@ -19,7 +19,7 @@ export interface DirectoryEntry {
   isDirectory: boolean;
 }
 
-/** A tree of files that is only read. A failure rejects with a POSIX `code`, such as `ENOENT`. */
+/** A read-only set of files and directories. A failure rejects with a POSIX `code`, such as `ENOENT`. */
 export interface Storage {
   /**
    * How many requests are worth having in flight: 1 where a request keeps the thread busy, as on a local disk, and
@@ -37,7 +37,7 @@ export interface Storage {
 /** The path of standard input, in a storage that has one. */
 export const STANDARD_INPUT = "-";
 
-/** A storage on top of another. Paths are spelled as they are there. */
+/** A storage that wraps another, and uses the same path syntax. */
 export abstract class StorageLayer implements Storage {
   readonly maxRequests: number;
 
@@ -58,7 +58,7 @@ export abstract class StorageLayer implements Storage {
   }
 }
 
-/** The spelling of a directory's path that `split` gives for the files in it. */
+/** Normalises a directory's path to the form that `split` returns for the files in it. */
 export function normalPath(storage: Storage, directory: string): string {
   return storage.split(storage.join(directory, "file")).directory;
 }

@@ -3,7 +3,7 @@ import { SegscanError } from "../base/errors.js";
 import type { ByteReader } from "./byte-source.js";
 
 export const LOOK_BACK_BYTES = 32 * 1024 * 1024;
-// One read beyond the look-back, so that filling a buffer never drops what the look-back promises.
+// The ring holds this much beyond the look-back, so that receiving more never drops bytes within the look-back.
 const STEP_BYTES = 1024 * 1024;
 const RING_BYTES = LOOK_BACK_BYTES + STEP_BYTES;
 const FIRST_RING_BYTES = 64 * 1024;
@@ -14,7 +14,7 @@ export interface Chunks {
   cancel(): Promise<unknown>;
 }
 
-/** The one way that a stream is read. */
+/** Gives web streams and async iterables one interface. All streams are read through it. */
 export function chunksOf(input: ReadableStream<Uint8Array> | AsyncIterable<Uint8Array>): Chunks {
   if ("getReader" in input) {
     const reader = input.getReader();

@@ -1,4 +1,4 @@
-// File names and records are untrusted text. These keep it text wherever it is shown.
+// File names and records are untrusted. These functions escape them for terminals, JSON and shells.
 
 /** Control characters, line separators, and the marks that reorder what a terminal shows. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -27,7 +27,7 @@ export function shellWord(text: string): string {
   return `$'${text.replace(/['\\]/g, "\\$&").replace(UNSAFE, octal)}'`;
 }
 
-/** A path as a shell word that no command takes for a flag. */
+/** A path as a shell word that cannot be mistaken for a flag. */
 export function shellPath(path: string): string {
   return shellWord(path.startsWith("-") ? `./${path}` : path);
 }

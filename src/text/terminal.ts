@@ -8,7 +8,7 @@ export interface Terminal {
 const STYLES = { bold: "1", dim: "2", red: "1;31", green: "1;32", yellow: "1;33", cyan: "36" } as const;
 export type Style = keyof typeof STYLES;
 
-/** Lines for a terminal. All text passes through `printable` on its way in, so only styles are escapes. */
+/** Lines for a terminal. All text passes through `printable`, so the only escape sequences are our own styles. */
 export class TerminalText {
   private readonly lines: string[] = [];
 

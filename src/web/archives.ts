@@ -39,7 +39,7 @@ class BlobMember implements KeptMember {
   }
 }
 
-/** A member that is cut is left out, since a worker would take the end of its blob for damage. */
+/** A member that is cut short is left out, since a worker would report the end of its blob as damage. */
 const keep: ArchiveHost["keep"] = async ({ body }, set) => {
   const parts: Blob[] = [];
   let [chunks, heldBytes]: [BlobPart[], number] = [[], 0];
@@ -53,7 +53,7 @@ const keep: ArchiveHost["keep"] = async ({ body }, set) => {
   set(new BlobMember(new Blob([...parts, ...chunks])));
 };
 
-/** A choice whose archives have been replaced with their members, which workers can be sent. */
+/** A choice whose archives have been replaced with their members, so that they can be sent to workers. */
 export interface OpenedChoice extends Choice {
   logs: Logs;
 }

@@ -1,4 +1,4 @@
-// Turns what was picked or dropped into a tree of files.
+// Turns what was picked or dropped into a map of files by path.
 
 import { SAMPLE_PATH, sampleFiles } from "../features/check/sample.js";
 import { baseOffsetInName, EPOCH_FILE, isDesktopLitter, isSegmentName, METADATA_FILE } from "../format/files/names.js";
@@ -22,7 +22,7 @@ const belongsToPartition = (name: string): boolean =>
 
 function choiceOf(found: readonly Found[]): Choice {
   const loose = found.map(([path]) => path).filter(belongsToPartition);
-  // Segments that come with their side files are a partition. Without, nothing says that they belong together.
+  // Segments that come with side files are a partition. Without side files, nothing shows that they belong together.
   const isPartition = loose.some(isSegmentName) && !loose.every(isSegmentName);
   const files = new Map<string, Blob>();
   for (const [path, file] of found) {

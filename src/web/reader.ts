@@ -90,7 +90,7 @@ export class Reader {
     this.lines = dumpLogs(await openLogs(new MemoryStorage(files), paths), { ...ALL_AS_JSON, report });
   }
 
-  /** The next piece of JSON Lines; at the end, how many places could not be read. */
+  /** The next chunk of JSON Lines; at the end, how many places could not be read. */
   async nextExport(): Promise<Uint8Array<ArrayBuffer> | { skipped: number }> {
     let text = "";
     while (text.length < 1024 * 1024) {

@@ -1,4 +1,4 @@
-// The program of every worker: a lane of the scan, or the reader. The build embeds it as text.
+// The program of every worker: a scan worker, or the reader. The build embeds it as text.
 import { messageOf } from "../base/errors.js";
 import { useWasmModules, type WasmModules } from "../kernel/modules.js";
 import type { ScanJob } from "../scan/scan-file.js";

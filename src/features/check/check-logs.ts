@@ -21,7 +21,7 @@ export interface CheckLogsOptions extends CheckOptions {
   threads?: Threads | undefined;
   /** Also work out each partition's digest, by which replicas are compared. */
   digest?: boolean | undefined;
-  /** Says for which partitions the result is to hold all that was read. */
+  /** Chooses the partitions whose `facts` are kept in the result. */
   keepsFacts?(facts: PartitionFacts, observations: readonly Observation[]): boolean;
 }
 
@@ -51,7 +51,7 @@ function summarise(
   };
 }
 
-/** Checks some partitions of one `Logs`, and nothing around them. */
+/** Checks some partitions of one `Logs`, but not their log directories. */
 export async function checkPartitions(
   partitions: readonly Partition[],
   options: CheckLogsOptions = {},

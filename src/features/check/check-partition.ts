@@ -1,5 +1,5 @@
-// Beside a live broker, files roll, shrink and are replaced while they are read. So a finding that this could cause
-// counts only when two readings in a row agree on it.
+// On a live broker, files roll, shrink and are replaced while they are read. A finding that this could cause counts
+// only when two reads in a row agree on it.
 
 import { type Observation, observe, observeFailure } from "../../findings/observation.js";
 import { traitsOf } from "../../findings/traits.js";
@@ -17,7 +17,7 @@ function needsConfirming(observation: Observation): boolean {
   return live === "relist" || isDamage(observation) || (observation.severity === "warning" && live !== "normal");
 }
 
-/** A file that is listed twice, and cannot be opened either time, has not vanished: it is a link to nothing. */
+/** A file that is listed twice and cannot be opened either time has not vanished: it is a dangling link. */
 function withDanglingLinks(observations: readonly Observation[], earlier: ReadonlySet<string>): Observation[] {
   return observations.map((observation) => {
     const { fact, file } = observation;

@@ -20,7 +20,7 @@ export interface SegmentCheck {
 }
 
 /**
- * Verifies one segment, reading on past any damage. Damage is returned as findings: only a wrong argument, a failed
+ * Verifies one segment, continuing past any damage. Damage is returned as findings: only a wrong argument, a failed
  * read or an abort rejects. Its file or stream is released afterwards.
  */
 export async function checkSegment(input: Input, options: CheckSegmentOptions = {}): Promise<SegmentCheck> {

@@ -38,7 +38,7 @@ function rangesOf(text = ""): (Offsets & { leaderEpoch: number })[] {
 
 export const isDigest = (text: string): boolean => DIGEST.test(text);
 
-/** Null for text that is no digest. */
+/** Null if the text is not a digest. */
 export function decodeDigest(text: string | null): Digest | null {
   const [, topicId, watermark, held, sparse, epochs, bits = "", firstBlock = "", digits] =
     DIGEST.exec(text ?? "") ?? [];

@@ -1,4 +1,4 @@
-// What a report says of a replica's contents, so that it can be compared with others that are out of reach.
+// A summary of a replica's contents, for comparing it with replicas on other hosts.
 
 import { higher, lower } from "../../base/longs.js";
 import { appendOffsets, type Offsets, without } from "../../base/ranges.js";
@@ -24,7 +24,7 @@ export interface Digest {
 
 const MAX_SPARSE_RANGES = 16;
 
-/** The offsets that are known to have their records. */
+/** The offsets whose records are known to be present. */
 export const wholeOffsets = ({ held, sparse }: Digest): Offsets[] => without(held, sparse);
 
 function sparseOf(segments: readonly ScannedSegment[]): Offsets[] {
@@ -37,7 +37,7 @@ function sparseOf(segments: readonly ScannedSegment[]): Offsets[] {
       appendOffsets(ranges, first, last);
     expected = scan.ends.lastOffset + 1n;
   }
-  // The cleaner works from the start, so the oldest ranges lose least by being joined.
+  // The cleaner works from the start of the log, so merging the oldest ranges loses the least precision.
   const oldest = ranges.splice(0, Math.max(ranges.length - MAX_SPARSE_RANGES, 0));
   if (oldest[0] !== undefined) (ranges[0] as Offsets).first = oldest[0].first;
   return ranges;
@@ -51,22 +51,22 @@ function blocksOf(segments: readonly ScannedSegment[]): BlockSums {
     blocks = regrouped(blocks, firstBlock << bits, (firstBlock + BigInt(sums.length - 1)) << bits, bits);
     addBlocks(blocks, scan.blocks);
     const first = scan.ends?.firstOffset ?? 0n;
-    // One of these two is a gap between segments, and the other an overlap.
+    // The first call covers a gap between segments, and the second an overlap.
     voidOffsets(blocks, expected ?? first, first - 1n);
     voidOffsets(blocks, first, (expected ?? first) - 1n);
     expected = higher(expected ?? 0n, (scan.ends?.lastOffset ?? 0n) + 1n);
-    // Its last batch was found, by other files, to have a damaged offset.
+    // Side files showed that this segment's last batch has a damaged offset.
     if ((scan.lastBatch?.lastOffset ?? 0n) >= expected) voidOffsets(blocks, expected, scan.lastBatch?.lastOffset ?? 0n);
   }
   return blocks;
 }
 
-/** Null for what is no replica that a broker serves. */
+/** Null unless this is a replica that a broker serves. */
 export function digestOf(facts: PartitionFacts, observations: readonly Observation[]): Digest | null {
   const { side } = facts;
   if (side === undefined || facts.name?.state !== null) return null;
   const segments = scannedSegments(facts);
-  // A gap may as well be a loss, and then this replica must not be offered as a copy of those offsets.
+  // Without signs of compaction a gap may be a loss, so this replica must not be offered as a copy of those offsets.
   const compacted =
     showsCompaction(segments, side) && !observations.some(({ fact }) => fact.code === "missing-segment");
   const gaps = compacted ? [] : segments.flatMap(({ scan }) => scan.gaps);

@@ -1,4 +1,4 @@
-// What was read of one partition, as the rules see it.
+// Everything that was read from one partition. This is the input to the rules.
 
 import type { LogDirectoryEvidence, PartitionPlace, ScannedSegment, SegmentPlace } from "../../log/places.js";
 import type { SegmentScan } from "../../scan/summary.js";
@@ -7,7 +7,7 @@ import type { ReadFailure } from "../../storage/failures.js";
 
 export interface SideFiles extends LogDirectoryEvidence {
   names: ReadonlySet<string>;
-  /** What a whole metadata log at hand says of a topic of this name. */
+  /** The topic of this name in the metadata log, if a complete one is available. */
   topic: TopicFacts | null;
   /** The bytes of the small files that could be read. */
   contents: ReadonlyMap<string, Uint8Array>;

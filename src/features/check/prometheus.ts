@@ -7,7 +7,7 @@ import type { Verdict } from "../../findings/verdict.js";
 import { allFindings, type Report } from "./report.js";
 
 export interface CheckRun {
-  /** Null when the check failed before it had one. */
+  /** Null if the check failed before it produced a report. */
   report: Report | null;
   shard: Report["shard"];
   endedAtMs: number;

@@ -1,5 +1,5 @@
-// One reading of a partition: its checkpoints, then its segments, then its other files. In that order a live broker
-// cannot make the side files disagree with the log.
+// Reads a partition: its checkpoints, then its segments, then its other files. In that order a live broker cannot make
+// the side files disagree with the log.
 
 import { mapConcurrently } from "../../base/tasks.js";
 import { type Observation, observe, observeFailure } from "../../findings/observation.js";
@@ -63,7 +63,7 @@ function observeNames({ names, segments }: Listing, isWholeCopy: boolean): Obser
   ];
 }
 
-/** Reads a partition as often as it is asked to. A later reading scans only the segments that have changed. */
+/** Reads a partition, repeatedly if needed. A later read scans only the segments that have changed. */
 export class PartitionReader {
   /** False once a pipe has been read. */
   canRepeat = true;
@@ -99,7 +99,7 @@ export class PartitionReader {
     return reading;
   }
 
-  /** Makes the next reading scan this file's segment again, changed or not. */
+  /** Makes the next read scan this file's segment again, changed or not. */
   forget(file: string | null): void {
     this.scans.delete(file?.replace(/\.\w+$/, ".log") ?? null);
   }

@@ -1,4 +1,4 @@
-// What a partition's side files remember of its transactions.
+// What a partition's side files record about its transactions.
 
 import { baseOffsetInName, isOffsetFile } from "../../format/files/names.js";
 import {

@@ -16,9 +16,9 @@ import type { Shard } from "./shard.js";
 /** A partition directory, or a file that was checked by itself. */
 export interface PartitionReport {
   path: string;
-  /** The archive that it lies in, if any. */
+  /** The archive that contains it, if any. */
   archive: string | null;
-  /** Null when no directory's name tells. */
+  /** Null if the directory's name does not give one. */
   topic: string | null;
   partition: number | null;
   /** From the `meta.properties` of its log directory. */
@@ -27,10 +27,10 @@ export interface PartitionReport {
   /** How many batches are intact. */
   batches: number;
   sizeBytes: number;
-  /** Those that could be read, in offset order. */
+  /** The segments that could be read, in offset order. */
   segments: SegmentReport[];
   findings: Finding[];
-  /** What `segscan merge` compares replicas by. It holds no record's contents. Null for a lone file. */
+  /** A summary that `segscan merge` uses to compare replicas. It holds no record contents. Null for a lone file. */
   digest: string | null;
 }
 
@@ -49,7 +49,7 @@ export interface Report extends Scope {
   schemaVersion: 1;
   verdict: Verdict;
   depth: Depth;
-  /** Those about log directories and paths, rather than one partition. */
+  /** Findings about log directories and paths, rather than one partition. */
   findings: Finding[];
   partitions: PartitionReport[];
 }

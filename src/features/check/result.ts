@@ -28,7 +28,7 @@ export interface CheckedPartition {
   /** From the `meta.properties` of its log directory. */
   brokerId: number | null;
   verdict: Verdict;
-  /** Those that could be read, in offset order. */
+  /** The segments that could be read, in offset order. */
   segments: SegmentReport[];
   observations: Observation[];
   /** Null unless the option `digest` is set and a broker serves this directory. */
@@ -58,12 +58,12 @@ export function generalObservations({
   return [...logs.unread, ...logDirectories.flatMap(({ observations }) => observations)];
 }
 
-/** That of the partition's last intact batch. */
+/** The last offset of the partition's last intact batch. */
 export function lastOffsetOf({ segments }: Pick<CheckedPartition, "segments">): bigint | null {
   return segments.findLast(({ lastOffset }) => lastOffset !== null)?.lastOffset ?? null;
 }
 
-/** Every observation, with the path of its partition, or else its own. */
+/** Every observation, with the path of its partition or, for a general one, of its file. */
 export function observationsByPath(
   result: Pick<CheckResult, "logs" | "logDirectories" | "partitions">,
 ): { path: string; observation: Observation }[] {

@@ -11,7 +11,7 @@ export interface Region {
   finding: Finding;
 }
 
-/** Least important first, so that painting in this order lets one bad batch show through anything. */
+/** Least important first, so that even one bad batch is painted over everything else. */
 const PAINT_ORDER: readonly RegionKind[] = ["preallocated", "unchecked", "suspect", "damaged"];
 
 function kindOf({ code, severity }: Finding): RegionKind | null {

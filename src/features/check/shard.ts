@@ -11,7 +11,7 @@ export function requireShard(shard: Shard): Shard {
 }
 
 /**
- * By the partition's name alone, so that it stays in its shard as others come and go, and all its replicas share one.
+ * Hashes only the partition's name, so it stays in its shard as others come and go, and all its replicas share one.
  * Stored schedules rely on this rule: it must never change.
  */
 export function isInShard(

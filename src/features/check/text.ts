@@ -36,7 +36,7 @@ function writeMap(out: TerminalText, segment: SegmentReport, findings: readonly 
   out.line("  [", ...marks, "]  ", ["dim", legend]);
 }
 
-/** @param told What readers meet is the same for many findings, so it is printed once. */
+/** @param told The consumer outlooks printed so far. Many findings share one, so each is printed only once. */
 function writePartition(out: TerminalText, partition: PartitionReport, told: Set<string | null>): void {
   out.line();
   out.line(["bold", partition.path === "-" ? "standard input" : partition.path], "  ", [

@@ -53,7 +53,7 @@ function replicaOf(checked: CheckedPartition): Replica {
   };
 }
 
-/** Whether no loss, gap or end of the log cuts into the range. */
+/** Whether the replica has the whole range, with no loss or gap in it. */
 function holds(replica: Replica, range: OffsetRange): boolean {
   if (range.first === null || replica.first === null || replica.last === null || replica.verdict === "incomplete")
     return false;
@@ -112,7 +112,7 @@ async function comparePair(a: Replica, b: Replica): Promise<Pair> {
 function damageOf(own: Replica, replicas: readonly Replica[], pairs: readonly Pair[]): PartitionComparison["damage"] {
   return own.observations.flatMap(({ fact: { code }, lostOffsets }) => {
     if (lostOffsets === null) return [];
-    // Where the next thing that two replicas share differs, their lost range may well differ too.
+    // If two replicas diverge by the first offset after the loss, the lost range may well differ too.
     const mayDiffer = (other: Replica): boolean => {
       const { divergence } = pairs.find(
         (pair) => pair.replicas.includes(own.path) && pair.replicas.includes(other.path),
@@ -148,7 +148,10 @@ async function comparePartition(replicas: readonly Replica[]): Promise<Partition
   };
 }
 
-/** Copies are often renamed. Paths that are each given by themselves are meant as replicas, unless their names disagree. */
+/**
+ * Copies are often renamed, so partitions that are each given explicitly count as replicas, unless their names
+ * disagree.
+ */
 function byPartition(replicas: readonly Replica[]): Replica[][] {
   const names = new Set(replicas.flatMap(({ partition: { name } }) => (name === null ? [] : partitionKey(name))));
   if (names.size <= 1 && replicas.every(({ partition }) => partition.isGiven)) return [[...replicas]];

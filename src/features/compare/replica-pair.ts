@@ -18,7 +18,7 @@ export interface PairWalk {
 
 export interface ReplicaBatches {
   batches: AsyncIterator<Batch>;
-  /** Whether it would hold this offset, were nothing removed by the cleaner or by hand. */
+  /** Whether it would hold this offset if nothing had been removed by the cleaner or by hand. */
   reaches(offset: bigint): boolean;
 }
 
@@ -53,7 +53,7 @@ export async function walkPair(left: ReplicaBatches, right: ReplicaBatches): Pro
   const next = async ({ batches }: ReplicaBatches): Promise<Batch | undefined> =>
     (await batches.next()).value as Batch | undefined;
   let [a, b] = [await next(left), await next(right)];
-  // A batch that has met another is not counted again as a whole.
+  // A batch that has already overlapped another is not counted again as wholly absent.
   let [metA, metB]: (Batch | undefined)[] = [];
   while (a !== undefined && b !== undefined) {
     if (a.lastOffset < b.baseOffset) absentRecords[1] += a !== metA && right.reaches(a.lastOffset) ? a.count : 0;

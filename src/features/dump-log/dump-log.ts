@@ -1,4 +1,4 @@
-// kafka-dump-log's reading of each kind of file.
+// Dumps each kind of file as kafka-dump-log does.
 
 import { HEADER_BYTES } from "../../../assembly/kafka-format.js";
 import { greatestOf } from "../../base/longs.js";
@@ -51,7 +51,7 @@ const notCompared = ({ path }: Job): Complaint => ({
   isFatal: false,
 });
 
-/** The real tool stops at the first later entry for the base offset, taking it for padding. */
+/** The real tool stops at the first later entry for the base offset, treating it as padding. */
 function shownEntries(slots: number, offsetOf: (entry: number) => bigint, baseOffset: bigint): number[] {
   const entries: number[] = [];
   for (let entry = 0; entry < slots && (entry === 0 || offsetOf(entry) !== baseOffset); entry++) entries.push(entry);

@@ -68,7 +68,7 @@ export class DumpedBatch {
     );
   }
 
-  /** @param legacyCheck For magic 0 and 1, the record's own CRC and whether it holds. */
+  /** @param legacyCheck For magic 0 and 1, the record's own CRC and whether it matches. */
   recordMetadata(record: LogRecord, legacyCheck: { crc: number; isValid: boolean } | undefined): string {
     const { offset, timestamp, key, value, headers } = record;
     const start = `| offset: ${offset} ${this.timestampType}: ${timestamp} keySize: ${key?.length ?? -1} valueSize: ${value?.length ?? -1}`;

@@ -1,4 +1,4 @@
-// kafka-dump-log's reading of a .log file, with the scanner to carry it past damage.
+// Dumps a .log file as kafka-dump-log does, but uses the scanner to continue past damage.
 
 import { HEADER_BYTES, MIN_LENGTH } from "../../../assembly/kafka-format.js";
 import { endOf, type Span } from "../../base/span.js";
@@ -56,7 +56,7 @@ export class SegmentDumper {
     }
   }
 
-  /** Prints what still has a header as the real tool would, and accounts for the rest. */
+  /** Prints what still has a header as the real tool would, and reports the rest. */
   private async dumpDamage(source: BoundedSource, damage: Observation & Span): Promise<void> {
     const read = async (position: number, sizeBytes: number): Promise<RawHeader> =>
       new RawHeader(position, await bytesAt(source, position, sizeBytes));

@@ -11,7 +11,10 @@ import { failureOf } from "../../storage/failures.js";
 
 export interface DumpLogsOptions extends DumpOptions {
   signal?: AbortSignal | undefined;
-  /** Is told of all that is skipped, once the text before it has been taken. `path` is its partition's, if it has one. */
+  /**
+   * Called for everything that is skipped, once the text before it has been consumed. `path` is the partition's, if
+   * any.
+   */
   report(observation: Observation, path: string | null): void;
 }
 
@@ -19,7 +22,7 @@ export interface DumpLogsOptions extends DumpOptions {
 const FLUSH_LENGTH = 64 * 1024;
 
 function originOf({ name, file, path }: Partition): Origin {
-  // A copy such as `__cluster_metadata-0.bak` must keep its secrets too.
+  // A copy such as `__cluster_metadata-0.bak` must have its secrets hidden too.
   const isMetadata = isKraftSnapshot(file ?? "") || (name === null && path.includes(METADATA_TOPIC));
   return { topic: isMetadata ? METADATA_TOPIC : (name?.topic ?? null), partition: name?.partition ?? null };
 }

@@ -15,7 +15,7 @@ import { progressOf, requireControls, type ScanControls } from "../../storage/op
 
 /** Options of {@link readRecords} and {@link readBatches}. Every bound is inclusive. */
 export interface ReadOptions extends ScanControls, SegmentOptions {
-  /** Is told of damage, after which reading goes on; and of harmless tails. Without it, damage throws. */
+  /** Called for damage and for harmless tails, after which reading continues. Without it, damage throws. */
   onFinding?: ((finding: Finding) => void) | undefined;
   fromOffset?: bigint | number | undefined;
   toOffset?: bigint | number | undefined;
@@ -24,7 +24,7 @@ export interface ReadOptions extends ScanControls, SegmentOptions {
   until?: Date | bigint | number | undefined;
   /** `read_committed` leaves out aborted transactions, and ends at the first that has no marker in the input. */
   isolation?: Isolation | undefined;
-  /** False hands out views of the scan's own buffer, which are valid only until the loop's next turn. */
+  /** If false, yields views of the scan's own buffer, which are valid only until the loop's next iteration. */
   copy?: boolean | undefined;
 }
 

@@ -21,13 +21,13 @@ const HEX_BYTES = 64;
 export const FIELD_PREVIEW_BYTES = 8;
 
 export interface ExplainedBytes {
-  /** Of the segment. */
+  /** The segment's path. */
   path: string;
   focus: Focus;
   spot: Spot<Observation>;
   /** The byte that was asked for, or the start of the record. */
   position: number;
-  /** The header's fields, and the first few others from `position` on. */
+  /** The header's fields, and the first few other fields from `position` on. */
   anatomy: BatchAnatomy;
   /** The first bytes of each field, by its position. */
   previews: Map<number, Uint8Array>;
@@ -35,7 +35,7 @@ export interface ExplainedBytes {
   bytes: Uint8Array;
 }
 
-/** The one segment that holds the focus, as a file to check by itself. */
+/** The segment that holds the focus, wrapped as a lone file so that it can be checked by itself. */
 async function segmentFor(logs: Logs, focus: Focus): Promise<{ file: Partition; segment: SegmentFile }> {
   requirePartitions(logs);
   const [[path], [partition, other]] = [logs.paths, logs.partitions];
@@ -72,7 +72,7 @@ async function fieldsAt(
   return { position, anatomy: { ...anatomy, fields }, previews, bytes: await bytesAt(source, position, HEX_BYTES) };
 }
 
-/** @param logs Of one path. */
+/** @param logs Opened from a single path. */
 export async function explainBytes(logs: Logs, focus: Focus): Promise<ExplainedBytes> {
   const { file, segment } = await segmentFor(logs, focus);
   const observations = (await checkPartitions([file])).flatMap((checked) => checked.observations);

@@ -1,7 +1,7 @@
 import type { Placement } from "../../findings/observation.js";
 import type { Location, SegmentBrowser } from "./segment-browser.js";
 
-/** What a user asked to see. */
+/** The position or offset that the user asked to see. */
 export type Focus = { position: number } | { offset: bigint };
 
 export interface Spot<Found extends Placement = Placement> {
@@ -22,7 +22,7 @@ const spans = ({ position, sizeBytes }: Placement, at: number): boolean =>
 const loses = ({ lostOffsets: lost }: Placement, offset: bigint): boolean =>
   lost !== null && offset >= (lost.first ?? 0n) && offset <= (lost.last ?? offset);
 
-/** @param findings Those about this segment. */
+/** @param findings The findings about this segment. */
 export async function locate<Found extends Placement>(
   browser: SegmentBrowser,
   findings: readonly Found[],
@@ -47,7 +47,7 @@ export async function locate<Found extends Placement>(
   };
 }
 
-/** A sentence on an offset that was asked for and is not there; else null. */
+/** A sentence explaining that the requested offset is not there, or null if it is. */
 export function absenceOf(focus: Focus, { record, isLost }: Spot): string | null {
   if (!("offset" in focus) || record?.offset === focus.offset) return null;
   return `${isLost ? `Offset ${focus.offset} is lost.` : `No record here has offset ${focus.offset}.`}${record === null ? "" : ` The next readable one is ${record.offset}.`}`;

@@ -18,7 +18,7 @@ interface Page {
   position: number;
   end: number;
   lastOffset: bigint;
-  /** How many of each come before it. */
+  /** How many batches and records come before this page. */
   batches: number;
   records: number;
 }
@@ -27,7 +27,7 @@ export type RowKind = "batches" | "records";
 
 /** A batch or a record, as text for a table. */
 export interface Row {
-  /** That of its batch. */
+  /** The position of its batch. */
   position: number;
   cells: string[];
 }
@@ -88,7 +88,7 @@ function batchCells({
   ];
 }
 
-/** A batch's records, or why there are none. Only opening a batch shows that. */
+/** A batch's records, or why they cannot be read, which only shows when the batch is opened. */
 function recordsOrReason(batch: Batch): LogRecord[] | string {
   try {
     return batch.records();

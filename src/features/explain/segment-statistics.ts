@@ -5,16 +5,16 @@ export interface Tallied<Key> {
   count: number;
 }
 
-/** What a segment's intact batches are like. */
+/** Statistics about a segment's intact batches. */
 export interface SegmentStatistics {
   batches: number;
   /** Control records included. */
   records: number;
   codecs: Tallied<string>[];
   magics: Tallied<number>[];
-  /** Batches by the power of two that their size is below. */
+  /** Batch counts by size, keyed by the next power of two above it. */
   sizes: Tallied<number>[];
-  /** Records by the start of a period of `periodMs`, going by their batch's greatest timestamp. */
+  /** Record counts by period of `periodMs`, keyed by its start. A record counts at its batch's greatest timestamp. */
   periods: Tallied<number>[];
   periodMs: number;
 }

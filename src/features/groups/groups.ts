@@ -24,7 +24,7 @@ export interface GroupsOptions extends CheckLogsOptions, Omit<ReplayOptions, "lo
 
 type ShardLayout = Pick<GroupsReport, "shardCount" | "isShardCountGuessed" | "absentShards">;
 
-/** A directory that has been renamed or set aside counts only if it was named itself. */
+/** A directory that has been renamed or set aside counts only if its own path was given. */
 function isShard({ name, isGiven }: Partition): boolean {
   return name === null ? isGiven : name.topic === OFFSETS_TOPIC && (name.state === null || isGiven);
 }

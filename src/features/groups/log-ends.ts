@@ -30,7 +30,7 @@ export class LogEnds {
     return this.replicas.get(partitionKey(name)) ?? [];
   }
 
-  /** The highest of any replica. Only the end of each is read. */
+  /** The highest end offset of any replica. Only the end of each log is read. */
   async of(name: TopicPartition): Promise<bigint | null> {
     const key = partitionKey(name);
     if (!this.ends.has(key)) {
@@ -48,7 +48,8 @@ export class LogEnds {
     const { signal, maxBatchBytes } = this.controls;
     const baseOffset = (await listFiles(partition)).segments.at(-1)?.baseOffset ?? null;
     if (baseOffset === null || partition.mayLackFiles) return null;
-    // First from the last index entry. After a crash that can lie past the last batch.
+    // Try from the last index entry first. After a crash that can be past the last batch, so then read the whole
+    // segment.
     for (const fromOffset of [MAX_INT64, baseOffset]) {
       let end = null as bigint | null;
       const log = await logOfPartition(partition, { ...NO_BOUNDS, fromOffset });

@@ -93,7 +93,7 @@ export async function replayShard(
   };
 }
 
-/** One replica of each shard. A shorter one would give stale offsets however sound it is. */
+/** Picks the longest replica of each shard. A shorter one would give stale offsets even if it is intact. */
 export function longestReplicas(replayed: readonly ReplayedShard[]): ReplayedShard[] {
   const order = (a: ReplayedShard, b: ReplayedShard): number =>
     ascending(b.logEndOffset ?? 0n, a.logEndOffset ?? 0n) || STATES.indexOf(a.state) - STATES.indexOf(b.state);

@@ -1,4 +1,4 @@
-// The CSV that `kafka-consumer-groups --reset-offsets --from-file` takes, and what to say beside it.
+// The CSV that `kafka-consumer-groups --reset-offsets --from-file` takes, and the notes that go with it.
 
 import { SERVER } from "../../text/commands.js";
 import { shellWord } from "../../text/escape.js";

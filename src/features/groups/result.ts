@@ -11,11 +11,11 @@ import type { GroupKind, TopicPartitions } from "../../state/groups.js";
 export type ShardState = "loaded" | "failed" | "gap";
 
 export interface CoordinatorShard {
-  /** Null where no directory's name tells. */
+  /** Null if the directory's name does not give one. */
   partition: number | null;
   path: string;
   state: ShardState;
-  /** Of several replicas of a shard, the groups come from the longest. */
+  /** Whether the groups come from this replica, which is the longest of its shard. */
   isUsed: boolean;
   logEndOffset: bigint | null;
   findings: Finding[];
@@ -31,7 +31,7 @@ export interface GroupOffset {
   commitTimestamp: bigint;
   /** Only with `--include-expired`: a tombstone has deleted it since. */
   isExpired: boolean;
-  /** Null unless the partition's log is at hand. */
+  /** Null unless the partition's log is among the inputs. */
   logEndOffset: bigint | null;
   lag: bigint | null;
 }
@@ -54,7 +54,7 @@ export interface GroupReport {
   offsets: GroupOffset[];
 }
 
-/** A group's place in a damaged partition. */
+/** Where a group's offset is, relative to the damage in a partition. */
 export interface Encounter {
   group: string;
   topic: string;
@@ -64,18 +64,18 @@ export interface Encounter {
   outcome: "moved" | "before" | "no-way-past";
   damagedFrom: bigint;
   seekOffset: bigint | null;
-  /** Another replica at hand that has no damage. */
+  /** Another replica among the inputs that has no damage. */
   intactReplica: string | null;
 }
 
 export interface GroupsReport {
   schemaVersion: 1;
   verdict: Verdict;
-  /** From the metadata log, or inferred from where the groups lie. */
+  /** From the metadata log, or inferred from which shards the groups are in. */
   shardCount: number | null;
-  /** It is only the least count that fits, so further shards may be absent. */
+  /** Set if `shardCount` is only the smallest count that fits, so further shards may be missing. */
   isShardCountGuessed: boolean;
-  /** Those with no files here. Nothing is known of their groups. */
+  /** Shards with no files here. Nothing is known about their groups. */
   absentShards: number[];
   /** Groups that were asked for and not found, with the shard that would hold each. */
   notFound: { id: string; shard: number | null; isShardAbsent: boolean }[];

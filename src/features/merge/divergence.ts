@@ -9,7 +9,7 @@ import type { Digest } from "../check/digest.js";
 export interface Divergence extends Offsets {
   /** `leader-epoch`: they differ from `first` on. `contents`: somewhere in the range. `topic-id`: throughout. */
   kind: "topic-id" | "leader-epoch" | "contents";
-  /** Above one replica's high watermark, which drops those records when it next follows. */
+  /** Whether it is above one replica's high watermark, so that the replica drops those records when it next follows. */
   isUncommitted: boolean;
 }
 
@@ -35,7 +35,7 @@ function sumsDiffer(ours: Digest, theirs: Digest): Offsets | null {
     const own = blocks.firstBlock << blocks.bits;
     return regrouped(blocks, own, own, bits);
   }) as [BlockSums, BlockSums];
-  // A block in which only one of them starts or ends holds other batches by design.
+  // Skip a block in which only one of them starts or ends: it is expected to hold different batches.
   const [from, to] = [(first >> bits) + BigInt(a.first !== b.first), (last >> bits) - BigInt(a.last !== b.last)];
   for (const [at, sum] of left.sums.entries()) {
     const block = left.firstBlock + BigInt(at);
@@ -55,7 +55,7 @@ export function divergenceOf(ours: Digest, theirs: Digest): Divergence | null {
       isUncommitted: false,
     };
   const [byEpoch, bySums] = [epochsDiffer(ours.epochs, theirs.epochs), sumsDiffer(ours, theirs)];
-  // A batch counts where it ends, so one that starts the difference in epochs can lie a block before it.
+  // A batch is summed in the block where it ends, so the sums can differ one block before the epochs do.
   const isByEpoch = byEpoch !== null && (bySums === null || byEpoch.first <= bySums.last + 1n);
   const offsets = isByEpoch ? byEpoch : bySums;
   if (offsets === null) return null;

@@ -1,4 +1,4 @@
-// Removes single records that are intact and must go, as compaction would: their batch keeps its offsets.
+// Removes individual intact records on request, as compaction would: their batch keeps its offsets.
 
 import { concatBytes } from "../../base/bytes.js";
 import { appendOffsets, type Offsets } from "../../base/ranges.js";
@@ -11,7 +11,7 @@ import { type BatchRange, rangeOfBatch, readRanges } from "./batch-ranges.js";
 import { aboutFile, stepOf } from "./steps.js";
 import type { WorkingLog } from "./working-log.js";
 
-/** The part of one batch without the named records; itself if it has none of them. */
+/** A one-batch range without the named records, or the same range if it has none of them. */
 async function thinned(log: WorkingLog, range: BatchRange, isNamed: (offset: bigint) => boolean): Promise<BatchRange> {
   const bytes = await log.reader.bytesOf(range.parts);
   const opened = openBatch(bytes, { maxBatchBytes: HIGHEST_MAX_BATCH_BYTES, checkOffsets: true }, true);

@@ -18,7 +18,7 @@ export function liesBetween(epoch: number, { before, after }: Neighbours): boole
   return epoch >= (epochOf(before) ?? -1) && epoch <= (epochOf(after) ?? epoch);
 }
 
-/** The epoch of a batch, by its neighbours, the checkpoint, or else its own header if that is in order. */
+/** A batch's epoch, taken from its neighbours, the checkpoint, or else its own header if that is in order. */
 export function provenEpoch(log: WorkingLog, around: Neighbours, offset: bigint, stored: number | null): number | null {
   const before = epochOf(around.before);
   if (before !== null && before === epochOf(around.after)) return before;
@@ -28,7 +28,7 @@ export function provenEpoch(log: WorkingLog, around: Neighbours, offset: bigint,
 function restoreEpoch(log: WorkingLog, observation: Observation, lastOffset: bigint): boolean {
   const at = indexFrom(log.ranges, lastOffset);
   const [before, range, after] = [log.ranges[at - 1], log.ranges[at], log.ranges[at + 1]];
-  // Damage does not give several batches one wrong epoch.
+  // Damage would not give several batches the same wrong epoch.
   if (range?.batches !== 1 || range.sizeBytes !== observation.sizeBytes) return false;
   const leaderEpoch = provenEpoch(log, { before, after }, lastOffset, null);
   if (leaderEpoch === null || leaderEpoch === range.leaderEpoch) return false;
@@ -57,7 +57,7 @@ export function restoreEpochs(log: WorkingLog): boolean {
   return isCheckpointWrong;
 }
 
-/** As a broker's recovery would write it. A legacy batch clears what came before. */
+/** The checkpoint that a broker's recovery would write. A legacy batch clears all earlier entries. */
 export function epochCheckpointOf(ranges: readonly BatchRange[]): Uint8Array {
   let [lines, latest]: [string[], number] = [[], -1];
   for (const { magic, leaderEpoch, firstOffset } of ranges) {

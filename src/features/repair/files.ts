@@ -1,4 +1,4 @@
-// Turns a draft's segments into the files that change, side files included.
+// Works out which files change for a working log's segments, side files included.
 
 import { sameBytes } from "../../base/bytes.js";
 import { greatestOf } from "../../base/longs.js";
@@ -25,7 +25,9 @@ class FileChanges {
   readonly changes: Changes = new Map();
   private readonly originals: Map<bigint | null, ScannedSegment>;
   private readonly blamed: Set<string | null>;
-  /** A directory gets no kind of index that it does not have: a Graylog journal has no time index. */
+  /**
+   * Only the kinds of index that the directory already has are built. A Graylog journal has no time index, for example.
+   */
   private readonly indexKinds: (".index" | ".timeindex")[];
 
   constructor(private readonly log: WorkingLog) {
@@ -37,7 +39,7 @@ class FileChanges {
     );
   }
 
-  /** Sets a small file's contents, unless it has them. */
+  /** Sets a small file's contents, unless they are already the same. */
   write(name: string, bytes: Uint8Array): void {
     if (!sameBytes(this.log.partition.side.contents.get(name) ?? null, bytes)) this.changes.set(name, [{ bytes }]);
   }
@@ -46,7 +48,7 @@ class FileChanges {
     if (this.log.partition.side.names.has(name)) this.changes.set(name, null);
   }
 
-  /** A tail that a running broker leaves is kept while its segment is the last, and has no other change. */
+  /** A tail left by a running broker is kept if its segment is still the last, and has no other change. */
   private isUnchanged({ baseOffset }: NewSegment, parts: readonly FilePart[], isLast: boolean): boolean {
     const { log } = this;
     const { file = null, scan } = this.originals.get(baseOffset) ?? {};

@@ -1,4 +1,4 @@
-// Divides a checked partition into the parts that stand and the holes between them.
+// Divides a checked partition into intact batch ranges and the holes between them.
 
 import { greatestOf } from "../../base/longs.js";
 import { endOf, type Span } from "../../base/span.js";
@@ -20,7 +20,7 @@ export async function intactRangesOf(log: WorkingLog, { file, scan }: ScannedSeg
   const gapEnds = scan.gaps.map(({ toOffset }) => toOffset);
   const ranges: BatchRange[] = [];
   for (const range of scan.epochRanges.map((epochRange) => rangeInFile(epochRange, parts, segmentBase))) {
-    // A gap that is a hole must lie between parts, where it can be filled.
+    // Split at each gap that is a hole, so that it falls between ranges and can be filled.
     const cuts = gapEnds.filter(
       (end) => end > range.firstOffset && end <= range.lastOffset && log.holes.some(({ to }) => to === end),
     );
@@ -38,7 +38,8 @@ export async function intactRangesOf(log: WorkingLog, { file, scan }: ScannedSeg
 }
 
 function lossIn({ fact, sizeBytes, doubts, lostOffsets }: DamagedSpan, subject: Subject): Loss {
-  // A cut has lost bytes too, so its size says nothing. A log's torn end is one batch, which any batch makes good.
+  // A torn batch has lost bytes too, so its size means nothing. A log's torn end is one batch, so any batch replaces
+  // it.
   const cutBytes = fact.code === "torn-tail" && lostOffsets?.last === null ? 1 : null;
   return {
     ...lossOf(subject, true),
@@ -48,7 +49,7 @@ function lossIn({ fact, sizeBytes, doubts, lostOffsets }: DamagedSpan, subject: 
   };
 }
 
-/** A segment that holds an earlier one's batches may have lost its own to them. */
+/** If a segment holds an earlier segment's batches, they may have overwritten its own. */
 function overwrittenHoleOf(log: WorkingLog, observation: Observation): Hole | null {
   const segment = log.partition.segments.find(({ file }) => file === observation.file) as ScannedSegment;
   const gap = gapsOf(segment).find(({ position }) => position === segment.scan.sizeBytes);
@@ -68,7 +69,7 @@ function holeOf(log: WorkingLog, observation: Observation, previous: Hole | unde
   if (fact.code === "offset-below-base") return overwrittenHoleOf(log, observation);
   if (fact.code === "offset-gap") {
     const { scan } = log.partition.segments.find((segment) => segment.file === file) as ScannedSegment;
-    // A gap at the end of a segment is most likely a missing one, which gets its own name back.
+    // A gap at the end of a segment is most likely a missing segment, so it gets that segment's name.
     const segmentBase = observation.position === scan.sizeBytes ? fact.firstOffset : log.segmentBaseOf(file);
     const hole = {
       from: fact.firstOffset,

@@ -1,4 +1,4 @@
-// Deals parts out to segments. Each keeps its name unless its offsets rule that out.
+// Assigns batch ranges to segments. Each segment keeps its name unless its offsets rule that out.
 
 import { MAX_INT32 } from "../../base/longs.js";
 import { MAX_RELATIVE_OFFSET } from "../../scan/order/order-conflict.js";
@@ -10,7 +10,7 @@ export interface NewSegment {
   ranges: BatchRange[];
 }
 
-/** Cuts a part wherever its offsets leave the reach of a segment that starts at `base`, or at the cut before. */
+/** Splits a range wherever its offsets would overflow a segment that starts at `base`, or at the previous split. */
 function cutAtOverflow(log: WorkingLog, range: BatchRange, base: bigint): Promise<BatchRange[]> | BatchRange[] {
   if (range.lastOffset - base <= MAX_RELATIVE_OFFSET) return [range];
   let from = base;
@@ -42,7 +42,7 @@ export async function layOut(log: WorkingLog, extraBase: bigint | null): Promise
     }
   }
 
-  // A segment with nothing left in it stays: it may mark the log's start or its end.
+  // Keep a segment even if it is now empty: it may mark the log's start or its end.
   const filled = [...segments];
   const usedBases = new Set(log.ranges.map((range) => range.segmentBase));
   const bases = new Set(segments.map((segment) => segment.baseOffset));

@@ -10,7 +10,10 @@ import { slotAt } from "./lost-markers.js";
 import { aboutFile, stepOf, subjectOf } from "./steps.js";
 import { lossOf, type WorkingLog } from "./working-log.js";
 
-/** The highest log end that any file records. Two kinds lag behind a truncation, and count only beside damage. */
+/**
+ * The highest log end that any file records. Indexes and the epoch checkpoint can be stale after a truncation, so they
+ * count only if the log's end is damaged.
+ */
 export function recordedLogEnd(log: WorkingLog): bigint {
   const { side, segments } = log.partition;
   const lastHole = log.holes.findLast(({ from, loss }) => loss.isDamage && from >= log.endOfRanges);
@@ -25,7 +28,7 @@ export function recordedLogEnd(log: WorkingLog): bigint {
   );
 }
 
-/** Makes a hole of the offsets that the log should end with, and has neither batches nor damaged bytes for. */
+/** Adds a hole for offsets that are missing from the end of the log, with neither batches nor damaged bytes. */
 export function addEndHole(log: WorkingLog): void {
   const last = log.holes.at(-1);
   const from = greatestOf([log.endOfRanges, last?.to ?? 0n], log.lastBaseOffset);
@@ -37,8 +40,8 @@ export function addEndHole(log: WorkingLog): void {
 }
 
 /**
- * Ends the log with an empty batch, which also carries consumers and followers up to the end. Legacy formats have
- * none, so there the result is the base offset of an empty segment to add.
+ * Ends the log with an empty batch, which also advances consumers and followers to the end.
+ * Legacy formats have no empty batch, so for those it returns the base offset of an empty segment to add.
  */
 export async function keepLogEnd(log: WorkingLog): Promise<bigint | null> {
   const logEndOffset = log.logEnd;

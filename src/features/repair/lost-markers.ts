@@ -1,4 +1,5 @@
-// A hole can swallow the marker that ends a transaction. Its records would then share the fate of the producer's next.
+// A hole can contain the marker that ends a transaction. Its records would then get the outcome of the producer's next
+// transaction.
 
 import { FLAG_HAS_PRODUCER } from "../../../assembly/abi.js";
 import type { Marker } from "../../format/batch/control-records.js";
@@ -13,7 +14,9 @@ import { type Hole, lossOf, offsetsOf, type WorkingLog } from "./working-log.js"
 
 type Left = Extract<Step, { action: "leave-transaction" }>;
 
-/** A slot for a new batch in a hole. Its time is that of the batch before, so that it moves no segment's newest. */
+/**
+ * A slot for a new batch in a hole. It takes an earlier batch's time, so that no segment's newest timestamp changes.
+ */
 export function slotAt(log: WorkingLog, offset: bigint, timestamp: bigint): Slot {
   const { before, after } = log.neighboursOf(offset);
   const leaderEpoch = Math.max(log.epochAt(offset) ?? -1, before?.leaderEpoch ?? -1);
@@ -22,13 +25,13 @@ export function slotAt(log: WorkingLog, offset: bigint, timestamp: bigint): Slot
 
 interface Markers {
   restored: BatchRange[];
-  /** These stand at offsets whose records are still lost. */
+  /** Markers that the user decided on. They are placed at offsets whose records are still lost. */
   decided: BatchRange[];
 }
 
 class MarkerFinder {
   readonly written: Markers = { restored: [], decided: [] };
-  /** The transactions that go on with no marker, by producer. */
+  /** The transactions that are left with no marker, by producer. */
   private readonly left = new Map<bigint, Left>();
   private readonly states = new ProducerStates();
   private readonly aborts: AbortedTransaction[];
@@ -101,7 +104,7 @@ class MarkerFinder {
       const { producerId, firstOffset, lastOffset } = this.aborts[this.nextAbort] as AbortedTransaction;
       if (hole.to !== null && lastOffset >= hole.to) break;
       if (lastOffset < hole.from || taken.has(lastOffset)) continue;
-      // An abort of records that all lay in the hole must not end the producer's transaction before.
+      // An abort whose records were all in the hole must not end the producer's previous transaction.
       if ((this.states.open.get(producerId)?.latestOffset ?? -1n) < firstOffset) continue;
       taken.add(lastOffset);
       await this.write(hole, producerId, lastOffset, "abort", false);

@@ -32,9 +32,9 @@ export interface PlannedDirectory extends DirectoryRepair {
 }
 
 export interface PlannedRepair {
-  /** That of the input. */
+  /** The verdict on the input. */
   verdict: Verdict;
-  /** Those that need something. */
+  /** Only the directories that need something. */
   directories: PlannedDirectory[];
 }
 
@@ -101,7 +101,7 @@ export async function planRepair(logs: Logs, options: RepairOptions = {}): Promi
     isAskedFor ||
     observations.some((observation) => callsForRepair(observation) || traitsOf(observation).repair === "fill");
   const checked = await checkLogs(logs, { ...options, deep: true, keepsFacts });
-  // The broker is done with a directory that it has set aside.
+  // The broker no longer uses a directory that it has set aside.
   const served = checked.partitions.filter(({ partition }) => partition.isGiven || !partition.name?.state);
   const all = served.map(({ partition }) => partition);
   const directories = [

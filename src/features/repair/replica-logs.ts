@@ -57,7 +57,7 @@ async function openReplica(partition: Partition, hasSameTopicId: boolean): Promi
   };
 }
 
-/** @param all Every partition of the repair, since a replica that was named may be meant for another. */
+/** @param all Every partition of the repair, since a replica that was given may be meant for another partition. */
 export async function replicasFor(
   own: Partition,
   candidates: readonly Partition[] | undefined,
@@ -70,7 +70,7 @@ export async function replicasFor(
   for (const candidate of candidates) {
     const { path, name, isGiven } = candidate;
     if (name?.state && !isGiven) continue;
-    // A copy may have been renamed. Its batches must then show what it is.
+    // A copy may have been renamed, in which case its batches must prove that it is a replica.
     const fits = isSamePartition(candidate, own) || (isGiven && (name === null || own.name === null));
     if (!fits && (!isGiven || all.some((other) => isSamePartition(candidate, other)))) continue;
     const topicId = await topicIdOf(candidate);
@@ -88,7 +88,7 @@ export async function replicasFor(
   return { replicas, cautions };
 }
 
-/** Throws if one of the paths holds nothing to read: the user counts on each. */
+/** Throws if any path holds nothing to read, since the user is relying on each of them. */
 export async function openReplicas(storage: Storage, paths: readonly string[] = []): Promise<Partition[] | undefined> {
   const opened = await mapConcurrently(paths, 1, (path) => openLogs(storage, [path]));
   for (const logs of opened) requirePartitions(logs);

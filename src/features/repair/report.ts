@@ -8,7 +8,7 @@ import type { Caution, Obstacle, Step } from "./steps.js";
 
 export interface DirectoryPlan {
   path: string;
-  /** Null for a log directory's own files, and where no name tells. */
+  /** Null for a log directory's own files, and if the directory's name does not give one. */
   topic: string | null;
   partition: number | null;
   steps: (Step & { message: string })[];
@@ -18,7 +18,7 @@ export interface DirectoryPlan {
 
 export interface RepairPlan {
   schemaVersion: 1;
-  /** That of the input. */
+  /** The verdict on the input. */
   verdict: Verdict;
   /** `blocked`: some directory has an obstacle, and then nothing at all is written. */
   status: "nothing-to-repair" | "ready" | "blocked" | "written";

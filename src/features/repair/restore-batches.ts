@@ -1,4 +1,4 @@
-// Brings batches back from the damaged bytes themselves: where a CRC vouches for a body, or would with one bit changed.
+// Restores batches from the damaged bytes themselves, where a body matches its CRC or would with one bit flipped.
 
 import {
   HEADER_BYTES,
@@ -29,9 +29,9 @@ const FIELDS: readonly [HeaderField, from: number, to: number][] = [
 ];
 const OPEN = { maxBatchBytes: HIGHEST_MAX_BATCH_BYTES, checkOffsets: true };
 
-/** A batch whose CRC holds and whose records parse. Its offset and leader epoch are still unproven. */
+/** A batch with a valid CRC whose records parse. Its offset and leader epoch are still unproven. */
 interface Body {
-  /** In the span. */
+  /** Relative to the damaged span. */
   position: number;
   bytes: Uint8Array;
   offsets: bigint;
@@ -40,7 +40,7 @@ interface Body {
 
 export interface RestoredBatch {
   range: BatchRange;
-  /** Its header with the offset that it had, if that has been changed. */
+  /** Its header with the original offset, if the offset has been changed. */
   formerHeader: RawHeader | null;
   action: Extract<Action, { action: "restore-header" | "fix-bit" | "keep-undecided" }>;
 }
@@ -64,7 +64,7 @@ function bodyOf(position: number, bytes: Uint8Array, flippedBit: FlippedBit | nu
   return offsets === null ? null : { position, bytes, offsets, flippedBit };
 }
 
-/** The batch from `position` to `end`, under whichever magic its CRC holds. */
+/** The batch from `position` to `end`, with whichever magic makes its CRC match. */
 function bodyEndingAt(span: Uint8Array, position: number, end: number): Body | null {
   const bytes = span.slice(position, end);
   for (const magic of [2, 1, 0].filter((candidate) => isPossibleSize(bytes.length, candidate))) {
@@ -121,7 +121,9 @@ function undecidedBodiesIn(span: Uint8Array, { from, to }: Hole): Body[] {
   return bodies;
 }
 
-/** Gives a body its place in the log. Null if its epoch cannot be known, or its records rule the place out. */
+/**
+ * Gives a body its offset and leader epoch. Null if the epoch cannot be determined, or its records rule the offset out.
+ */
 function placed(
   log: WorkingLog,
   damage: DamagedSpan,
@@ -162,7 +164,7 @@ function firstOffsetOf({ bytes, offsets }: Body, storedOffset: bigint): bigint {
   return bytes[MAGIC_AT] === 2 ? storedOffset : storedOffset - offsets + 1n;
 }
 
-/** The bodies that the offsets in their own headers put into the hole, in order. */
+/** The bodies whose stored offsets fall inside the hole, in order. */
 function byStoredOffsets(bodies: readonly Body[], { from, to }: Hole): [Body, bigint][] {
   let next = from;
   return bodies.flatMap((body): [Body, bigint][] => {
@@ -173,7 +175,7 @@ function byStoredOffsets(bodies: readonly Body[], { from, to }: Hole): [Body, bi
   });
 }
 
-/** Bodies that are the whole span and fill the whole hole can lie in only one way. */
+/** If the bodies make up the whole span and fill the whole hole, there is only one way to place them. */
 function byNeighbours(bodies: readonly Body[], damage: DamagedSpan, { from, to }: Hole): [Body, bigint][] | null {
   let [next, sizeBytes] = [from, 0];
   const places = bodies.map((body): [Body, bigint] => {
@@ -184,7 +186,7 @@ function byNeighbours(bodies: readonly Body[], damage: DamagedSpan, { from, to }
   return sizeBytes === damage.sizeBytes && next === to ? places : null;
 }
 
-/** What could be brought back from a span. The caller decides which kinds to use. */
+/** The batches that could be restored from a span. The caller decides which kinds to use. */
 export async function restoreSpan(log: WorkingLog, damage: DamagedSpan, hole: Hole): Promise<RestoredBatch[]> {
   const { fact, doubts, sizeBytes } = damage;
   const limitBytes = doubts?.batches === 1 ? HIGHEST_MAX_BATCH_BYTES : MAX_EXPLAINED_BYTES;
@@ -199,7 +201,7 @@ export async function restoreSpan(log: WorkingLog, damage: DamagedSpan, hole: Ho
   if (exact !== null) return place(exact);
   if (fact.code === "bad-base-offset" && fact.restoredOffset !== null && doubts?.batches === 1 && body !== undefined)
     return place([[body, firstOffsetOf(body, fact.restoredOffset)]]);
-  // An offset that no CRC covers counts only while it is the one thing in its header that nothing has shown wrong.
+  // No CRC covers the stored offset, so trust it only if the damage was a single flipped bit or header field.
   const restored = place(byStoredOffsets(bodies, hole)).filter(
     ({ action }) => action.action === "fix-bit" || (action.action === "restore-header" && action.fields.length === 1),
   );

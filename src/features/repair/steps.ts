@@ -1,4 +1,4 @@
-// What a repair decides, as data. All wording is in report/.
+// What a repair decides, as data. The wording is in step-text.ts.
 import type { OffsetRange, Offsets } from "../../base/ranges.js";
 import type { FindingCode } from "../../findings/facts.js";
 import type { Observation } from "../../findings/observation.js";
@@ -14,7 +14,7 @@ export interface Choices {
   /** Of two valid batches with the same offsets, the one that comes first or last in the files. */
   keep?: (typeof KEEP_CHOICES)[number] | undefined;
   keepUndecided?: boolean | undefined;
-  /** By {@link transactionKey}; the empty key stands for all others. */
+  /** By {@link transactionKey}; the empty key applies to all others. */
   outcomes?: ReadonlyMap<string, (typeof OUTCOMES)[number]> | undefined;
   /** Whether every transaction whose marker may be lost needs an entry in `outcomes`. */
   needsOutcomes?: boolean | undefined;
@@ -54,7 +54,7 @@ export type Action =
   | { action: "remove" }
   | { action: "leave" };
 
-/** The finding that a step answers, if any, and the bytes that it is about. */
+/** The finding that a step addresses, if any, and the bytes that it is about. */
 export interface Subject extends Place {
   finding: FindingCode | null;
 }
@@ -88,7 +88,7 @@ export type ReplicaRefusal =
   | "unvouched"
   | "above-high-watermark";
 
-/** What the user should know, and that stops nothing. */
+/** A warning for the user that does not block the repair. */
 export type Caution =
   | { code: "replica-refused"; replica: string; reason: ReplicaRefusal; offset: bigint | null }
   | { code: "replica-compacted"; replica: string }
@@ -97,7 +97,7 @@ export type Caution =
   | { code: "internal-topic-gap"; topic: string }
   | { code: "log-end-unknown"; logEndOffset: bigint };
 
-/** Why nothing may be written. */
+/** A reason that blocks the repair from writing anything. */
 export type Obstacle =
   | "needs-accept-loss"
   | "needs-keep"

@@ -9,13 +9,16 @@ export interface OpenTransaction {
   producerId: bigint;
   producerEpoch: number;
   firstOffset: bigint;
-  /** Of its first batch in the log; else of its last write. */
+  /** The time of its first batch in the log, or else of its producer's last write. */
   timestamp: bigint;
   /** Whether its marker could lie in what could not be read. */
   isDoubtful: boolean;
 }
 
-/** In offset order. Unlike the findings of a check, it goes on past damage, and knows what retention has deleted. */
+/**
+ * In offset order. Unlike a check's findings, this continues past damage, and includes transactions whose start
+ * retention has deleted.
+ */
 export function openTransactionsOf(facts: PartitionFacts): OpenTransaction[] {
   const [segments, side] = [scannedSegments(facts), facts.side];
   const open = new Map<bigint, OpenTransaction>();

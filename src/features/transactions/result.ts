@@ -16,7 +16,7 @@ export interface PartitionTransactions {
   topic: string | null;
   partition: number | null;
   logEndOffset: bigint | null;
-  /** The first transaction pins it. */
+  /** The first open transaction pins it. */
   lastStableOffset: bigint;
   transactions: TransactionReport[];
 }
@@ -30,6 +30,6 @@ export interface TransactionsReport {
   stateShards: { read: number[]; absent: number[] };
   /** What could not be read, by its partition's path. */
   findings: (Finding & { path: string })[];
-  /** Those with an open transaction. */
+  /** The partitions with an open transaction. */
   partitions: PartitionTransactions[];
 }

@@ -1,4 +1,4 @@
-// Finds the open transactions in some logs, and asks their coordinators' records about each.
+// Finds the open transactions in some logs, and looks each up in its coordinator's records.
 
 import { groupBy } from "../../base/collections.js";
 import { findingOf } from "../../findings/finding.js";
@@ -73,14 +73,14 @@ function transactionsOf(
   ];
 }
 
-/** `topics` narrows where transactions are looked for. The coordinators' records are read whatever it says. */
+/** `topics` narrows where transactions are looked for. The coordinators' records are read regardless. */
 export async function findTransactions(
   logs: Logs,
   options: CheckLogsOptions & { topics?: readonly string[] | undefined } = {},
 ): Promise<TransactionsReport> {
   const keepsFacts = (facts: PartitionFacts): boolean => !facts.name?.state && openTransactionsOf(facts).length > 0;
   const checked = await checkLogs(onlyTopics(logs, options.topics), { ...options, keepsFacts });
-  // After the logs: a transaction that starts meanwhile is then not taken for one that no coordinator knows.
+  // Read these after the logs, so that a transaction that starts meanwhile is not mistaken for an unknown one.
   const coordinators = await readCoordinators(logs, options);
   const replicas = checked.partitions.map((found) => ({
     ...found,

@@ -33,7 +33,7 @@ export interface Follower {
 export interface AppendStop {
   reason: AppendReason;
   header: RawHeader;
-  /** The offset that the batch's should have passed. */
+  /** The offset that the batch's offset should have been above. */
   previousOffset?: bigint;
 }
 
@@ -73,7 +73,7 @@ export function judgeAppend(bytes: Uint8Array, follower: Follower): AppendOutcom
   let withoutEpoch: RawHeader | null = null;
   for (let position = 0; position < bytes.length; ) {
     const header = new RawHeader(position, bytes.subarray(position));
-    // Even the headers of batches that are skipped must be sound.
+    // Even the headers of batches that are skipped must be valid.
     const framing = framingFault(header);
     if (framing !== null && framing !== "partial-batch") return refused({ reason: framing, header });
     if (framing !== null) {

@@ -3,7 +3,7 @@ import type { AppendReason, AppendStop, Follower } from "./append-rules.js";
 /** Why bytes were not appended. */
 export interface AppendRest {
   reason: AppendReason;
-  /** Where the batch that decided it starts. */
+  /** The position of the batch that stopped the append. */
   position: number;
   /** What Kafka throws, appending nothing at all; null when it just appends less. */
   exception: string | null;

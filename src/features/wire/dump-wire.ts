@@ -17,10 +17,10 @@ import {
 
 export interface WireOptions extends DumpOptions {
   api: Api;
-  /** A Produce request can do without. */
+  /** Optional for a Produce request, which states its own version. */
   version: number | undefined;
   maxBatchBytes: number | undefined;
-  /** Set to say what this follower would append, in place of the records. */
+  /** If set, prints what this follower would append instead of the records. */
   follower: { logEndOffset: bigint; leaderEpoch: number } | null;
 }
 
@@ -58,7 +58,7 @@ function appendLine(origin: Origin, result: AppendResult, totalBytes: number, js
 
 function* framesOf(capture: Uint8Array): Generator<Uint8Array> {
   for (let at = 0; at < capture.length; ) {
-    // With an impossible size, nothing tells where the next frame starts.
+    // With an impossible size, there is no way to find the next frame.
     const end = frameEnd(capture, at) > at + FRAME_SIZE_BYTES ? frameEnd(capture, at) : capture.length;
     yield capture.subarray(at, end);
     at = end;
@@ -78,7 +78,7 @@ export function* dumpWire(capture: Uint8Array, options: WireOptions): Generator<
     } catch (error) {
       if (!(error instanceof DamageError)) throw error;
       yield { place: framePlace, finding: error.finding };
-      // Its size may be as wrong as its contents, unless another version explains it.
+      // Unless another version fits, the frame's size may be wrong too, so stop here.
       if (String(error.finding.details.versionsThatFit) === "") return;
       continue;
     }

@@ -9,11 +9,11 @@ export interface Entry<Code extends FindingCode> {
   describe(fact: FactOf<Code>, observation: Observation): string;
   /** What the broker does if nothing is done. Where this is absent or null, outlook.ts says what its start deletes. */
   broker?: string | ((fact: FactOf<Code>, observation: Observation) => string | null);
-  /** What consumers, followers and the cleaner meet at these damaged bytes. */
+  /** What happens to consumers, followers and the cleaner at these damaged bytes. */
   readers?: Readers | ((fact: FactOf<Code>, observation: Observation) => Readers);
-  /** What to do, where `repair` leaves it as it is. */
+  /** What to do by hand, if `repair` does not fix it. */
   byHand?: string;
-  /** What usually leaves this behind. */
+  /** The usual cause. */
   cause?: string | ((fact: FactOf<Code>) => string | null);
 }
 

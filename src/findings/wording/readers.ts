@@ -1,4 +1,4 @@
-// What readers meet at damaged bytes. Quoted text is what Kafka logs.
+// What happens to readers at damaged bytes. Quoted text is what Kafka logs.
 
 import type { Observation } from "../observation.js";
 import type { Outlook } from "../outlook.js";

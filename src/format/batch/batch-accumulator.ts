@@ -11,11 +11,11 @@ export interface AccumulatorOptions extends BatchOptions {
   maxBatchBytes: number;
 }
 
-/** A record whose offset is the next one. */
+/** A record without an offset: the accumulator assigns the next one. */
 export type NextRecord = Omit<NewRecord, "offset">;
 
 /**
- * Cuts records into batches no larger than a limit. Offsets and sequences run on from batch to batch. A batch is
+ * Cuts records into batches no larger than a limit. Offsets and sequences continue from batch to batch. A batch is
  * closed when its uncompressed size would pass the limit, and is never empty.
  */
 export class BatchAccumulator {
@@ -27,15 +27,15 @@ export class BatchAccumulator {
     this.#maxBatchBytes = requireInteger("maxBatchBytes", options.maxBatchBytes, HEADER_BYTES + 1, MAX_INT32);
   }
 
-  /** How many records wait for {@link flush}. */
+  /** How many records are waiting for {@link flush}. */
   get count(): number {
     return this.#open.count;
   }
 
   /**
-   * Adds a record, or several that must share a batch, and returns the batches that this completes. What fits only
-   * when compressed gets a batch of its own. What does not fit at all throws a `record-too-large` error. Whatever
-   * is thrown, the accumulator is as it was.
+   * Adds a record, or several that must share a batch, and returns the batches that this completes. What fits only when
+   * compressed gets a batch of its own. What does not fit at all throws a `record-too-large` error. After any error,
+   * the accumulator is unchanged.
    */
   append(records: NextRecord | readonly NextRecord[]): Uint8Array[] {
     const open = this.#open;
@@ -53,7 +53,7 @@ export class BatchAccumulator {
     return fits ? [] : this.#startBatch(group);
   }
 
-  /** Completes the open batch, and returns it: an array of one, or of none if no record waits. */
+  /** Completes the open batch and returns it in an array, which is empty if no records were waiting. */
   flush(): Uint8Array[] {
     const completed = this.#encode(this.#open);
     this.#open = this.#after(this.#open);

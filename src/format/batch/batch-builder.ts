@@ -18,7 +18,7 @@ export class BatchBuilder {
     return this.count === 0 ? 0 : this.#batch.plainBytes;
   }
 
-  /** Copies a record in. If that throws, the builder is as it was. */
+  /** Copies a record in. If that throws, the builder is unchanged. */
   append(record: NewRecord): this {
     this.#batch.append(record);
     return this;

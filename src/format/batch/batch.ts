@@ -20,7 +20,7 @@ import { type LogRecord, recordsOf } from "./records.js";
 /** Who set a batch's timestamps. Magic 0 has none. */
 export type TimestampType = "CreateTime" | "LogAppendTime" | "NoTimestampType";
 
-/** A batch whose CRC holds. In magic 0 and 1 that is one message, or one compressed wrapper. */
+/** A batch with a valid CRC. In magic 0 and 1 that is one message, or one compressed wrapper. */
 export interface Batch {
   /** Where it starts in the input. */
   readonly position: number;
@@ -43,21 +43,22 @@ export interface Batch {
   readonly timestampType: TimestampType;
   /** Epoch milliseconds, or -1. */
   readonly maxTimestamp: bigint;
-  /** When the cleaner may remove its tombstones or marker, if it has decided. */
+  /** When the cleaner may remove its tombstones or marker, or null if the cleaner has not set a time. */
   readonly deleteHorizon: bigint | null;
   readonly crc: number;
   /** The whole batch, as stored. */
   readonly bytes: Uint8Array;
   /**
-   * Decompresses and decodes all its records, anew at each call. If any does not parse, none is returned: the
-   * reader's `onFinding` is told, or without one a {@link DamageError} is thrown.
+   * Decompresses and decodes all its records. The result is not cached.
+   * If any record does not parse, none is returned: the reader's `onFinding` is called, or without one a {@link
+   * DamageError} is thrown.
    */
   records(): LogRecord[];
 }
 
 /** How the batches of one input are opened. */
 export interface BatchContext extends OpenOptions {
-  /** Either throws, or lets `records` return nothing. */
+  /** Called for a batch that cannot be opened. If it does not throw, `records` returns an empty list. */
   onFailure(batch: Batch, failure: BatchFailure): void;
 }
 
@@ -82,7 +83,7 @@ export class StoredBatch implements Batch {
   readonly #bytes: Uint8Array;
   readonly #context: BatchContext;
 
-  /** `bytes` are those of the row, and must stay as they are for as long as the batch is used. */
+  /** `bytes` are the batch at `row`, and must not change while the batch is in use. */
   constructor(table: BatchTable, row: number, bytes: Uint8Array, context: BatchContext) {
     const flags = table.flags(row);
     this.#bytes = bytes;

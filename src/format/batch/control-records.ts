@@ -4,7 +4,7 @@ import { MessageReader, unlessMalformed } from "../messages/reader.js";
 import { inVersions, type MessageSchema, type Struct } from "../messages/schema.js";
 import type { LogRecord } from "./records.js";
 
-/** By the type in a control record's key. */
+/** Indexed by the type in a control record's key. */
 export const CONTROL_TYPES = [
   "abort",
   "commit",

@@ -47,7 +47,7 @@ export function encodeBatch(fields: HeaderFields, payload: Uint8Array): Uint8Arr
   return sealed(header.written(), payload);
 }
 
-/** The same batch, offsets and producer included, with other records, which are left uncompressed. */
+/** A copy of the batch with different records, left uncompressed. Its offsets and producer are kept. */
 export function withRecords(batch: Uint8Array, records: Uint8Array, count: number): Uint8Array {
   const header = batch.slice(0, HEADER_BYTES);
   const view = viewOf(header);
@@ -56,14 +56,14 @@ export function withRecords(batch: Uint8Array, records: Uint8Array, count: numbe
   return sealed(header, records);
 }
 
-/** Where and when a batch of one offset stands. */
+/** The offset, leader epoch and timestamp for a batch that covers one offset. */
 export interface Slot {
   offset: bigint;
   leaderEpoch: number;
   timestamp: bigint;
 }
 
-/** A batch with no record, such as the cleaner leaves to hold an offset. */
+/** A batch with no records, like those the cleaner leaves to preserve an offset. */
 export function emptyBatch({ offset, leaderEpoch, timestamp }: Slot): Uint8Array {
   const fields = { baseOffset: offset, leaderEpoch, attributes: 0, lastOffsetDelta: 0, producer: NO_PRODUCER };
   return encodeBatch({ ...fields, baseTimestamp: -1n, maxTimestamp: timestamp, count: 0 }, new Uint8Array(0));

@@ -22,10 +22,10 @@ export interface ByteField {
 
 export interface BatchAnatomy {
   fields: ByteField[];
-  /** Null unless all of the batch's declared bytes are at hand. */
+  /** Null unless all of the batch's declared bytes are available. */
   computedCrc: number | null;
   storedCrc: number;
-  /** The words for its attribute bits. */
+  /** The names of the attribute bits that are set. */
   traits: string[];
 }
 
@@ -126,11 +126,11 @@ function bodyFields(header: RawHeader, isWhole: boolean): ByteField[] {
   ]);
 }
 
-/** @param header Its bytes go up to the batch's declared end, or as far as there are any. */
+/** @param header Its bytes reach the batch's declared end, or the end of the input if that comes first. */
 export function anatomyOf(header: RawHeader): BatchAnatomy {
   const { position, bytes, magic } = header;
   const isWhole = header.length >= layout.MIN_LENGTH && bytes.length === header.end - position;
-  // With no usable length, the fields are named as those of the format that is written today.
+  // With no usable length, assume magic 2, the current format.
   const specs = headerSpecs(header.length === 0 ? 2 : magic).filter(
     ([, at, sizeBytes]) => at + sizeBytes <= bytes.length,
   );

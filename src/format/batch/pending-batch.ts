@@ -93,7 +93,7 @@ function writeField(out: ByteWriter, name: string, field: unknown): void {
   else throw wrongType(name, "a Uint8Array, a string or null", field);
 }
 
-/** How far a batch had come, so that it can be put back there. */
+/** A saved state of the batch, for rolling back to. */
 interface Mark {
   sizeBytes: number;
   count: number;

@@ -49,7 +49,7 @@ export class RawHeader {
     return int32At(this.bytes, LENGTH_AT);
   }
 
-  /** Where its length says that it ends. */
+  /** The end position according to its length field. */
   get end(): number {
     return this.position + PREFIX_BYTES + this.length;
   }
@@ -84,19 +84,22 @@ export class RawHeader {
     return magic < 2 ? this.offset : this.offset + BigInt(int32At(this.bytes, LAST_OFFSET_DELTA_AT));
   }
 
-  /** Two fields that agree are unlikely both to be damaged. */
+  /** If the record count and the last offset delta agree, neither is likely to be damaged. */
   get countAgreesWithOffsets(): boolean {
     return int32At(this.bytes, RECORD_COUNT_AT) === int32At(this.bytes, LAST_OFFSET_DELTA_AT) + 1;
   }
 }
 
-/** Where a legacy message of this magic has its value, by its key's length. The value's length is just before. */
+/** Where a legacy message's value starts, according to its key length. The value's own length comes just before. */
 export function legacyValueAt({ position, bytes }: RawHeader, magic: number): number {
   const keyAt = magic === 0 ? MAGIC_0_KEY_AT : MAGIC_1_KEY_AT;
   return position + keyAt + 8 + Math.max(int32At(bytes, keyAt), 0);
 }
 
-/** Whether two different batches could be one, of which a cleaner has taken records or set the delete horizon. */
+/**
+ * Whether two different batches could be the same one, before and after the cleaner removed records or set the delete
+ * horizon.
+ */
 export function isCompactedFormOf(header: RawHeader, batch: Uint8Array): boolean {
   const other = new RawHeader(0, batch);
   // The cleaner rewraps legacy messages, and from 4.0 on it converts them.

@@ -23,10 +23,12 @@ export interface Origin {
 }
 
 export interface LineFormat {
-  /** @param shown What a record of an internal topic decodes to. */
+  /** @param shown The decoded form of a record from an internal topic. */
   record(record: LogRecord, batch: Batch, shown?: ShownRecord): string;
   batch(batch: Batch): string;
-  /** The same as `record` for all a data batch's records, in a fraction of the time; null where it cannot. */
+  /**
+   * A much faster equivalent of calling `record` on every record of a data batch. Returns null if it does not apply.
+   */
   allRecords?(batch: Batch): string | null;
 }
 
@@ -43,7 +45,7 @@ function jsonField(bytes: Uint8Array | null, encoding: Encoding): string {
   return text === null ? `{"base64":"${encodeBase64(bytes)}"}` : printableJson(JSON.stringify(text));
 }
 
-/** The texts around a line's fields, in the order of the kernel's slots. Null if one is too long for its slot. */
+/** The constant fragments of a line, in the order of the kernel's slots. Null if one is too long for its slot. */
 function fragmentsOf(start: string): Uint8Array | null {
   const texts = [
     `${start},"offset":"`,
@@ -74,7 +76,7 @@ function kernelLines(batch: Batch, fragments: Uint8Array | null): string | null 
   return lines && decodeLossily(lines);
 }
 
-/** Lossless: every byte of keys, values and headers can be had back. */
+/** Lossless: every byte of keys, values and headers can be recovered. */
 export function jsonLines(origin: Origin, encoding: Encoding): LineFormat {
   const start = toJson(origin).slice(0, -1);
   const fragments = encoding === "auto" ? fragmentsOf(start) : null;
@@ -96,7 +98,7 @@ export function jsonLines(origin: Origin, encoding: Encoding): LineFormat {
   };
 }
 
-/** A key or value for a person: text where it is text, and never a control character. */
+/** A key or value for display: shown as text if it is UTF-8, with control characters escaped. */
 export function fieldText(bytes: Uint8Array | null, encoding: Encoding): string {
   if (bytes === null) return "(null)";
   if (bytes.length === 0) return "(empty)";
@@ -105,7 +107,7 @@ export function fieldText(bytes: Uint8Array | null, encoding: Encoding): string 
   return text === null ? `(base64) ${encodeBase64(bytes)}` : printable(text);
 }
 
-/** A record's key and value for a person: decoded where its topic is an internal one, unless bytes are wanted. */
+/** A record's key and value for display. Records of internal topics are decoded, unless `wantsBytes` is set. */
 export function contentsText(
   record: LogRecord,
   shown: ShownRecord | undefined,

@@ -90,7 +90,7 @@ export function messageCrcsOf({ walk: { words, count, firstWord }, workspace }: 
 
 type Place = { start: number; end: number };
 
-/** Where each record of an opened batch lies, counted from the first. */
+/** The positions of each record in an opened batch, relative to the first record. */
 export function recordPlacesOf({
   walk: { words, longs, count, firstWord },
 }: OpenBatch): { offset: bigint; start: number; key: Place; value: Place }[] {
@@ -120,7 +120,7 @@ export type FieldVisitor = (
   valueBytes: number,
 ) => boolean;
 
-/** Shows each record of an opened batch to `visit`, and makes no object for any. Returns how many it accepted. */
+/** Calls `visit` for each record of an opened batch, without allocating per record. Returns how many it accepted. */
 export function visitRecords(opened: OpenBatch, batch: Uint8Array, visit: FieldVisitor): number {
   const { words, count, firstWord } = opened.walk;
   const [bytes, origin] = [

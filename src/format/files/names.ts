@@ -11,7 +11,7 @@ export const META_PROPERTIES = "meta.properties";
 export const BOOTSTRAP_SNAPSHOT = "bootstrap.checkpoint";
 export const CLEAN_SHUTDOWN = ".kafka_cleanshutdown";
 
-/** Whether only a log directory has a file of this name. */
+/** Whether a file of this name is found only in log directories. */
 export function marksLogDirectory(name: string): boolean {
   return name === META_PROPERTIES || name.endsWith("-offset-checkpoint");
 }
@@ -19,7 +19,7 @@ export function marksLogDirectory(name: string): boolean {
 export interface PartitionName {
   topic: string;
   partition: number;
-  /** The broker's mark on a directory that it does not serve. */
+  /** The suffix that a broker puts on a directory it does not serve. */
   state: "delete" | "future" | "stray" | null;
 }
 
@@ -46,7 +46,7 @@ export function isOffsetFile(name: string, suffix: OffsetSuffix): boolean {
   return name.length === 20 + suffix.length && name.endsWith(suffix) && baseOffsetInName(name) !== null;
 }
 
-/** The offsets that name the files of one kind, in order. */
+/** The offsets in the names of the files with this suffix, in order. */
 export function offsetsNaming(names: Iterable<string>, suffix: OffsetSuffix): bigint[] {
   return [...names]
     .filter((name) => isOffsetFile(name, suffix))
@@ -83,7 +83,7 @@ export const EPOCH_FILE = "leader-epoch-checkpoint";
 export const METADATA_FILE = "partition.metadata";
 export const QUORUM_FILE = "quorum-state";
 
-/** Such as `orders-0`. All replicas of a partition have the same. */
+/** Such as `orders-0`. It is the same for all replicas of a partition. */
 export function partitionKey({ topic, partition }: Pick<PartitionName, "topic" | "partition">): string {
   return `${topic}-${partition}`;
 }

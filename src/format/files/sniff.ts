@@ -5,7 +5,7 @@ import { crc32c } from "../../kernel/checksums.js";
 /** Enough to reach a tar header's magic. */
 export const SNIFF_BYTES = 512;
 
-/** What a file that is no Kafka segment appears to be. */
+/** What a file appears to be, when it is not a Kafka segment. */
 export type FileKind =
   | "gzip"
   | "zip"
@@ -44,7 +44,7 @@ const SIGNATURES: readonly (readonly [FileKind, number, string])[] = [
 
 const REDPANDA_HEADER_BYTES = 61;
 
-/** A kind that the first bytes prove. */
+/** Identifies a file by the signature in its first bytes. */
 export function kindBySignature(head: Uint8Array): FileKind | null {
   const signed = SIGNATURES.find(([, at, text]) => hasAt(head, at, ascii(text)));
   if (signed !== undefined) return signed[0];

@@ -12,7 +12,7 @@ const PARTITION_LINE =
 
 const idsOf = (list = ""): number[] => list.split(",").filter(Boolean).map(Number);
 
-/** By `topic-partition`. Lines about whole topics, and any others, are passed over. */
+/** Keyed by `topic-partition`. All lines that do not describe a partition are ignored. */
 export function parseTopicDescription(text: string): Map<string, Assignment> {
   const assignments = new Map<string, Assignment>();
   for (const line of text.split(/\r\n|\r|\n/)) {

@@ -4,7 +4,7 @@
 
 import type { Field, FieldType, MessageSchema, Primitive, Versions } from "./schema.js";
 
-/** By name, in the order in which they are stored. */
+/** Fields by name, in the order in which they are stored. */
 export interface Fields {
   readonly [name: string]: TypeDeclaration | FieldDeclaration;
 }
@@ -27,7 +27,7 @@ export interface Message {
 export interface RecordTable {
   readonly [name: string]: {
     id: number;
-    /** Absent where the key says nothing, and the value starts with the type. */
+    /** Absent for topics that do not use the key. Their values start with the record type. */
     key?: Fields;
     value: Fields;
     /** By default there is only version 0, and it is flexible. */
@@ -51,7 +51,7 @@ type ValueOf<Type> = Type extends Primitive
     ? ValueOf<Element>[]
     : Decoded<Type>;
 
-/** The type of a struct with these fields. One that its version lacks has its default. */
+/** The type of a struct with these fields. A field that is missing from the stored version has its default. */
 export type Decoded<Declared> = {
   -readonly [Name in keyof Declared]: Declared[Name] extends { type: infer Type }
     ? ValueOf<Type> | (Declared[Name] extends { nullable: true } ? null : never)

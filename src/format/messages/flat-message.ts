@@ -1,5 +1,5 @@
-// Tests whether bytes are a message, without building it. It knows only messages that have no arrays or structs, and
-// only the usual spelling of lengths: false means that MessageReader must decide.
+// Tests whether bytes are a valid message, without decoding it. It handles only messages with no arrays or structs, and
+// only the usual encoding of lengths, so false means that MessageReader must decide.
 import { int16At } from "../../base/bytes.js";
 import { type FieldType, inVersions, type MessageSchema } from "./schema.js";
 

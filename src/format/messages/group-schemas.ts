@@ -234,7 +234,7 @@ export const CONSUMER_SUBSCRIPTION = {
   },
 } as const satisfies Message;
 
-/** What it keeps in its assignment bytes. */
+/** The same member's assignment bytes. */
 export const CONSUMER_ASSIGNMENT = {
   versions: "0-3",
   flexible: "none",

@@ -19,7 +19,7 @@ import { type Field, inVersions, type MessageSchema, type Struct } from "./schem
 import { REMOTE_LOG_RECORDS, SHARE_RECORDS, TRANSACTION_RECORDS } from "./state-schemas.js";
 import { type Writable, writeMessage } from "./writer.js";
 
-/** By the status in a `__transaction_state` value. */
+/** Indexed by the status in a `__transaction_state` value. */
 export const TRANSACTION_STATES = [
   "Empty",
   "Ongoing",
@@ -38,7 +38,7 @@ export interface RecordType {
   value: MessageSchema;
 }
 
-/** By the number that the records carry. */
+/** Keyed by the type id that the records carry. */
 export type RecordTypes = Readonly<Partial<Record<number, RecordType>>>;
 
 type KnownRecord<Name, Key, Value> = { typeId: number; name: Name; type: RecordType; key: Key } & (

@@ -3,7 +3,7 @@
 import { encodeBase64 } from "../../base/bytes.js";
 import { defaultOf, type Field, type FieldType, inVersions, type Struct, type Value } from "./schema.js";
 
-/** Gives the JSON of a field that is printed in its own way, or else null. */
+/** Returns the JSON for a field that needs special formatting, or null for any other. */
 export type Replacer = (name: string, value: Value) => string | null;
 
 /** As Java's Double.toString. */
@@ -27,7 +27,7 @@ function valueJson(type: FieldType, value: Value, version: number, replace?: Rep
   return `[${(value as readonly Value[]).map((item) => valueJson(type.array, item, version, replace)).join(",")}]`;
 }
 
-/** The fields of its version, but for tagged ones at their default, with 64-bit values as bare numbers. */
+/** Prints the fields of this version, except tagged ones at their default. 64-bit values are bare numbers. */
 export function messageJson(fields: readonly Field[], struct: Struct, version: number, replace?: Replacer): string {
   const parts: string[] = [];
   for (const field of fields) {

@@ -30,7 +30,7 @@ export interface PlainRecord {
 
 export interface ShownRecord {
   decoded: PlainRecord;
-  /** Why it does not decode. An unknown type or version is no fault. */
+  /** Why it does not decode. An unknown type or version does not count as a failure. */
   fault: string | null;
   /** Whether the raw value must not be shown. */
   hasSecret: boolean;

@@ -24,7 +24,7 @@ export class MalformedMessage extends Error {
   }
 }
 
-/** The result of a reading, or null if the bytes are not that message. */
+/** The result of `read`, or null if the message is malformed. */
 export function unlessMalformed<T>(read: () => T): T | null {
   try {
     return read();

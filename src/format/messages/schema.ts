@@ -59,7 +59,7 @@ export function inVersions(versions: Versions | undefined, version: number): boo
   return version >= lowest && version <= highest;
 }
 
-/** The field of a struct under which tags that no table knows are kept, as `{ tag, data }`. */
+/** The struct field that keeps unknown tags, as `{ tag, data }`. */
 export const UNKNOWN_TAGS = "_unknownTags";
 
 export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";

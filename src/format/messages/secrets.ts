@@ -5,7 +5,7 @@ import type { Struct } from "./schema.js";
 /** Kafka marks no config as secret in the log, so this goes by name, and errs towards hiding. */
 const SECRET_CONFIG = /password|passwd|secret|jaas|credential|token|certificate|private|user\.info|\bkey\b|api.?key/i;
 const CONFIG = METADATA_RECORDS.Config.id;
-/** By type in `__cluster_metadata`. */
+/** Keyed by the record type in `__cluster_metadata`. */
 const SECRET_FIELDS: Readonly<Partial<Record<number, readonly string[]>>> = {
   [CONFIG]: ["value"],
   [METADATA_RECORDS.DelegationToken.id]: ["tokenId"],

@@ -27,7 +27,7 @@ import { BLOCK_BYTES, type BoundedSource } from "../../storage/byte-source.js";
 import { DiskStorage } from "../disk-storage.js";
 
 const CHUNK_BYTES = 1024 * 1024;
-/** The disk is kept busy with this much while the next is copied. */
+/** How much is flushed at a time, in the background, while the next part is copied. */
 const FLUSH_BYTES = 64 * 1024 * 1024;
 
 export interface Checksum {
@@ -49,9 +49,9 @@ export function attributesOf({ mode, uid, gid, atimeMs, mtimeMs }: Stats): Attri
 
 export interface WriteOptions {
   attributes?: Attributes | undefined;
-  /** Whether it is a failure that the owner cannot be set. */
+  /** Whether failing to set the owner is an error. */
   needsOwner?: boolean;
-  /** Writes zeros for what a bad sector holds, where that is better than nothing. */
+  /** Writes zeros in place of a bad sector, for copies where that is better than nothing. */
   skipsBadSectors?: boolean;
 }
 

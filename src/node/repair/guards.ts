@@ -1,4 +1,4 @@
-// What a repair makes sure of before it writes.
+// The safety checks that a repair makes before it writes.
 
 import { existsSync, readdirSync, readFileSync, realpathSync, statfsSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
@@ -35,7 +35,7 @@ function isLocked(path: string): boolean {
   return new RegExp(` [0-9a-f]+:[0-9a-f]+:${inode} `).test(locks);
 }
 
-/** No lock in sight proves nothing: /proc/locks hides those of other containers and hosts. */
+/** Finding no lock proves nothing: /proc/locks hides the locks of other containers and hosts. */
 export function brokerStateOf(directory: Located, isDeclaredStopped: boolean): "running" | "stopped" | "unknown" {
   const logDirectories = logDirectoriesOf(directory);
   if (logDirectories.some((path) => isLocked(join(path, ".lock")))) return "running";
@@ -74,7 +74,7 @@ export function requireOutsideLogs(path: string, inputs: readonly Located[], isO
   }
 }
 
-/** @param needs How many bytes each directory is to take. */
+/** @param needs How many bytes will be written to each directory. */
 export function requireSpace(needs: readonly (readonly [path: string, sizeBytes: number])[]): void {
   const byDevice = new Map<number, { path: string; sizeBytes: number }>();
   for (const [wanted, sizeBytes] of needs) {

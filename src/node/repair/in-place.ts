@@ -1,5 +1,5 @@
 // `repair --in-place` and `--undo`. No input file changes until its original is safe in the backup and the manifest
-// lists it, so from any point of failure the manifest leads back.
+// lists it, so a repair that fails at any point can be undone.
 
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -20,13 +20,13 @@ import {
 } from "./manifest.js";
 import { newBytesOf, quarantineBytesOf, stageChanges, verifyStaged, writeQuarantine } from "./staging.js";
 
-/** A broker that starts in between removes every file that ends in `.deleted`. */
+/** The suffix of staged files. If a broker starts mid-repair, it removes every file that ends in `.deleted`. */
 const STAGED = ".segscan.deleted";
 
 const stagedPath = (directory: string, name: string): string => join(directory, name + STAGED);
 const originalsOf = (backup: string, { folder }: ManifestDirectory): string => join(backup, "originals", folder);
 
-/** The size and time of each file in a directory, but for some. */
+/** The size and modification time of each file in a directory, leaving out those in `except`. */
 function stampsOf(directory: string, except: readonly { name: string }[] = []): Record<string, string> {
   const skipped = new Set([".lock", ...except.map(({ name }) => name)]);
   const stamps = readdirSync(directory)
@@ -43,7 +43,7 @@ function removeStaged({ path }: ManifestDirectory): void {
   for (const name of readdirSync(path)) if (name.endsWith(STAGED)) rmSync(join(path, name));
 }
 
-/** Segments go first and removals last, so that no moment has fewer records on the disk than before. */
+/** Segments go first and removals last, so that the disk never holds fewer records than before. */
 function swapIn(directory: string, files: readonly { name: string; isPresent: boolean }[]): void {
   const rank = ({ name, isPresent }: (typeof files)[number]): number =>
     !isPresent ? 2 : name.endsWith(".log") ? 0 : 1;
@@ -79,7 +79,9 @@ async function prepare(directory: PlannedDirectory, entry: ManifestDirectory, ba
   entry.untouched = stampsOf(path, entry.files);
 }
 
-/** The backup's manifest, if it holds a repair that was cut off. Such a repair is undone before another is planned. */
+/**
+ * The backup's manifest, if it holds a repair that was interrupted. Such a repair is undone before another is planned.
+ */
 export function unfinishedRepairIn(backup: string): Manifest | null {
   const manifest = loadManifest(join(backup, MANIFEST));
   return manifest?.mode === "in-place" && manifest.state !== "done" && manifest.state !== "undone" ? manifest : null;
@@ -143,7 +145,7 @@ export async function repairInPlace(
   return manifestPath;
 }
 
-/** The files that are not as they were before the repair. Throws unless it is safe to put them back. */
+/** The files that the repair changed. Throws unless it is safe to put them back. */
 async function filesToRestore(directory: ManifestDirectory, backup: string): Promise<ChangedFile[]> {
   const { path, files, untouched } = directory;
   const written = (name: string): Error =>
@@ -166,7 +168,7 @@ async function filesToRestore(directory: ManifestDirectory, backup: string): Pro
   return changed;
 }
 
-/** Puts back what a repair in place replaced, however far it or an earlier undo came. Returns the files' paths. */
+/** Puts back what an in-place repair replaced, however far it or an earlier undo got. Returns the files' paths. */
 export async function undoRepair(backup: string, isDeclaredStopped: boolean): Promise<string[]> {
   const manifestPath = join(backup, MANIFEST);
   const manifest = loadManifest(manifestPath);

@@ -39,7 +39,7 @@ export interface Manifest {
   /** No input file changes before `replacing`. */
   state: (typeof STATES)[number];
   startedAt: string;
-  /** Output of a directory that may be live must not be installed. */
+  /** Set if a broker may have been running on the input, in which case the output must not be installed. */
   mayBeLive: boolean;
   directories: ManifestDirectory[];
   /** For people to read: it is written as JSON, and never read back. */

@@ -27,7 +27,7 @@ export interface RepairPathsOptions
 export interface RepairResult extends RepairPlan {
   /** Null unless `status` is `written`. In place, `outputs` are the inputs. */
   written: Written | null;
-  /** The files that were first put back, because an earlier run with this backup was cut off. */
+  /** The files that were first put back, because an earlier run with this backup was interrupted. */
   undone: string[];
 }
 

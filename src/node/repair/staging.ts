@@ -24,8 +24,8 @@ export const quarantineBytesOf = ({ quarantine }: PlannedDirectory): number =>
   sum([...quarantine.values()], sizeOfParts);
 
 /**
- * Those of the file that is replaced. A new file takes them from the segment that its bytes or its name come from,
- * since retention goes by a segment's time where records have none.
+ * The attributes of the file that is replaced. A new file takes them from the segment that its bytes or its name come
+ * from, since retention uses a segment's file time if its records have no timestamps.
  */
 function attributesFor(directory: string, name: string, parts: readonly FilePart[]): Attributes {
   const sources = parts.flatMap((part) => ("path" in part && part.path.startsWith(directory) ? part.path : []));
@@ -64,8 +64,8 @@ export async function writeQuarantine({ path, quarantine }: PlannedDirectory, fo
 }
 
 /**
- * Checks a directory as it would stand with the staged files. The plan has opened every record, so sound CRCs, the
- * planned count of batches and sound side files show that these are the same.
+ * Checks a directory as it would be with the staged files. Planning already opened every record, so valid CRCs, the
+ * planned batch count and valid side files are enough to show that the result is right.
  */
 export async function verifyStaged(
   directory: PlannedDirectory,
@@ -76,7 +76,7 @@ export async function verifyStaged(
     new DiskStorage(),
     new Map(Array.from(staged, ([name, to]) => [join(path, name), to])),
   );
-  // A gap can leave a sequence that no coordinator replays, which only a deep check shows.
+  // A gap can leave a sequence that a coordinator cannot replay, which only a deep check shows.
   const deep = directory.partitionName?.topic === OFFSETS_TOPIC;
   const [checked] = isPartition
     ? await checkPartitions((await openLogs(storage, [path])).partitions.slice(0, 1), { deep })

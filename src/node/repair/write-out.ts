@@ -57,7 +57,7 @@ async function stage(directory: PlannedDirectory, staging: string): Promise<Mani
   return { path: resolve(path), isPartition, folder: name, files, untouched: {} };
 }
 
-/** Each finished run in one place keeps its own manifest and quarantine. An unfinished one is done again. */
+/** Each finished run with the same destination keeps its own manifest and quarantine. An unfinished one is redone. */
 function runIn(records: string): { manifestPath: string; quarantine: string; earlier: Manifest[] } {
   const earlier: Manifest[] = [];
   for (let suffix = ""; ; suffix = `-${earlier.length + 1}`) {

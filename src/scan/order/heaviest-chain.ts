@@ -4,13 +4,13 @@ export interface Link<Key> {
   first: Key;
   last: Key;
   weight: number;
-  /** Counts too, if the link before it in the list comes directly before it in the chain. */
+  /** Extra weight, added if the previous link in the list is also the previous link in the chain. */
   bonus?: number;
 }
 
 /**
  * The heaviest subsequence in which each link starts above the end of the one before (or at it, with `mayTouch`).
- * What it leaves out is the least that must be blamed to restore order. Ties go to earlier links.
+ * The links left out are the lightest set whose removal restores order. Ties go to earlier links.
  */
 export function heaviestChain<T extends Link<number> | Link<bigint>>(links: readonly T[], mayTouch = false): Set<T> {
   const ends = links.map((link) => link.last).sort(ascending);

@@ -5,7 +5,7 @@ import type { BatchTable } from "../../kernel/batch-table.js";
 import { type Fault, faultOf } from "../summary.js";
 import { heaviestChain } from "./heaviest-chain.js";
 
-/** What the names of a segment and of the next one say about its offsets. */
+/** The offset range implied by the file names of a segment and the next one. */
 export interface SegmentRange {
   baseOffset: bigint | null;
   /** The next segment's base offset. */
@@ -21,7 +21,7 @@ interface Entry extends Offsets {
   row: number;
   weight: number;
   bonus: number;
-  /** How many of its two neighbours it adjoins exactly, which vouches for its offset. */
+  /** How many of its two neighbours it adjoins exactly. Each is evidence that its offset is right. */
   adjoining: number;
   kept: boolean;
   undecided: boolean;
@@ -45,7 +45,7 @@ export class OrderConflict {
   private readonly lowest: bigint;
   private readonly highest: bigint;
 
-  /** @param settledLast The last offset of the batches before these, which are beyond doubt. */
+  /** @param settledLast The last offset of the batches before these, which are already accepted. */
   constructor(
     tables: readonly BatchTable[],
     private readonly settledLast: bigint | null,
@@ -81,7 +81,7 @@ export class OrderConflict {
     return entry !== undefined && (entry.first < this.lowest || entry.last > this.highest);
   }
 
-  /** A batch outside the segment's range, with no neighbour to vouch for it. */
+  /** Whether a batch is outside the segment's range, with no neighbour that supports its offset. */
   private isStray(at: number): boolean {
     const [before, entry, after] = [this.entries[at - 1], this.entries[at] as Entry, this.entries[at + 1]];
     if (entry.adjoining > 0 || (entry.first >= this.lowest && entry.last <= this.highest)) return false;
@@ -104,7 +104,7 @@ export class OrderConflict {
       if (at === 0 ? entry.first === nextOffset : follows(entries[at - 1], entry)) entry.adjoining++;
       if (follows(entry, entries[at + 1])) entry.adjoining++;
     }
-    // Batches that go on exactly from the settled ones stand, as they would have had they been read alone.
+    // Keep batches that exactly continue the settled ones, as a scan that met no conflict would have.
     let floor = this.settledLast ?? -1n;
     let expected = nextOffset ?? (entries[0]?.adjoining ? entries[0].first : null);
     for (const entry of entries) {
@@ -122,7 +122,9 @@ export class OrderConflict {
     for (let at = 1; at < entries.length; at++) this.breakTie(at);
   }
 
-  /** Where blaming either of two neighbours restores order, as in a compacted log, blames the one that can be moved. */
+  /**
+   * When dropping either of two neighbours restores order, as in a compacted log, blames the one that fits elsewhere.
+   */
   private breakTie(at: number): void {
     const [before, earlier, later, after] = [-2, -1, 0, 1].map((step) => this.entries[at + step]);
     if (!earlier?.kept || later === undefined || later.kept || earlier.adjoining + later.adjoining > 0) return;
@@ -167,7 +169,7 @@ export class OrderConflict {
     return faultOf(span, { code: "bad-base-offset", restoredOffset }, { ...known, claimedFirst, claimedLast });
   }
 
-  /** Each run, cut into the parts that stand and a fault for each batch that does not. */
+  /** Splits each table into the batches that are kept, and a fault for each batch that is not. */
   verdicts(): Map<BatchTable, (BatchTable | Fault)[]> {
     const { entries } = this;
     const verdicts = new Map<BatchTable, (BatchTable | Fault)[]>();

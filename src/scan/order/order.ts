@@ -25,8 +25,8 @@ export interface OrderOptions extends SegmentRange {
 const sizeOf = (item: ScanItem): number => (item instanceof BatchTable ? item.end - item.position : 0);
 
 /**
- * Holds batches back until their offsets are beyond doubt. One that follows a settled batch exactly is settled at
- * once. One after a gap waits, since only later batches can tell compaction from a damaged offset.
+ * Holds batches back until their offsets are certain. One that follows a settled batch exactly is settled at once. One
+ * after a gap waits, since only later batches can tell compaction from a damaged offset.
  */
 export class OffsetOrder {
   private waiting: Waiting[] = [];
@@ -54,7 +54,7 @@ export class OffsetOrder {
     };
   }
 
-  /** Takes the next piece of the file, and returns those that are now settled, in order. */
+  /** Takes the next batch table or fault, and returns the items that are now settled, in order. */
   push(item: ScanItem): ScanItem[] {
     if (item instanceof BatchTable && this.latestOffset === null) this.options.openWrappers(item, 0, 1);
     this.enqueue(item, false);
@@ -62,7 +62,7 @@ export class OffsetOrder {
   }
 
   finish(): ScanItem[] {
-    // Nothing follows the last wrapper to vouch for its offset, so its contents must.
+    // No later batch can confirm the last wrapper's offset, so check it against the wrapper's contents.
     const last = this.waiting.slice(this.head).findLast(({ item }) => item instanceof BatchTable)?.item;
     if (last instanceof BatchTable && last.flags(last.count - 1) & FLAG_UNOPENED) {
       this.options.openWrappers(last, last.count - 1);
@@ -73,7 +73,7 @@ export class OffsetOrder {
 
   private enqueue(item: ScanItem, isCopy: boolean): void {
     if (!(item instanceof BatchTable)) {
-      // A batch whose CRC holds keeps its offsets, though its header is damaged.
+      // A batch with a valid CRC keeps its offsets, even though its header is damaged.
       const { proven, claimedFirst, claimedLast } = item;
       const expected = this.settledLast === null ? this.options.baseOffset : this.settledLast + 1n;
       if (
@@ -104,7 +104,7 @@ export class OffsetOrder {
     this.latestOffset = last;
   }
 
-  /** With no name to go by, the first two batches vouch for each other. */
+  /** If the file name gives no base offset, the first two batches are accepted when they are consecutive. */
   private opensLog({ item, gapless }: Waiting): boolean {
     if (this.settledLast !== null || this.options.baseOffset !== null || !gapless || !(item instanceof BatchTable))
       return false;
@@ -134,7 +134,7 @@ export class OffsetOrder {
     settled.push(item);
   }
 
-  /** Settles what lies beyond the horizon. The rest waits again, to be judged with what comes after it. */
+  /** Settles the items older than `ORDER_HORIZON_BYTES`. The rest are queued again, to be judged with later batches. */
   private resolve(isEnd: boolean): ScanItem[] {
     const items = this.waiting.slice(this.head).map(({ item }) => item);
     const tables = items.filter((item) => item instanceof BatchTable);

@@ -6,12 +6,12 @@ import type { FlippedBit } from "../summary.js";
 import type { Reading, Window } from "../window.js";
 
 /**
- * Asks whether a batch's stored CRC holds if it ends somewhere, whatever its length and magic say. Questions
- * about rising ends continue one checksum, so that many of them cost no more than the last.
+ * Tests whether a batch's stored CRC matches for a given end position, ignoring its length and magic fields.
+ * Tests at rising positions continue one checksum, so many of them cost no more than the last.
  */
 export class BodyCheck {
   private checkedTo = Number.POSITIVE_INFINITY;
-  /** By magic. */
+  /** The running checksums, indexed by magic. */
   private crcs: (number | null)[] = [];
 
   constructor(
@@ -19,7 +19,7 @@ export class BodyCheck {
     private readonly header: RawHeader,
   ) {}
 
-  /** The magic under which the CRC holds, or null. */
+  /** The magic for which the CRC matches, or null. */
   *magicIfEndingAt(end: number): Reading<number | null> {
     const { window, header } = this;
     const sizeBytes = end - header.position;
@@ -48,7 +48,7 @@ export interface CrcMismatch {
   flippedBit: FlippedBit | null;
 }
 
-/** How the CRC of the batch that `header` declares fails, or null if its bytes are out of reach. */
+/** Describes the CRC mismatch of the batch that `header` declares. Null if its bytes cannot be read again. */
 export function* explainMismatch(window: Window, header: RawHeader): Reading<CrcMismatch | null> {
   const { position, end } = header;
   if (end - position > MAX_EXPLAINED_BYTES || !window.canReadAgain(position)) return null;
@@ -58,7 +58,7 @@ export function* explainMismatch(window: Window, header: RawHeader): Reading<Crc
   return { storedCrc: header.storedCrc(), computedCrc, flippedBit: flippedBitOf(header, computedCrc) };
 }
 
-/** Other damage to a batch of this size imitates a flipped bit about once in so many cases. */
+/** Other damage to a batch of this size looks like a flipped bit in about one case out of this many. */
 export function flippedBitOdds(sizeBytes: number): number {
   return Math.round(2 ** 31 / (8 * sizeBytes));
 }

@@ -11,13 +11,13 @@ import { MIN_ZERO_RUN_BYTES } from "./landing.js";
 import type { SpanProfile } from "./span-profile.js";
 
 const SECTOR_BYTES = 512;
-/** A sound batch can end in zeros of its own: an empty value and no headers, or a marker's fields. */
+/** An intact batch can end in zeros of its own: an empty value and no headers, or a marker's fields. */
 const MAX_NATURAL_ZEROS = 32;
 const MARKER_ZEROS = 7;
-/** By codec: gzip's size, nothing for Snappy, LZ4's end mark, zstd's empty last block. */
+/** Trailing zeros by codec: gzip's size, none for Snappy, LZ4's end mark, zstd's empty last block. */
 const CODEC_ZEROS = [0, 3, 0, 4, 2];
 
-/** The fault if the first batch's CRC holds up to `end`, so that only its length or magic is wrong. */
+/** The fault if the first batch's CRC matches up to `end`, so that only its length or magic is wrong. */
 function* headerFault(profile: SpanProfile, end: number): Reading<Fault | null> {
   const magic = yield* profile.body.magicIfEndingAt(end);
   if (magic === null) return null;
@@ -36,7 +36,7 @@ function* headerFault(profile: SpanProfile, end: number): Reading<Fault | null> 
       known,
     );
   }
-  // With nothing wrong at all, it was never tested: it is out of bounds for a search, or the ration was spent.
+  // The batch is valid, so the search never tested it: its offset is out of bounds, or the CRC budget ran out.
   if (header.magic === magic) return faultOf(span, { code: "foreign-bytes" }, { undecided: true });
   return faultOf(
     span,
@@ -79,7 +79,10 @@ function brokenShape(profile: SpanProfile, end: number): Shape {
   return zeroedLength || mostlyZeros || zeroedOffset ? { code: "zero-hole", zeros } : { code: "foreign-bytes" };
 }
 
-/** Diagnoses the span up to `end`. `chain` is how many batches' lengths lead exactly there, and the last of them. */
+/**
+ * Diagnoses the span up to `end`. `chain` is set if the length fields lead exactly there: it has the number of batches
+ * and the last header.
+ */
 function* spanFault(
   window: Window,
   profile: SpanProfile,
@@ -103,7 +106,7 @@ function* spanFault(
   });
 }
 
-/** Whether the last header of a chain agrees with its own fields, and is no further from the first than can be. */
+/** Whether the last header of a chain is consistent, and its offset is a possible distance from the first's. */
 function* isSelfConsistent(profile: SpanProfile, last: RawHeader): Reading<boolean> {
   const distance = last.offset - profile.firstHeader.offset;
   if (distance < 0n || distance > last.position - profile.position) return false;
@@ -159,7 +162,7 @@ function usualZerosOf(header: RawHeader): number {
   return header.codecId === 0 ? Number(header.magic === 2) : (CODEC_ZEROS[header.codecId] ?? 0);
 }
 
-/** The faults from the damage's start to the end of the input: damage, a tail that a broker may leave, or both. */
+/** The faults from the damage's start to the end of the input: damage, a torn or preallocated tail, or both. */
 export function* diagnoseEnd(window: Window, profile: SpanProfile): Reading<Fault[]> {
   const { position, zerosFrom, nextHeaderAt, end } = profile;
   const tailFrom = (from: number, shape: Shape = { code: "preallocated-tail" }): Fault[] =>

@@ -6,7 +6,7 @@ import type { Reading, Window } from "../window.js";
 
 const MIN_RECORD_LENGTH = 6;
 
-/** Follows the lengths inside a damaged batch, to see whether they too say that some bytes are a part of it. */
+/** Follows the record lengths inside a damaged batch, to confirm that some bytes are nested in it. */
 export class EnclosingBatch {
   private outer: RawHeader | null = null;
   /** The end of the last record passed, or null once the lengths have stopped making sense. */
@@ -14,7 +14,7 @@ export class EnclosingBatch {
 
   constructor(private readonly window: Window) {}
 
-  /** Whether one record of `host` spans `from` to `to`. Calls about one host must move forward. */
+  /** Whether one record of `outer` spans `from` to `to`. Calls for the same `outer` must move forward. */
   *cover(outer: RawHeader, from: number, to: number): Reading<boolean> {
     const { window } = this;
     if (outer.magic < 2) return (yield* this.legacyEnd(outer)) === outer.end;

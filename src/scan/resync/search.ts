@@ -11,13 +11,13 @@ interface Budget {
 }
 
 interface SearchGoal extends OffsetBounds {
-  /** Only a batch that ends exactly here will do. */
+  /** If set, only a batch that ends exactly here matches. */
   endingAt: number | null;
   budget: Budget;
   profile: SpanProfile | null;
 }
 
-/** Looks for the next batch with a good CRC. One serves a whole segment, so that its budget does too. */
+/** Looks for the next batch with a good CRC. One instance serves a whole segment, so the CRC budget is per segment. */
 export class BatchSearch {
   private readonly budget: Budget = { bytes: CRC_CREDIT_BYTES, untested: 0 };
 
@@ -39,12 +39,12 @@ export class BatchSearch {
     return this.budget.untested === untestedBefore ? found : yield* this.backward(from, found, profile.bounds);
   }
 
-  /** False headers may have drained the budget just before real batches. Those lead to what was found. */
+  /** False headers may have used up the budget just before real batches. Search back from `found` to recover those. */
   private *backward(floor: number, found: number, bounds: OffsetBounds): Reading<number> {
     const from = Math.max(floor, found - Math.min(MAX_EXPLAINED_BYTES, this.window.reachBytes / 2));
     const budget = { bytes: 0, untested: 0 };
     let start = found;
-    // Real batches refill the budget, so only the first one or two can have been passed over.
+    // Real batches refill the budget, so only the first one or two can have been skipped.
     for (let steps = 0; steps < 4 && this.window.canReadAgain(from); steps++) {
       budget.bytes = start - from;
       const earlier = yield* this.forward(from, { ...bounds, endingAt: start, budget, profile: null });

@@ -6,7 +6,7 @@ import { BodyCheck } from "./body-check.js";
 import { EnclosingBatch } from "./enclosing-batch.js";
 import { headerAt } from "./landing.js";
 
-/** The offsets that a batch in some place could have, both inclusive. */
+/** The offsets that a batch at some position could have, both inclusive. */
 export interface OffsetBounds {
   minOffset: bigint;
   maxOffset: bigint;
@@ -31,7 +31,7 @@ export class SpanProfile {
   /** Where the header after `lastHeader` would be. */
   nextHeaderAt: number;
   highestOffset = -1n;
-  /** The bytes at `nextHeaderAt`, once they have shown no usable length. */
+  /** The bytes at `nextHeaderAt`, if they turned out to have no usable length. */
   brokenHeader: RawHeader | null = null;
 
   constructor(

@@ -2,13 +2,13 @@ import type { JobOutcome, ScanJob } from "../scan-file.js";
 
 /** A thread that scans segments, one after another. */
 export interface ScanWorker {
-  /** How many jobs it may hold at once. A worker holds several small ones, so that it never waits for a message. */
+  /** How many jobs it may have queued. A worker queues several small ones, so that it never waits for a message. */
   readonly depth: number;
   scan(job: ScanJob, onPosition: (position: number) => void): Promise<JobOutcome>;
   close(): void;
 }
 
-/** A lane that holds this many bytes takes no more, so that the last jobs are shared fairly. */
+/** A worker with this many bytes queued takes no more, so that the last jobs are shared fairly. */
 const FULL_WORKER_BYTES = 32 * 1024 * 1024;
 
 interface Queued {
@@ -16,7 +16,7 @@ interface Queued {
   start(worker: ScanWorker): Promise<unknown>;
 }
 
-/** Shares jobs among lanes. */
+/** Shares jobs among workers. */
 export class WorkerPool {
   private queue: Queued[] = [];
   private readonly loads: { worker: ScanWorker; jobs: number; sizeBytes: number }[];

@@ -1,4 +1,4 @@
-// The two ends of a lane that runs on another thread, whatever carries its messages.
+// Both ends of a worker on another thread, independent of how messages are passed.
 import type { Storage } from "../../storage/storage.js";
 import { type JobOutcome, runJob, type ScanJob } from "../scan-file.js";
 import type { ScanWorker } from "./pool.js";
@@ -13,7 +13,7 @@ interface Sent {
   reject(error: unknown): void;
 }
 
-/** The near end. Replies come in the order of the jobs. */
+/** The calling thread's end. Replies come in the order of the jobs. */
 export class RemoteWorker implements ScanWorker {
   readonly depth = 16;
   private readonly sent: Sent[] = [];
@@ -50,7 +50,7 @@ export class RemoteWorker implements ScanWorker {
   }
 }
 
-/** The far end: returns the function that takes each job, with the tree that holds its files. */
+/** The worker thread's end. Returns a function that takes each job, with the storage that holds its files. */
 export function serveJobs(reply: (message: WorkerReply) => void): (job: ScanJob, storage: Storage) => void {
   let last = Promise.resolve();
   let reportAt = 0;

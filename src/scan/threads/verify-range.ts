@@ -1,6 +1,6 @@
-// The part of a scan that another thread can do: verifying the CRCs of the batches in one piece of a file. It decides
-// nothing. The scan uses a row only if its own walk lands exactly on that batch, so its findings cannot depend on
-// where the pieces are cut.
+// The part of a scan that another thread can do: verifying the CRCs of the batches in one range of a file. It reports
+// nothing. The scan uses a row only if its own walk lands exactly on that batch, so its findings cannot depend on where
+// the file is split.
 
 import { BATCH_START, BATCH_WORDS } from "../../../assembly/abi.js";
 import { HEADER_BYTES, MAGIC_AT } from "../../../assembly/kafka-format.js";
@@ -19,7 +19,7 @@ export interface VerifiedRange {
 
 const SEARCH_BUDGET_BYTES = 4 * MAX_WINDOWED_BYTES;
 
-/** The first batch near the piece's start. If a long one lies across that, the piece is left to the scan. */
+/** The first batch near the range's start. If a long batch spans that start, the range is left to the main scan. */
 function* firstBatchFrom(window: Window, position: number): Reading<number | null> {
   for (const wantedBytes of [64 * 1024, MAX_WINDOWED_BYTES]) {
     const loadedBytes = yield* window.load(position, wantedBytes);
@@ -43,7 +43,7 @@ function* firstBatchFrom(window: Window, position: number): Reading<number | nul
   return null;
 }
 
-/** Walks the batches that start in the piece, up to the first that is not plainly sound. */
+/** Walks the batches that start in the range, up to the first that is invalid or needs opening. */
 export function* verifyRange(range: Span, fileBytes: number): Reading<VerifiedRange> {
   const window = new Window(Walker.acquire(), fileBytes, Number.POSITIVE_INFINITY);
   const position = yield* firstBatchFrom(window, range.position);
@@ -68,7 +68,7 @@ export function* verifyRange(range: Span, fileBytes: number): Reading<VerifiedRa
   return { position: position ?? range.position, rows };
 }
 
-/** The piece's rows from the batch at `position` on, or null if it has no such batch. */
+/** The range's rows from the batch at `position` on, or null if it has no such batch. */
 export function rowsFrom({ position: origin, rows }: VerifiedRange, position: number): Int32Array | null {
   const startOf = (row: number): number => origin + (rows[row * BATCH_WORDS + BATCH_START] ?? Number.NaN);
   const row = firstIndex(rows.length / BATCH_WORDS, (at) => startOf(at) >= position);

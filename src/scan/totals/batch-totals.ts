@@ -9,9 +9,9 @@ import type { SeekPoints } from "./seek.js";
 
 const MAX_GAPS = 16;
 
-/** Widens `extent` over the rows of the run that `isOutside` holds for. */
+/** Widens `extent` to cover the rows for which `isOutside` is true. */
 function widen(extent: Extent | null, table: BatchTable, isOutside: (row: number) => boolean): Extent | null {
-  // Offsets rise through a run, so one of its ends is outside if any row is.
+  // Offsets rise through a table, so one of its ends is outside if any row is.
   if (!isOutside(0) && !isOutside(table.count - 1)) return extent;
   let [from, last] = [0, table.count - 1];
   while (!isOutside(from)) from++;
@@ -30,7 +30,7 @@ function widen(extent: Extent | null, table: BatchTable, isOutside: (row: number
 
 /** Sums up the intact batches of a segment in `scan`. Its loops make no object for a healthy batch. */
 export class BatchTotals {
-  /** Set once there are more stretches than are kept. */
+  /** Set once the limit on epoch ranges is reached. */
   isFull = false;
 
   constructor(
@@ -39,7 +39,7 @@ export class BatchTotals {
     private readonly seekPoints: SeekPoints,
   ) {}
 
-  /** @param expected The offset that would follow the batch just before the run, if that one is intact. */
+  /** @param expected The offset after the batch just before the table, if that batch is intact. */
   add(table: BatchTable, expected: bigint | null): void {
     const { scan } = this;
     const last = table.count - 1;

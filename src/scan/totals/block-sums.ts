@@ -6,7 +6,7 @@ import { firstIndex } from "../../base/collections.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
 
 export const MAX_BLOCKS = 16;
-/** Replicas compact at their own pace, and nothing counts the records of an unopened wrapper. */
+/** Replicas compact at their own pace, and an unopened wrapper's record count is unknown. */
 const INCOMPARABLE = FLAG_THINNED | DELETE_HORIZON | FLAG_UNOPENED;
 
 /** A batch counts in the block of its last offset. */
@@ -14,7 +14,7 @@ export interface BlockSums {
   /** A block holds 2^bits offsets. */
   bits: bigint;
   firstBlock: bigint;
-  /** Null for a block that lacks a record, and so may differ from a sound replica's. */
+  /** Null for a block that lacks a record, and so may differ from a healthy replica's. */
   sums: (number | null)[];
 }
 

@@ -4,7 +4,7 @@ import type { OffsetIndex } from "../../format/files/offset-index.js";
 import type { TimeIndex } from "../../format/files/side-indexes.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
 
-/** The first entry of an index that is wrong. */
+/** The first wrong entry of an index. */
 export interface EntryFault {
   entry: number;
   problem: "order" | "position" | "offset" | "timestamp";
@@ -24,7 +24,7 @@ export class IndexAudit {
   private timeFault: EntryFault | null = null;
   private offsetEntry = 0;
   private timeEntry = 0;
-  /** From the base offset. */
+  /** The previous batch's last offset, relative to the base offset. */
   private previousLast = -1;
   private maxTimestamp = -1;
 
@@ -48,7 +48,7 @@ export class IndexAudit {
     }
   }
 
-  /** An entry points at a batch, and every earlier batch ends below its offset. */
+  /** An entry must point at a batch, and every earlier batch must end below its offset. */
   private auditOffsets(index: OffsetIndex, position: number): void {
     for (
       let entry = this.offsetEntry;
@@ -72,7 +72,7 @@ export class IndexAudit {
     }
   }
 
-  /** No batch before an entry's offset has a greater timestamp, and some batch up to it has that one. */
+  /** No batch before an entry's offset may have a greater timestamp, and some batch up to it must have that one. */
   private auditTimes(index: TimeIndex, last: number, timestamp: number): void {
     for (
       let entry = this.timeEntry;

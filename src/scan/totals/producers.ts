@@ -6,7 +6,7 @@ import { CONTROL_TYPES } from "../../format/batch/control-records.js";
 import { sequencePlus } from "../../format/files/side-indexes.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
 
-/** A segment with more producers than this has the rest left unfollowed. */
+/** Producers beyond this many in one segment are not tracked. */
 const MAX_PRODUCERS = 20_000;
 const MAX_SEQUENCE_BREAKS = 16;
 
@@ -22,7 +22,7 @@ export interface ProducerBatch {
 export interface ProducerTrace {
   producerId: bigint;
   first: ProducerBatch | null;
-  /** What its next batch should have; -1 if it has had none. */
+  /** The epoch and sequence expected of its next batch; -1 before its first. */
   nextEpoch: number;
   nextSequence: number;
   /** Its first marker here, which ends any transaction that an earlier segment left open. */

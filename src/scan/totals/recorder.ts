@@ -7,7 +7,7 @@ import { BatchTotals } from "./batch-totals.js";
 import { noBlocks } from "./block-sums.js";
 import { SeekPoints } from "./seek.js";
 
-/** Beside other damage, these are its side effects, and do not name it. */
+/** Next to other damage these are side effects, so the merged damage takes the other's code. */
 const SECONDARY: readonly Fault["shape"]["code"][] = ["batch-too-large", "bad-base-offset", "offset-regression"];
 
 function absorb(damage: Damage, next: Fault): void {
@@ -27,7 +27,7 @@ function absorb(damage: Damage, next: Fault): void {
   damage.untestedHeaders += next.untestedHeaders;
 }
 
-/** Takes a segment's settled pieces in order, and places each fault between its neighbours' offsets. */
+/** Takes a segment's settled tables and faults in order, and gives each fault the offsets on either side of it. */
 export class ScanRecorder {
   readonly scan: SegmentScan = {
     sizeBytes: 0,
@@ -62,12 +62,12 @@ export class ScanRecorder {
     this.nextOffset = range.baseOffset;
   }
 
-  /** Whether the next batch's first offset bounds a loss, or the segment. */
+  /** Whether the next batch's first offset is needed, as the end of a loss or the start of the segment. */
   get needsFirstOffset(): boolean {
     return this.open !== null || this.scan.ends === null;
   }
 
-  /** Returns the damage that this run ends, if any. */
+  /** Returns the damage that this table ends, if any. */
   addBatches(table: BatchTable): Damage | null {
     const closed = this.close(table.firstOffset(0), table.maxTimestamp(0));
     this.totals.add(table, closed === null ? this.nextOffset : null);

@@ -5,7 +5,7 @@ import type { BatchTable } from "../../kernel/batch-table.js";
 import type { Damage } from "../summary.js";
 
 /**
- * Finds the first offset after each damage that a broker can serve. A broker walks headers from the last index
+ * Finds the first offset after each damaged span that a broker can serve. A broker walks headers from the last index
  * entry at or below the wanted offset. It throws at a broken header, and stops at one whose offset is too high.
  */
 export class SeekPoints {
@@ -32,7 +32,7 @@ export class SeekPoints {
     else this.waiting = [];
   }
 
-  /** Looks at an intact batch, which has `records` data records and `recordsBefore` before it. */
+  /** Visits an intact batch, which has `records` data records and follows `recordsBefore` others. */
   visit(table: BatchTable, row: number, records: number, recordsBefore: number): void {
     // An unopened legacy wrapper shows only its last offset.
     const first =
@@ -50,7 +50,9 @@ export class SeekPoints {
     this.entryOffset = null;
   }
 
-  /** Moves past the entries that point before `to`. Returns the offset of the first that points from `from` on. */
+  /**
+   * Skips the entries that point before `to`. Returns the offset of the first of them that points at or after `from`.
+   */
   private takeEntries(from: number, to: number): bigint | null {
     const { index } = this;
     let offset: bigint | null = null;

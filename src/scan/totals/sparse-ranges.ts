@@ -3,7 +3,9 @@ import type { Offsets } from "../../base/ranges.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
 
 const MAY_LACK_RECORDS = FLAG_THINNED | FLAG_UNOPENED;
-/** After this many in a segment, the last range just grows, so that a compacted log costs no loop over its batches. */
+/**
+ * After this many ranges in a segment, the last one just grows, to avoid a loop over every batch of a compacted log.
+ */
 const MAX_EXACT = 64;
 
 /** Follows a segment's intact batches, and notes the ranges in which an offset may have no record. */

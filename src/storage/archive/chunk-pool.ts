@@ -8,12 +8,12 @@ export class ChunkPool {
 
   take(): Uint8Array {
     const buffer = this.free.pop() ?? new ArrayBuffer(CHUNK_BYTES);
-    // One that is forgotten is never used again, and so is safe with whoever holds it.
+    // A buffer dropped from this list is never reused, so whoever still holds it is safe.
     if (this.issued.push(buffer) > MAX_TRACKED) this.issued.shift();
     return new Uint8Array(buffer);
   }
 
-  /** An archive is read in order, so once a chunk is done with, nobody holds a buffer before its own. */
+  /** An archive is read in order, so once a chunk has been consumed, all earlier buffers are free. */
   readonly passed = ({ buffer }: Uint8Array): void => {
     this.free.push(...this.issued.splice(0, Math.max(this.issued.indexOf(buffer), 0)));
   };

@@ -1,18 +1,18 @@
-// The files of one archive, and what its reading showed of the archive itself.
+// The files of one archive, and any problems found while reading it.
 
 import { baseOffsetInName, isDesktopLitter } from "../../format/files/names.js";
 import type { BoundedSource } from "../byte-source.js";
 import type { ReadFailure } from "../failures.js";
 import { ArchiveCut, type Member } from "./members.js";
 
-/** The contents of a member, wherever its host has put them. */
+/** The contents of a member, wherever the `ArchiveHost` has stored them. */
 export interface KeptMember {
   readonly sizeBytes: number;
   readonly isThreadBound: boolean;
   open(): BoundedSource;
 }
 
-/** Stores a member's body. It may call `set` before the body fails, where the part that came is of use. */
+/** Stores a member's body. If the body is cut short, it may still call `set` with the part that arrived. */
 export type KeepMember = (member: Member, set: (file: KeptMember) => void) => Promise<void>;
 
 export interface Archive {
@@ -30,7 +30,9 @@ export interface Archive {
   partial: Set<string>;
 }
 
-/** Whether members come as `tar c` writes them: each directory's own entry, and then all that is in it. */
+/**
+ * Tracks whether members are in the order that `tar c` writes: each directory's entry, followed by all its contents.
+ */
 class DirectoryOrder {
   isKept = true;
   private open: string[] = [];
@@ -45,7 +47,7 @@ class DirectoryOrder {
     this.open = directory;
   }
 
-  /** The directories that more members could have followed in. */
+  /** The directories that could still have had more members. */
   get openParts(): string[] {
     return this.open;
   }
@@ -91,7 +93,7 @@ export async function readArchive(
           errorCode: "EINVAL",
           reason: member.reason || "It is a hard link to a file that is not in the archive.",
         };
-        // A check would pass over any other name, though it may be a link to a whole log directory.
+        // A check only looks at files named by offset. Report any other here: it may link to a whole log directory.
         (baseOffsetInName(parts.at(-1) ?? "") === null ? failures : files).set(path, failure);
       }
     }

@@ -11,12 +11,12 @@ import { kindBySignature, SNIFF_BYTES } from "../../format/files/sniff.js";
 export type ChunkStream = AsyncGenerator<Uint8Array, void>;
 
 export interface Member {
-  /** Its path, with no `.`, `..` or empty part. */
+  /** The components of its path, with no `.`, `..` or empty one. */
   parts: string[];
   kind: "file" | "directory" | "hard-link" | "unreadable";
   /** For a hard link, the path of its original. */
   target: string[];
-  /** For what is unreadable, why. */
+  /** Why it is unreadable, if it is. */
   reason: string;
   /** Unknown for a gzipped file. */
   sizeBytes: number | null;
@@ -37,9 +37,12 @@ const GNU_MAGIC = Array.from("ustar  ", (character) => character.charCodeAt(0));
 const SPARSE = "It is stored as a sparse file. Make the archive without tar's --sparse.";
 const LINK = "It is a symbolic link. Make the archive with tar's --dereference.";
 
-/** Knows a tar whose first header is old, damaged or behind a banner too: as a segment it would look damaged. */
+/**
+ * Also recognises a tar whose first header is old, damaged or behind a banner, which would otherwise be reported as a
+ * damaged segment.
+ */
 export function archiveKindOf(head: Uint8Array): "tar" | "gzip" | null {
-  // A segment's first byte is the top of an offset.
+  // A segment's first byte is the high byte of an offset, which is zero.
   if (head[0] === 0) return null;
   if (kindBySignature(head) === "gzip") return "gzip";
   const text = String.fromCharCode(...head);
@@ -57,7 +60,7 @@ async function* cutOnFailure(chunks: AsyncIterable<Uint8Array>): ChunkStream {
   }
 }
 
-/** Chunks that end at multiples of a tar block, all but the last. Most are views of the given ones. */
+/** Splits the stream so that every chunk but the last ends on a tar block boundary. Most are views, not copies. */
 async function* inWholeBlocks(chunks: ChunkStream): ChunkStream {
   let rest: Uint8Array = new Uint8Array(0);
   try {
@@ -77,7 +80,7 @@ async function* inWholeBlocks(chunks: ChunkStream): ChunkStream {
   if (rest.length > 0) yield rest;
 }
 
-/** The tar library takes GNU's sparse members for plain files, whose missing zeros would then look like damage. */
+/** The tar library treats GNU's sparse members as plain files, whose missing zeros would then look like damage. */
 function noteSparseNames(blocks: Uint8Array, names: Set<string>): void {
   for (let at = 0; at < blocks.length; at += TAR_BLOCK_BYTES)
     if (blocks[at + TYPE_AT] === GNU_SPARSE && hasAt(blocks, at + 257, GNU_MAGIC))
@@ -107,7 +110,7 @@ async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, void> {
   let [trailingZeros, lastMemberBytes] = [0, 0];
   let wake = (): void => undefined;
 
-  // A failed stream drops what it has queued, so its end is held back until the reader has taken all before it.
+  // A failed stream drops its queued data, so wait until the reader has consumed everything before ending it.
   const untilStarved = async (): Promise<void> => {
     for (let seen: Promise<unknown> | null = null; seen === null || seen !== pending; ) {
       if (pending === null)
@@ -158,7 +161,7 @@ async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, void> {
       yield { ...describe(entry.header, sparseNames), body: bodyOf(reader) };
       for await (const _ of bodyOf(reader));
     }
-    // A copy that was preallocated and then interrupted ends so, and tar itself takes that for the end.
+    // A preallocated copy that was interrupted ends in zeros, which tar itself accepts as the end of the archive.
     if (trailingZeros > lastMemberBytes + MAX_PADDING_BYTES)
       throw new ArchiveCut(`it ends in ${trailingZeros} zero bytes`);
   } finally {
@@ -168,7 +171,7 @@ async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, void> {
 
 /**
  * Throws {@link ArchiveCut}, from a member's body or between members, where the input fails or ends early.
- * @param name The archive's own, which names the member of a gzipped file.
+ * @param name The archive's file name, from which the one member of a gzipped file is named.
  */
 export async function* membersOf(
   chunks: ChunkStream,

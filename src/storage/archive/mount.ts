@@ -1,4 +1,4 @@
-// Shows the archives among some paths as directories.
+// Presents any archives among the given paths as directories.
 
 import { ioError } from "../../base/errors.js";
 import { unlessAborted } from "../../base/tasks.js";
@@ -85,7 +85,7 @@ async function* chunksOfSource(
   }
 }
 
-/** The open archive at `path`, or null for anything else. What cannot be read is left to the check, which says so. */
+/** The open archive at `path`, or null for anything else. An unreadable path is left for the check to report. */
 async function openArchive(
   storage: MountedStorage,
   path: string,

@@ -19,7 +19,7 @@ export function ByteMap({ segment, findings, onInspect }: Props): JSX.Element {
   const share = (sizeBytes: number): string => `${(100 * sizeBytes) / segment.sizeBytes}%`;
   const mark = ({ kind, position, sizeBytes, finding }: Region): JSX.Element => {
     const label = `${finding.code}: ${spanText(finding)}`;
-    // The style sheet gives every mark a least width, and this keeps a late one inside the bar.
+    // The style sheet gives every mark a minimum width, and this keeps one near the end inside the bar.
     const style = { left: `min(${share(position)}, 100% - var(--mark))`, width: share(sizeBytes) };
     return (
       <button

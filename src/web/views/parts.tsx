@@ -1,4 +1,4 @@
-// Small pieces that several views use.
+// Small components that several views use.
 
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";

@@ -1,4 +1,5 @@
-// The plan of a repair. The page offers no repaired segment: beside its old indexes, one would be new damage.
+// Shows the plan of a repair. The page offers no repaired segment, since one next to its old indexes would be new
+// damage.
 
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
@@ -19,7 +20,7 @@ import type { Choice } from "../intake.js";
 import { ReaderClient } from "../workers.js";
 import { CommandLine, Paged, Rows } from "./parts.js";
 
-/** A plan opens every record again, so for more than this the user starts it. */
+/** Planning opens every record again, so above this size it waits for the user to start it. */
 const UNASKED_BYTES = 64 * 1024 * 1024;
 
 function Directory({ directory }: { directory: DirectoryPlan }): JSX.Element {

@@ -85,7 +85,7 @@ export function RowList({
   };
   useLayoutEffect(() => moveTo(marked - 3), [marked]);
   const onScroll = ({ currentTarget: { scrollTop } }: { currentTarget: HTMLElement }): void => {
-    // Where a pixel is many rows, a position that `moveTo` set would round to another row.
+    // When one pixel covers many rows, a position that `moveTo` set would round to another row.
     if (scrollTop !== placedAt.current)
       setFirst(Math.min(Math.round((scrollTop / (travelPixels || 1)) * lastFirst), lastFirst));
     placedAt.current = scrollTop;

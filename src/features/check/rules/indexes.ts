@@ -6,7 +6,9 @@ import { TIME_INDEX_ENTRY_BYTES } from "../../../format/files/side-indexes.js";
 import type { ScannedSegment } from "../../../log/places.js";
 import { isTail } from "../../../scan/summary.js";
 
-/** Damage leaves a segment's side files stale, and is finding enough. A write in flight does not. */
+/**
+ * Damage makes a segment's side files stale, so they get no findings of their own. A write in progress is not damage.
+ */
 export function isDamaged({ scan, endOffset }: ScannedSegment): boolean {
   return (
     scan.stoppedAt !== null ||
@@ -40,7 +42,7 @@ export function observeIndexes(segment: ScannedSegment, isWholeCopy: boolean): O
   else if (offsets !== null && isSealed && offsets.sizeBytes > offsets.entries * OFFSET_INDEX_ENTRY_BYTES)
     note(".index", "padded", "warning");
 
-  // One entry of zeros is also what a first record at time 0 gives.
+  // A first record with timestamp 0 also gives one entry of zeros, so that is not padding.
   const isPadded =
     times !== null &&
     times.sizeBytes >= (times.entries + 1) * TIME_INDEX_ENTRY_BYTES &&

@@ -1,4 +1,4 @@
-// What still holds of a directory that may lack some of its files.
+// Keeps the observations that are still true if the directory lacks some of its files.
 
 import { type Observation, observe } from "../../../findings/observation.js";
 import { traitsOf } from "../../../findings/traits.js";
@@ -9,7 +9,7 @@ export function observePartialCopy({ segments }: PartitionFacts, observations: r
   const kept = observations.flatMap((observation): Observation[] => {
     const { file, position, sizeBytes, lostOffsets } = observation;
     if (traitsOf(observation).partialCopy === "void") return [];
-    // The next segment at hand may not be the next one, so it bounds no loss and is nowhere to resume.
+    // The real next segment may be missing, so neither the end of the loss nor the resume offset is known.
     const reachesEnd = lostOffsets !== null && (position ?? 0) + (sizeBytes ?? 0) >= (sizeOf.get(file) ?? 0);
     const unbounded = reachesEnd
       ? { lostOffsets: { ...lostOffsets, last: null }, resumeOffset: null, seekOffset: null }

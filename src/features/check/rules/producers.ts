@@ -16,7 +16,7 @@ import { isDamaged } from "./indexes.js";
 const MAX_TRANSACTION_MS = 15 * 60_000;
 const MAX_OPEN_TRANSACTIONS = 100;
 
-/** A break means something only where no batch can be missing for another reason. */
+/** A sequence break is meaningful only where no batch can be missing for another reason. */
 export function observeSequences(segments: readonly ScannedSegment[]): Observation[] {
   const latest = new Map<bigint, ProducerTrace>();
   return segments.flatMap(({ file, scan: { producers } }) => {
@@ -89,7 +89,7 @@ export function observeTransactions(
       scan: { producers },
       baseOffset,
     } = segment;
-    // A marker may be in what could not be read, so nothing is known to stay open across it.
+    // A marker may be in the unreadable part, so no transaction is known to stay open across it.
     const before = segments[at - 1];
     const isUnsure = isDamaged(segment) || !producers.isWhole;
     if (

@@ -12,7 +12,7 @@ function stopsRecovery({ fact, severity }: Observation): boolean {
   return severity === "error" && TRAITS[fact.code].start === "cuts";
 }
 
-/** Adds to each finding what it would make a start delete, if nothing before it did so first. */
+/** Adds to each finding what a broker's start would delete because of it, ignoring any earlier damage. */
 export function withDeletions(
   observations: readonly Observation[],
   segments: readonly ScannedSegment[],
@@ -40,7 +40,8 @@ export function withDeletions(
       sizeBytes,
     });
     const restOfLog = upTo(logLast, restBytes - position);
-    // A segment with no index is recovered at any start, and alone. In a partial copy the index may just be left out.
+    // A segment with no index is recovered by itself at any start. In a partial copy the index may just have been left
+    // out.
     const restOfSegment =
       hasIndex || !partition.side?.isWholeCopy
         ? null

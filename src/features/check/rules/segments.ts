@@ -14,7 +14,7 @@ function observeInLogOrder(partition: PartitionFacts): Observation[] {
     return segment !== undefined && "scan" in segment ? segment.scan.ends : null;
   };
 
-  // From the last segment back, because damage that reaches a segment's end is skipped into the next.
+  // Work backwards, because the seek offset for damage at a segment's end depends on the next segment.
   const bySegment = new Map<string | null, Observation[]>();
   let laterSeek: SeekPoint | null | undefined;
   for (const [at, segment] of [...segments.entries()].reverse()) {
@@ -52,7 +52,7 @@ function observeInLogOrder(partition: PartitionFacts): Observation[] {
     .flatMap((observations) => observations.sort((a, b) => (a.position ?? 0) - (b.position ?? 0)));
 }
 
-/** Where the dates from 2001 to 2096 fall in other units than milliseconds. */
+/** The timestamp of 2001 in other units than milliseconds. Four times each is 2096. */
 const UNITS = [
   ["seconds", 10n ** 9n],
   ["microseconds", 10n ** 15n],
@@ -72,8 +72,8 @@ function observeTimestamps(segments: readonly ScannedSegment[]): Observation[] {
 }
 
 /**
- * All that the segments show. Every check of a file, a stream or a directory goes through here.
- * @param ofSideFiles Adds what a directory's other files show, given the damage that is known by then.
+ * All observations about the segments. Every check of a file, a stream or a directory goes through here.
+ * @param ofSideFiles Adds the observations about side files, given the damage found so far.
  */
 export function observeSegments(
   facts: PartitionFacts,

@@ -75,7 +75,7 @@ function observeTopicId(segments: readonly ScannedSegment[], { name }: Partition
   const stored = parsePartitionMetadata(bytes);
   if ("reason" in stored) return [observe({ code: "bad-partition-metadata", ...stored, topicId }, "error", place)];
   if (topicId === null || stored.topicId.startsWith(topicId)) return [];
-  // Beside a running broker, the topic may have been made again since its metadata was read.
+  // On a running broker, the topic may have been recreated since its metadata was read.
   return [
     observe(
       { code: "wrong-topic-id", storedId: stored.topicId, topicId },
