@@ -10,7 +10,7 @@ export const BATCH_SIZE = 7;
 export const BATCH_LEADER_EPOCH = 8;
 export const BATCH_RECORD_COUNT = 9;
 export const BATCH_FLAGS = 10;
-/** In the low half. The high half has the type in a control batch's first key, or -1. */
+/** The producer epoch is in the low 16 bits. The high 16 hold the type from a control batch's first key, or -1. */
 export const BATCH_PRODUCER_EPOCH = 11;
 export const BATCH_PRODUCER_ID = 12;
 export const BATCH_BASE_SEQUENCE = 14;
@@ -22,7 +22,7 @@ export const FLAG_UNOPENED = 0x400;
 /** The header alone shows that the records cannot be read. */
 export const FLAG_IMPOSSIBLE = 0x800;
 export const FLAG_HAS_PRODUCER = 0x1000;
-/** It has fewer records than offsets, as compaction leaves it. */
+/** The batch has fewer records than offsets, as after compaction. */
 export const FLAG_THINNED = 0x2000;
 
 // A row of the record table, in 32-bit words, followed by HEADER_WORDS for each of its headers.
@@ -36,8 +36,8 @@ export const RECORD_START = 9;
 export const RECORD_WORDS = 10;
 export const HEADER_WORDS = 4;
 
-// How a record walk ends.
-export const RECORDS_SOUND = 0;
+// Statuses of a record walk.
+export const RECORDS_VALID = 0;
 export const RECORDS_TABLE_FULL = 1;
 export const RECORDS_TOO_FEW = 2;
 export const RECORDS_LEFT_OVER = 3;
@@ -47,12 +47,12 @@ export const RECORD_OFFSET_BAD = 6;
 export const RECORD_CRC_BAD = 7;
 export const RECORD_COMPRESSED = 8;
 
-// How a search ends.
+// Statuses of a search.
 export const SEARCH_NOTHING = 0;
 export const SEARCH_FOUND = 1;
 export const SEARCH_NEEDS_BYTES = 2;
 
-// The constant texts of a JSON line. Each has a slot, and starts with its length as a u16.
+// The constant fragments of a JSON line. Each has its own slot, which starts with its length as a u16.
 export const FRAGMENT_OFFSET = 0;
 export const FRAGMENT_TIMESTAMP = 1;
 export const FRAGMENT_KEY = 2;

@@ -13,9 +13,9 @@ import {
   RECORD_VALUE,
   RECORD_WORDS,
   RECORDS_LEFT_OVER,
-  RECORDS_SOUND,
   RECORDS_TABLE_FULL,
   RECORDS_TOO_FEW,
+  RECORDS_VALID,
 } from "./abi";
 import { crcHolds, declaredBytes } from "./batches";
 import {
@@ -95,7 +95,7 @@ function endWalk(status: i32, records: i32): i32 {
 
 /**
  * Walks the `count` records of a magic 2 batch. With `keepRows` it fills the table; without, it reuses one row.
- * A negative `lastOffsetDelta` leaves offsets unchecked. Result: how many records were sound.
+ * A negative `lastOffsetDelta` leaves offsets unchecked. Result: how many records were valid.
  */
 export function walkRecords(
   from: usize,
@@ -136,7 +136,7 @@ export function walkRecords(
     }
     previousDelta = offsetDelta;
   }
-  return endWalk(cursor === to ? RECORDS_SOUND : RECORDS_LEFT_OVER, count);
+  return endWalk(cursor === to ? RECORDS_VALID : RECORDS_LEFT_OVER, count);
 }
 
 function takeLegacyField(origin: usize, slot: usize): void {
@@ -149,8 +149,8 @@ function takeLegacyField(origin: usize, slot: usize): void {
 }
 
 /**
- * Walks magic 0 and 1 messages: a wrapper's contents (`inner`), or one message whose CRC is known to hold.
- * Results: how many were sound, and the first and last offsets as stored.
+ * Walks magic 0 and 1 messages: a wrapper's contents (`inner`), or one message whose CRC is already verified.
+ * Results: how many were valid, and the first and last offsets as stored.
  */
 export function walkMessages(
   from: usize,
@@ -188,10 +188,13 @@ export function walkMessages(
     if (cursor > limit) return endWalk(RECORD_FIELDS_BAD, index);
     if (keepRows) row += RECORD_WORDS * 4;
   }
-  return endWalk(index === 0 ? RECORDS_TOO_FEW : RECORDS_SOUND, index);
+  return endWalk(index === 0 ? RECORDS_TOO_FEW : RECORDS_VALID, index);
 }
 
-/** The size of what would be a record's header section at `from`, or 0 if there is none. `scratch` takes one row. */
+/**
+ * The size of the record headers at `from`, or 0 if the bytes do not parse as headers. `scratch` needs room for one
+ * row.
+ */
 export function measureHeaders(from: usize, to: usize, scratch: usize): usize {
   cursor = from;
   limit = to;

@@ -11,13 +11,13 @@ export function sameBytes(a: Uint8Array | null, b: Uint8Array | null): boolean {
   return a === null || b === null ? a === b : a.length === b.length && hasAt(a, 0, b);
 }
 
-export function concatBytes(slices: readonly Uint8Array[]): Uint8Array {
-  if (slices.length === 1) return slices[0] as Uint8Array;
-  const whole = new Uint8Array(slices.reduce((sum, slice) => sum + slice.length, 0));
+export function concatBytes(chunks: readonly Uint8Array[]): Uint8Array {
+  if (chunks.length === 1) return chunks[0] as Uint8Array;
+  const whole = new Uint8Array(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
   let at = 0;
-  for (const slice of slices) {
-    whole.set(slice, at);
-    at += slice.length;
+  for (const chunk of chunks) {
+    whole.set(chunk, at);
+    at += chunk.length;
   }
   return whole;
 }
@@ -66,7 +66,7 @@ export function decodeBase64(text: string): Uint8Array<ArrayBuffer> {
 }
 
 export function readFromBytes(bytes: Uint8Array, position: number, into: Uint8Array): number {
-  const slice = bytes.subarray(position, position + into.length);
-  into.set(slice);
-  return slice.length;
+  const chunk = bytes.subarray(position, position + into.length);
+  into.set(chunk);
+  return chunk.length;
 }

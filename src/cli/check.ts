@@ -62,7 +62,7 @@ export function addCheck(program: Command): void {
   program
     .command("check")
     .summary("verify segments, partitions or log directories")
-    .description("Verify segments, reading on past any damage. No log is changed, and a broker may be running.")
+    .description("Verify segments, continuing past any damage. No log is changed, and a broker may be running.")
     .argument(
       "<path...>",
       "segments, partitions, log directories, or trees or tar archives of them; - is standard input",

@@ -130,7 +130,7 @@ function stringDecoder(name: string): string {
 export function addDumpLog(program: Command): void {
   const command = program
     .command("dump-log")
-    .description("kafka-dump-log's flags and output, going on past damage")
+    .description("kafka-dump-log's flags and output, continuing past damage")
     .requiredOption(
       "--files <a,b,...>",
       ".log, .checkpoint, .index, .timeindex, .txnindex or .snapshot files",

@@ -79,7 +79,7 @@ Examples:
   segscan dump /var/lib/kafka --topic orders --committed --json > orders.jsonl
   segscan dump orders-0 --since 2025-03-10T08:00Z --until 2025-03-10T09:00Z
 
-Damage is reported on standard error, and reading goes on. The exit status is then 1.`;
+Damage is reported on standard error, and reading continues. The exit status is then 1.`;
 
 async function dump(paths: string[], flags: RecordFlags & { topic?: string[] }): Promise<void> {
   refuseTerminalInput(paths);

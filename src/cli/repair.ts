@@ -74,7 +74,7 @@ function directory(text: string): string {
   return text;
 }
 
-/** The flags that shaped the plan, so that the command that is suggested makes the same one. */
+/** The flags that shaped the plan, so that the suggested command makes the same plan. */
 function wordsOf(flags: RepairFlags): string[] {
   const valued = {
     "--replica": flags.replica,
@@ -105,14 +105,14 @@ function closingOf(result: RepairResult, paths: string[], flags: RepairFlags): (
   const { written, undone } = result;
   if (undone.length > 0)
     return [
-      `An earlier run was cut off, so ${counted(undone.length, "file was", "files were")} first put back from the backup.`,
+      `An earlier run was interrupted, so ${counted(undone.length, "file was", "files were")} first put back from the backup.`,
       ...closingOf({ ...result, undone: [] }, paths, flags),
     ];
   if (written === null) {
     const command = (flags.out ?? flags.backup) === undefined ? repairCommand(result, paths, wordsOf(flags)) : null;
     return ["Nothing was written.", ...(command === null ? [] : [command])];
   }
-  const done = `Wrote and checked ${written.outputs.join(", ")}. The manifest is ${written.manifest}, and the quarantine lies beside it.`;
+  const done = `Wrote and checked ${written.outputs.join(", ")}. The manifest is ${written.manifest}, and the quarantine is next to it.`;
   if (flags.backup === undefined) {
     const install =
       "To install it, keep the broker stopped, move each original out of its log directory, and move the repaired one into its place.";
@@ -131,7 +131,7 @@ async function undo(backup: string, { brokerStopped = false, json }: RepairFlags
   writeOutput(`${json ? toJson({ schemaVersion: 1, status: "undone", files }) : lines.map(printable).join("\n  ")}\n`);
 }
 
-/** Adds to a failure of the disk what state it has left the input in. */
+/** Extends a disk error's message with the state that the input is left in. */
 function explained(error: unknown, { out, backup }: RepairFlags): unknown {
   if (!/^E[A-Z]+$/.test(codeOf(error) ?? "") || (out ?? backup) === undefined) return error;
   const isHalfDone =
@@ -201,7 +201,7 @@ export function addRepair(program: Command): void {
     )
     .option("--drop-offsets <list>", "remove these intact records, such as 7,10-12", offsetRanges)
     .option("--topic-id <id>", "write this id to a missing or broken partition.metadata", topicId)
-    .option("--broker-stopped", "vouch that no broker is running, where no marker shows it")
+    .option("--broker-stopped", "confirm that no broker is running, where no marker shows it")
     .option("--json", "print the plan and the result as JSON")
     .addOption(topicOption())
     .addOption(jobsOption())

@@ -19,14 +19,14 @@ export function parseTime(text: string, isEnd: boolean): bigint {
     return BigInt(digits);
   }
   const [, day, time, seconds = ":00", fraction = "", zone] =
-    ISO.exec(text.trim()) ?? refuse("That date is ambiguous, or no date.");
+    ISO.exec(text.trim()) ?? refuse("That date is ambiguous, or is not a date.");
   if (time !== undefined && zone === undefined) refuse("That time has no zone, so it is ambiguous.");
   const midnight = Date.parse(`${day}T00:00:00Z`);
   const fullZone = (zone ?? "Z")
     .toUpperCase()
     .replace(/^([+-]\d\d):?(\d\d)?$/, (_, hours, minutes = "00") => `${hours}:${minutes}`);
   const instant = Date.parse(`${day}T${time ?? "00:00"}${seconds}.${fraction.padEnd(3, "0").slice(0, 3)}${fullZone}`);
-  // JavaScript takes 30 February for a day in March.
+  // JavaScript accepts 30 February as a day in March.
   if (!(instant >= 0) || !new Date(midnight).toISOString().startsWith(day as string))
     refuse("There is no such time since 1970.");
   return BigInt(time === undefined && isEnd ? instant + DAY_MS - 1 : instant);

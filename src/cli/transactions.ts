@@ -25,7 +25,7 @@ export function addTransactions(program: Command): void {
   program
     .command("transactions")
     .description("list open transactions, and tell hanging from in flight")
-    .argument("<path...>", "log directories or partitions, with __transaction_state if it is at hand")
+    .argument("<path...>", "log directories or partitions, with __transaction_state if you have it")
     .option("--json", "print the result as JSON")
     .addOption(topicOption())
     .addOption(jobsOption())

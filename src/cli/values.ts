@@ -30,7 +30,7 @@ export function size(maxBytes = Number.MAX_SAFE_INTEGER): (text: string) => numb
       /^(\d+(?:\.\d+)?) ?([kmgt]?)(ib|b|)(?:\/s)?$/.exec(text.toLowerCase()) ?? [];
     const sizeBytes = Math.round(Number(number) * (suffix === "b" ? 1000 : 1024) ** " kmgt".indexOf(prefix || " "));
     if (!(sizeBytes >= 1)) throw new InvalidArgumentError("Give a size such as 500K, 100M or 1G.");
-    if (sizeBytes > maxBytes) throw new InvalidArgumentError(`The most is ${formatSize(maxBytes)}.`);
+    if (sizeBytes > maxBytes) throw new InvalidArgumentError(`The maximum is ${formatSize(maxBytes)}.`);
     return sizeBytes;
   };
 }

@@ -53,7 +53,7 @@ async function wire(path: string, flags: WireFlags): Promise<void> {
   if ((version ?? 0) > highestVersion(api))
     throw new UsageError(`--api-version is at most ${highestVersion(api)} for ${api}.`);
   if (flags.committed && api !== "fetch")
-    throw new UsageError("A Produce request does not tell how its transaction ends, so --committed needs --api fetch.");
+    throw new UsageError("A Produce request does not show how its transaction ends, so --committed needs --api fetch.");
   const options = { ...dumpOptionsOf(flags), api, version, maxBatchBytes, follower: followerOf(flags) };
   const capture = await readCapture(path).catch((error: unknown) => {
     if (codeOf(error) === "EFBIG")

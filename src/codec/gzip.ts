@@ -30,7 +30,7 @@ function skipHeader(input: Uint8Array, start: number): number {
   return at <= input.length ? at : -1;
 }
 
-/** Reads as the JDK does: every member, and then it ignores bytes that are no member. */
+/** Like the JDK, reads every gzip member and ignores trailing bytes that are not one. */
 export function decodeGzip(input: Uint8Array, maxBytes: number): Decompressed {
   const outputs: Uint8Array[] = [];
   let leftBytes = maxBytes;
@@ -46,5 +46,5 @@ export function decodeGzip(input: Uint8Array, maxBytes: number): Decompressed {
     outputs.push(output);
     leftBytes -= output.length;
   }
-  return outputs.length === 0 ? malformed("the data is no gzip stream") : Workspace.with(concatBytes(outputs), true);
+  return outputs.length === 0 ? malformed("its data is not a gzip stream") : Workspace.with(concatBytes(outputs), true);
 }

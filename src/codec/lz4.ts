@@ -18,7 +18,7 @@ const CUT_SHORT = "the LZ4 frame is cut short";
 export function decodeLz4(input: Uint8Array, maxBytes: number, magic: number): Decompressed {
   const [flags = 0, sizeCode = 0] = input.subarray(4, 6);
   const checksumAt = flags & CONTENT_SIZE ? 14 : 6;
-  if (uint32LittleAt(input, 0) !== FRAME_MAGIC) return malformed("the data is no LZ4 frame");
+  if (uint32LittleAt(input, 0) !== FRAME_MAGIC) return malformed("its data is not an LZ4 frame");
   if (checksumAt >= input.length) return malformed(CUT_SHORT);
   if ((flags & VERSION_AND_RESERVED) !== VERSION_1 || (sizeCode & 0xcf) !== 0x40)
     return malformed("the LZ4 header is invalid");

@@ -17,7 +17,7 @@ export interface Finding extends Placement {
   severity: Severity;
   /** What was found, in a sentence or two. */
   message: string;
-  /** What usually leaves this behind. */
+  /** The usual cause. */
   cause: string | null;
   /** What happens if nothing is done. */
   outlook: Outlook;
@@ -36,7 +36,7 @@ export const WORDING: Entries<FindingCode> = {
 
 function doubtsOf({ doubts }: Observation): string {
   const undecided = doubts?.undecided
-    ? " There are valid batches in this span, but the bytes cannot decide whether they belong to the log at those offsets, so they do not count as intact."
+    ? " There are valid batches in this span, but the bytes do not show whether they belong to the log at those offsets, so they do not count as intact."
     : "";
   const untested = doubts?.untestedHeaders
     ? ` ${counted(doubts.untestedHeaders, "possible header")} in it went untested, to keep the search fast.`
@@ -44,7 +44,7 @@ function doubtsOf({ doubts }: Observation): string {
   return undecided + untested;
 }
 
-/** Words an observation. Only output is made from the result. */
+/** Adds the wording to an observation. The result is for output only. */
 export function findingOf(observation: Observation): Finding {
   const { fact, severity, doubts, ...placement } = observation;
   const { code, ...details } = fact;

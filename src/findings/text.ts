@@ -1,4 +1,4 @@
-// A finding for a person, in the terminal and on the page alike.
+// Formats a finding as text, for both the terminal and the page.
 
 import type { Style, TerminalText } from "../text/terminal.js";
 import { counted, formatOffsets, formatSize, formatTime, grouped } from "../text/units.js";
@@ -41,8 +41,8 @@ function resumeSentence({ resumeOffset, seekOffset, skippedRecords }: Finding): 
   if (resumeOffset === null) return null;
   if (seekOffset === resumeOffset) return `at offset ${seekOffset}`;
   if (seekOffset === null)
-    return `the data goes on at ${resumeOffset}, but no index entry or later segment leads a broker past the damage`;
-  return `at offset ${seekOffset}. The data goes on at ${resumeOffset}, but a broker cannot look up the ${counted(skippedRecords ?? 0, "intact record")} before that`;
+    return `the data continues at ${resumeOffset}, but no index entry or later segment lets a broker get past the damage`;
+  return `at offset ${seekOffset}. The data continues at ${resumeOffset}, but a broker cannot look up the ${counted(skippedRecords ?? 0, "intact record")} before that`;
 }
 
 export function spanText({ position, sizeBytes }: Pick<Finding, "position" | "sizeBytes">): string {
@@ -52,7 +52,7 @@ export function spanText({ position, sizeBytes }: Pick<Finding, "position" | "si
     : `at position ${position}`;
 }
 
-/** What a finding has to say after its message, as labelled rows. */
+/** The parts of a finding that follow its message, as labelled rows. */
 export function findingRows(finding: Finding, isBrief = false): [label: string, text: string][] {
   const { consumer, follower, cleaner, broker } = finding.outlook;
   const rows = {

@@ -19,14 +19,14 @@ import { kernelWith } from "./instance.js";
 
 const WORD_RANGE = 2 ** 32;
 
-/** What holds for all rows of a run. */
+/** A summary of all the rows of a batch table. */
 export interface Overview {
-  /** Of `gapBefore`; 0 for one row. */
+  /** The least `gapBefore` of any row; 0 if there is only one. */
   leastGap: number;
   greatestGap: number;
   /** Every flag that any row has. */
   flags: number;
-  /** The sum of the counts of all but control batches. */
+  /** The number of records, excluding control batches. */
   records: number;
   /** Whether all have one magic and one leader epoch. */
   isUniform: boolean;
@@ -35,8 +35,8 @@ export interface Overview {
 }
 
 /**
- * Batches that lie back to back and whose CRCs hold, as rows of the kernel's table. Accessors that return
- * numbers allocate nothing, so loops over healthy data use those.
+ * Adjacent valid batches, as rows of the kernel's table.
+ * Accessors that return numbers allocate nothing, so loops over healthy data use those.
  */
 export class BatchTable {
   readonly count: number;
@@ -107,7 +107,7 @@ export class BatchTable {
     return this.word(row, BATCH_MAX_TIMESTAMP + 1) * WORD_RANGE + (this.word(row, BATCH_MAX_TIMESTAMP) >>> 0);
   }
 
-  /** How far the row's last offset is from the run's first. */
+  /** The row's last offset, relative to the table's first offset. */
   offsetsUpTo(row: number): number {
     return this.difference(row, BATCH_LAST_OFFSET, 0, BATCH_FIRST_OFFSET);
   }
@@ -172,7 +172,7 @@ export class BatchTable {
     return this.knownOverview;
   }
 
-  /** Notes what opening a legacy wrapper showed. */
+  /** Stores the first offset and record count found by opening a legacy wrapper. */
   setContents(row: number, firstOffset: bigint, recordCount: number): void {
     this.knownOverview = null;
     this.longs[(row * BATCH_WORDS + BATCH_FIRST_OFFSET) / 2] = firstOffset;
@@ -180,14 +180,14 @@ export class BatchTable {
     this.words[row * BATCH_WORDS + BATCH_FLAGS] = this.flags(row) & ~FLAG_UNOPENED;
   }
 
-  /** Notes that a batch failed to open. */
+  /** Marks a batch that failed to open. */
   setImpossible(row: number): void {
     this.knownOverview = null;
     this.words[row * BATCH_WORDS + BATCH_FLAGS] = this.flags(row) | FLAG_IMPOSSIBLE;
   }
 
   bytesOf(row: number): Uint8Array {
-    if (this.bytes === null) throw new Error("this run was scanned without its bytes");
+    if (this.bytes === null) throw new Error("this table was scanned without its bytes");
     const start = this.word(row, BATCH_START);
     return this.bytes.subarray(start, start + this.sizeOf(row));
   }
@@ -210,7 +210,7 @@ export class BatchTable {
     return new BatchTable(this.position, this.rowsFrom(this.position), bytes);
   }
 
-  /** A copy that outlives the scan's next step. */
+  /** A copy that stays valid after the scan's next step. */
   copy(keepBytes: boolean): BatchTable {
     const own = keepBytes ? this.bytes?.subarray(this.position - this.origin, this.end - this.origin) : undefined;
     return this.withBytes(own === undefined ? null : new Uint8Array(own));

@@ -17,9 +17,9 @@ export const MAX_ROWS = 8192;
 const MAX_IDLE_WALKERS = 4;
 
 export interface SearchLimits {
-  /** How far the input goes on from where the search starts. */
+  /** Bytes of input left from where the search starts. */
   roomBytes: number;
-  /** Whether the batch must end exactly at the end of that room. */
+  /** Whether the batch must end exactly at `roomBytes`. */
   mustFill: boolean;
   minOffset: bigint;
   maxOffset: bigint;
@@ -67,7 +67,7 @@ export class Walker {
     return idle.pop() ?? new Walker();
   }
 
-  /** Only for a walker that no read is still filling. */
+  /** Call this only when no read is still writing to the window. */
   release(): void {
     if (idle.length < MAX_IDLE_WALKERS) idle.push(this);
   }
@@ -76,7 +76,9 @@ export class Walker {
     return this.kernel.heap.words.subarray(this.tableAt / 4, this.tableAt / 4 + count * BATCH_WORDS);
   }
 
-  /** The leading batches whose CRCs hold, valid until the next call. `position` is that of `from`. */
+  /**
+   * The leading valid batches. The table is overwritten by the next call. `position` is the file position of `from`.
+   */
   walk(position: number, from: number, to: number, maxBatchBytes: number): BatchTable | null {
     const { windowAt, tableAt } = this;
     const count = this.kernel.exports.walkBatches(
@@ -92,10 +94,10 @@ export class Walker {
   }
 
   /**
-   * Adds to the first `rows` rows those of the leading batches that will not need their bytes, and returns the new
-   * count. With it one run can span many windows.
+   * Appends rows for the leading valid batches after the first `rows` rows, and returns the new count. It stops at a
+   * batch whose bytes will be needed. This lets one table span many windows.
    */
-  walkOn(rows: number, from: number, to: number): number {
+  walkMore(rows: number, from: number, to: number): number {
     const { windowAt } = this;
     const table = this.tableAt + rows * BATCH_WORDS * 4;
     const stopFlags = FLAG_UNOPENED | FLAG_IMPOSSIBLE;
@@ -113,8 +115,8 @@ export class Walker {
     );
   }
 
-  /** Like `walkOn`, with rows that another walker has made. */
-  takeOn(rows: number, walked: Int32Array): number {
+  /** Like `walkMore`, with rows that another walker has made. */
+  appendRows(rows: number, walked: Int32Array): number {
     const count = Math.min(rows + walked.length / BATCH_WORDS, MAX_ROWS);
     const shift = this.bytesOfRows(rows) - (walked[BATCH_START] as number);
     const table = this.rows(count).subarray(rows * BATCH_WORDS);
@@ -145,7 +147,7 @@ export class Walker {
     return this.kernel.exports.declaredBytes(this.loadHeader(header)) >>> 0;
   }
 
-  /** A run of one batch, from its header alone. */
+  /** A table of one batch, built from its header alone. */
   describe(position: number, header: Uint8Array): BatchTable {
     this.kernel.exports.describeBatch(this.loadHeader(header), 0, this.tableAt);
     return new BatchTable(position, this.rows(1).slice(), null);
@@ -194,12 +196,12 @@ export class Walker {
     };
   }
 
-  /** The size of a record's header section at `from`, or 0 if the bytes are none. Overwrites the last run. */
+  /** The size of the record headers at `from`, or 0 if the bytes do not parse as headers. Overwrites the last table. */
   measureHeaders(from: number, to: number): number {
     return this.kernel.exports.measureHeaders(this.windowAt + from, this.windowAt + to, this.tableAt);
   }
 
-  /** Whether a whole, well-formed record starts at `from`. Overwrites the last run. */
+  /** Whether a whole, well-formed record starts at `from`. Overwrites the last table. */
   startsWithRecord(from: number, to: number): boolean {
     const { kernel, windowAt, tableAt } = this;
     kernel.exports.walkRecords(windowAt + from, windowAt + to, 1, -1, 0n, 0n, tableAt, this.headerAt, false);

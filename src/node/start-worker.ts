@@ -13,14 +13,14 @@ export interface WorkerSetup {
 
 export function startWorker(disk: DiskOptions): ScanWorker {
   const workerData: WorkerSetup = { modules: allModules(), disk };
-  // The host's own flags, such as loaders and --input-type, must not apply to this program.
+  // The parent process's flags, such as loaders and --input-type, must not apply to the worker.
   const worker = new Worker(workerSource, { eval: true, execArgv: [], workerData });
-  const lane = new RemoteWorker(
+  const scanner = new RemoteWorker(
     (job) => worker.postMessage(job),
     () => void worker.terminate(),
   );
-  worker.on("message", (reply: WorkerReply) => lane.receive(reply));
-  worker.on("error", (error) => lane.fail(error));
-  worker.on("exit", () => lane.fail(new Error("a worker thread ended before its work did")));
-  return lane;
+  worker.on("message", (reply: WorkerReply) => scanner.receive(reply));
+  worker.on("error", (error) => scanner.fail(error));
+  worker.on("exit", () => scanner.fail(new Error("a worker thread exited before finishing its work")));
+  return scanner;
 }

@@ -20,7 +20,7 @@ export interface DriveOptions {
   onPosition?: ((position: number) => void) | undefined;
 }
 
-/** A scan over synchronous reads lets timers, messages and aborts run this often. */
+/** A scan over synchronous reads yields to the event loop this often, so that timers, messages and aborts can run. */
 const TIME_SLICE_MS = 5;
 let sliceStart = 0;
 
@@ -123,10 +123,10 @@ export async function scanSource(
 
 export async function verifySourceRange(
   source: BoundedSource,
-  piece: Span,
+  range: Span,
   options: DriveOptions,
 ): Promise<VerifiedRange> {
-  return (await drive(source, verifyRange(piece, source.sizeBytes ?? 0), options).next()).value as VerifiedRange;
+  return (await drive(source, verifyRange(range, source.sizeBytes ?? 0), options).next()).value as VerifiedRange;
 }
 
 /** Scans bytes that are in memory, with no promises. */

@@ -28,10 +28,10 @@ export interface ScanJob extends SegmentRange {
 
 export type ScanOutcome = { scan: SegmentScan; indexFiles?: IndexFiles } | { failure: ReadFailure };
 
-export type JobOutcome = ScanOutcome | { walked: VerifiedRange | null };
+export type JobOutcome = ScanOutcome | { verified: VerifiedRange | null };
 
 /** A running broker pads its indexes to 10 MiB with zeros, and no entry is all zeros. */
-const endsInPadding = (range: Uint8Array): boolean => range.subarray(-24).every((byte) => byte === 0);
+const endsInPadding = (chunk: Uint8Array): boolean => chunk.subarray(-24).every((byte) => byte === 0);
 
 /** A file beside a segment, or null if it cannot be read. Most of an index's padding is left out of the bytes. */
 function readSiblingFile(
@@ -47,12 +47,12 @@ export async function readSibling(storage: Storage, segmentPath: string, suffix:
   return (await readSiblingFile(storage, segmentPath, suffix))?.bytes ?? null;
 }
 
-/** The files that a scan of a segment may read besides. */
+/** The side files that a scan of a segment may also read. */
 export function sideFilesOf(segmentPath: string): string[] {
   return [".index", ".timeindex"].map((suffix) => siblingName(segmentPath, suffix));
 }
 
-/** What a segment's indexes are like in themselves; null for one that is absent. */
+/** The sizes and entry counts of a segment's indexes; null for one that is absent. */
 export interface IndexFiles {
   offsets: { sizeBytes: number; entries: number } | null;
   times: { sizeBytes: number; entries: number; lastTimestamp: number; endOffset: bigint | null } | null;
@@ -83,7 +83,7 @@ async function readIndexes(
 export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
   const { path, baseOffset, endOffset, deep, maxBatchBytes, digest } = job;
   try {
-    // The indexes first, so that a live broker cannot make them point past the log's size.
+    // Read the indexes first, so that a live broker cannot make them point past the log's size.
     const { indexFiles, ...indexes } = await readIndexes(storage, job);
     const options = { baseOffset, endOffset, deep, maxBatchBytes, digest, ...indexes, ...drive };
     return { scan: await withSource(await storage.open(path), (source) => scanSource(source, options)), indexFiles };
@@ -113,5 +113,5 @@ async function verifyFileRange(
 export async function runJob(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<JobOutcome> {
   return job.range === undefined
     ? scanFile(storage, job, drive)
-    : { walked: await verifyFileRange(storage, job.path, job.range, drive) };
+    : { verified: await verifyFileRange(storage, job.path, job.range, drive) };
 }

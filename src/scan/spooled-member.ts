@@ -17,21 +17,21 @@ import { drive } from "./drive.js";
 import { walkIntactPrefix } from "./intact-prefix.js";
 import { rowsFrom, type VerifiedRange } from "./threads/verify-range.js";
 
-/** Holds bytes until the check ends. */
+/** Stores bytes until the check ends. */
 export interface Spool {
-  /** Copies the bytes, and returns what reads them back. */
+  /** Copies the bytes, and returns a function that reads them back. */
   keep(bytes: Uint8Array): (position: number, into: Uint8Array) => number;
 }
 
 type Kept = Span & { read: ReturnType<Spool["keep"]> };
 
-const SLICE_BYTES = 256 * 1024;
+const CHUNK_BYTES = 256 * 1024;
 /** A row's start has 31 bits. */
 const MAX_TABLE_SPAN_BYTES = 1024 * 1024 * 1024;
 
-function keptAt<T extends Span>(slices: readonly T[], position: number): T | undefined {
-  const slice = slices[firstIndex(slices.length, (at) => endOf(slices[at] as T) > position)];
-  return slice !== undefined && slice.position <= position ? slice : undefined;
+function keptAt<T extends Span>(spans: readonly T[], position: number): T | undefined {
+  const span = spans[firstIndex(spans.length, (at) => endOf(spans[at] as T) > position)];
+  return span !== undefined && span.position <= position ? span : undefined;
 }
 
 function isAllZeros(bytes: Uint8Array): boolean {
@@ -86,9 +86,9 @@ export class SpooledMember implements KeptMember {
   readonly isThreadBound = true;
   sizeBytes = 0;
   private intactBytes = 0;
-  /** Where the archive's cut fell, if in this file. */
+  /** Where the archive was cut short, if that was in this file. */
   private cutAt = Number.POSITIVE_INFINITY;
-  private readonly slices: Kept[] = [];
+  private readonly spans: Kept[] = [];
   private readonly tables: (Kept & { words: number })[] = [];
   private rows: Int32Array[] = [];
   private rowWords = 0;
@@ -140,7 +140,7 @@ export class SpooledMember implements KeptMember {
     this.rows.push(table.rowsFrom(this.tableStart));
     this.rowWords += table.count * BATCH_WORDS;
     this.intactBytes = table.end;
-    if (this.rowWords * 4 >= SLICE_BYTES || this.intactBytes - this.tableStart >= MAX_TABLE_SPAN_BYTES)
+    if (this.rowWords * 4 >= CHUNK_BYTES || this.intactBytes - this.tableStart >= MAX_TABLE_SPAN_BYTES)
       this.flushRows();
   }
 
@@ -153,15 +153,15 @@ export class SpooledMember implements KeptMember {
   }
 
   private async takeBytes(reader: BodyReader, maxBytes: number): Promise<void> {
-    // A scan's reads start at a whole block, but it makes none at the end of a file.
+    // A scan's reads start on a block boundary, so keep the whole block. If the file ends here, it reads nothing.
     if ((await reader.bytesAt(this.intactBytes)).length === 0 && reader.cut === null) return;
     for (let position = blockStart(this.intactBytes); position < maxBytes; ) {
-      const bytes = (await reader.bytesAt(position)).subarray(0, SLICE_BYTES);
+      const bytes = (await reader.bytesAt(position)).subarray(0, CHUNK_BYTES);
       if (bytes.length === 0) return;
       const sizeBytes = bytes.length;
       // Running brokers pad their indexes and segments with zeros.
       const read: Kept["read"] = isAllZeros(bytes) ? zerosOf(sizeBytes) : this.spool.keep(bytes);
-      this.slices.push({ position, sizeBytes, read });
+      this.spans.push({ position, sizeBytes, read });
       position += sizeBytes;
       reader.release(position);
     }
@@ -179,8 +179,8 @@ export class SpooledMember implements KeptMember {
 
   open(): BoundedSource {
     const read = (position: number, into: Uint8Array): number => {
-      const slice = keptAt(this.slices, position);
-      if (slice !== undefined) return slice.read(position - slice.position, into.subarray(0, endOf(slice) - position));
+      const span = keptAt(this.spans, position);
+      if (span !== undefined) return span.read(position - span.position, into.subarray(0, endOf(span) - position));
       throw new LimitReached(position >= this.cutAt ? "cut-archive" : "look-back");
     };
     const close = (): void => {

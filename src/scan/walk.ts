@@ -4,21 +4,21 @@ import { crcLayout, type RawHeader } from "../format/batch/raw-header.js";
 import type { BatchTable } from "../kernel/batch-table.js";
 import { MAX_ROWS } from "../kernel/walker.js";
 import { CRC_CREDIT_BYTES } from "./limits.js";
-import { headerAt, leadsOn } from "./resync/landing.js";
+import { headerAt, isFollowedPlausibly } from "./resync/landing.js";
 import { MAX_WINDOWED_BYTES, type Reading, type RowsRequest, type Window } from "./window.js";
 
-/** A failed CRC this small costs no more than handling the damage does. */
+/** Batches this small are always tested: a failed CRC costs no more than handling the damage. */
 const ALWAYS_TESTED_BYTES = 16 * 1024;
-/** Each real failure is met several times: by the walk, by its second look, and by a probe. */
+/** Each real failure is checksummed several times: by the walk, by its retry, and by a probe. */
 const ALLOWANCE_PER_BYTE = 4;
-const LONG_RUN_BYTES = 32 * 1024 * 1024;
+const LONG_TABLE_BYTES = 32 * 1024 * 1024;
 
 /** Finds the batches with good CRCs that start at a position. */
 export class BatchWalk {
-  // Damaged lengths can each claim the rest of the file, so the CRCs that they waste are rationed.
-  // Batches whose ends lead on have a ration of their own, which the others cannot use up.
+  // Each damaged length can claim the rest of the file, so the bytes wasted on failed CRCs have a budget. Batches that
+  // are followed by something plausible have a separate budget, which the others cannot use up.
   private wastedBytes = 0;
-  private wastedLeadingOnBytes = 0;
+  private wastedPlausibleBytes = 0;
 
   constructor(private readonly window: Window) {}
 
@@ -27,17 +27,18 @@ export class BatchWalk {
   }
 
   /**
-   * Like `runAt`, for a scan that wants no bytes. Its run spans many reads, so that a healthy log costs this small
-   * loop and little other JavaScript: running and compiling the rest for each read would double a scan's time.
+   * Like `batchesAt`, for a scan that needs no bytes. Its table spans many reads, so a healthy log runs little
+   * JavaScript beyond this loop. Compiling and running the rest for each read would double the scan time.
    */
   *manyBatchesAt(position: number, isHelped: boolean, before: number): Reading<BatchTable | null> {
-    const end = Math.min(position + LONG_RUN_BYTES, before);
+    const end = Math.min(position + LONG_TABLE_BYTES, before);
     const rows = this.isOverdrawn(position) ? 0 : yield* this.fillTable(position, end, isHelped);
     return rows > 0 ? this.window.walker.tableOfRows(position, rows) : yield* this.batchesAt(position);
   }
 
   /**
-   * Fills the table with the plainly sound batches that start from `position` up to `before`, and returns their count.
+   * Fills the table with the valid batches that need no opening and start from `position` up to `before`, and returns
+   * their count.
    * The count does not depend on how the bytes arrive, or on whether other threads help.
    */
   *fillTable(position: number, before: number, isHelped = false): Reading<number> {
@@ -48,14 +49,14 @@ export class BatchWalk {
       const request: RowsRequest = { kind: "rows", position: end, rows: null };
       if (isHelped) yield request;
       if (request.rows !== null) {
-        rows = walker.takeOn(rows, request.rows);
+        rows = walker.appendRows(rows, request.rows);
         [end, wantedBytes] = [position + walker.bytesOfRows(rows), HEADER_BYTES];
         continue;
       }
       const loadedBytes = yield* window.load(end, wantedBytes);
       if (loadedBytes < wantedBytes) break;
       const to = window.indexOf(end) + loadedBytes;
-      rows = walker.walkOn(rows, to - loadedBytes, to);
+      rows = walker.walkMore(rows, to - loadedBytes, to);
       end = position + walker.bytesOfRows(rows);
       const next = window.indexOf(end);
       wantedBytes = to - next < HEADER_BYTES ? HEADER_BYTES : PREFIX_BYTES + int32At(walker.window, next + LENGTH_AT);
@@ -65,7 +66,7 @@ export class BatchWalk {
     return rows;
   }
 
-  /** The run is valid until the walk is next used. A batch larger than the window comes alone, with no bytes. */
+  /** The table is valid until the walk is next used. A batch larger than the window comes alone, with no bytes. */
   *batchesAt(position: number): Reading<BatchTable | null> {
     const { window } = this;
     const loadedBytes = yield* window.load(position, HEADER_BYTES);
@@ -82,15 +83,15 @@ export class BatchWalk {
       this.wastedBytes += sizeBytes;
       return null;
     }
-    const needsOwnRation = overdrawn && sizeBytes > ALWAYS_TESTED_BYTES;
-    if (needsOwnRation && this.isOverdrawn(position, this.wastedLeadingOnBytes)) return null;
-    if (needsOwnRation && !(yield* leadsOn(window, header.end, header.lastOffset()))) return null;
+    const needsOwnBudget = overdrawn && sizeBytes > ALWAYS_TESTED_BYTES;
+    if (needsOwnBudget && this.isOverdrawn(position, this.wastedPlausibleBytes)) return null;
+    if (needsOwnBudget && !(yield* isFollowedPlausibly(window, header.end, header.lastOffset()))) return null;
     const tested = yield* this.test(header, sizeBytes);
-    if (tested === null) this[needsOwnRation ? "wastedLeadingOnBytes" : "wastedBytes"] += sizeBytes;
+    if (tested === null) this[needsOwnBudget ? "wastedPlausibleBytes" : "wastedBytes"] += sizeBytes;
     return tested;
   }
 
-  /** The run that starts with this batch, whatever its CRC costs. */
+  /** Verifies this batch regardless of the budget, and returns the table that starts with it. */
   *test(header: RawHeader, sizeBytes: number): Reading<BatchTable | null> {
     const { window } = this;
     const { position } = header;

@@ -10,28 +10,28 @@ import type { Storage } from "./storage.js";
 export const MAX_SIDE_FILE_BYTES = 64 * 1024 * 1024;
 
 /** A multiple of the entry sizes of both indexes. */
-const SLICE_BYTES = 96 * 1024;
+const CHUNK_BYTES = 96 * 1024;
 
 /**
- * Reads up to `maxBytes` of a file or stream. `sizeBytes` is above that if it is longer.
- * @param isPadding Ends the reading early, at a slice that shows the rest to be empty.
+ * Reads up to `maxBytes` of a file or stream. `sizeBytes` exceeds `maxBytes` if the file is longer.
+ * @param isPadding Stops the read early, at a chunk which shows that the rest is padding.
  */
 export async function readStart(
   storage: Storage,
   path: string,
   maxBytes: number,
-  isPadding?: (slice: Uint8Array) => boolean,
+  isPadding?: (chunk: Uint8Array) => boolean,
 ): Promise<{ bytes: Uint8Array; sizeBytes: number }> {
   const source = await storage.open(path);
   try {
     const end = source.sizeBytes === undefined ? maxBytes + 1 : Math.min(source.sizeBytes, maxBytes);
-    const slices: Uint8Array[] = [];
-    for (let at = 0; at < end; at += SLICE_BYTES) {
-      const slice = await bytesAt(source, at, Math.min(SLICE_BYTES, end - at));
-      slices.push(slice);
-      if (slice.length < SLICE_BYTES || isPadding?.(slice)) break;
+    const chunks: Uint8Array[] = [];
+    for (let at = 0; at < end; at += CHUNK_BYTES) {
+      const chunk = await bytesAt(source, at, Math.min(CHUNK_BYTES, end - at));
+      chunks.push(chunk);
+      if (chunk.length < CHUNK_BYTES || isPadding?.(chunk)) break;
     }
-    const bytes = concatBytes(slices);
+    const bytes = concatBytes(chunks);
     return { bytes, sizeBytes: source.sizeBytes ?? bytes.length };
   } finally {
     await source.close();
@@ -43,5 +43,5 @@ export async function readFile(storage: Storage, path: string, maxBytes = MAX_SI
   const isTooLarge = (await storage.status(path)).sizeBytes > maxBytes;
   const start = isTooLarge ? null : await readStart(storage, path, maxBytes);
   if (start !== null && start.sizeBytes <= maxBytes) return start.bytes;
-  throw ioError("EFBIG", `It is larger than the ${formatSize(maxBytes)} that are read of such a file.`);
+  throw ioError("EFBIG", `It is larger than the ${formatSize(maxBytes)} limit for such a file.`);
 }

@@ -5,7 +5,7 @@ const SIZE_UNITS = ["KiB", "MiB", "GiB", "TiB"];
 /** The furthest instant that a Date holds. */
 const MAX_DATE_MS = 8_640_000_000_000_000n;
 
-/** Offsets and positions are never grouped, so that they can be pasted. Counts are. */
+/** Adds thousands separators to a count. Offsets and positions never get them, so that they can be pasted. */
 export function grouped(count: number | bigint): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
@@ -32,7 +32,7 @@ export function formatTime(timestamp: bigint): string {
 }
 
 export function formatOffsets(first: bigint | null, last: bigint | null): string {
-  if (first === null) return last === null ? "offsets that nothing bounds" : `offsets up to ${last}`;
+  if (first === null) return last === null ? "an unknown range of offsets" : `offsets up to ${last}`;
   if (last === null) return `offsets from ${first} on`;
   return first === last ? `offset ${first}` : `offsets ${first} to ${last}`;
 }
@@ -41,7 +41,7 @@ export function formatCrc(crc: number): string {
   return `0x${crc.toString(16).padStart(8, "0")}`;
 }
 
-/** As `--drop-offsets` takes them. */
+/** Formats ranges in the syntax of `--drop-offsets`. */
 export function offsetList(ranges: readonly Offsets[]): string {
   return ranges.map(({ first, last }) => (first === last ? first : `${first}-${last}`)).join();
 }

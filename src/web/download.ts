@@ -16,22 +16,22 @@ export function saveBlob(name: string, blob: Blob): void {
 }
 
 function heldFile(name: string): WritableStream<Uint8Array<ArrayBuffer>> {
-  const slices: Blob[] = [];
+  const chunks: Blob[] = [];
   let sizeBytes = 0;
   return new WritableStream({
-    write: (slice) => {
-      sizeBytes += slice.length;
+    write: (chunk) => {
+      sizeBytes += chunk.length;
       if (sizeBytes > MAX_HELD_BYTES)
         throw new Error(
           `This browser can save at most ${formatSize(MAX_HELD_BYTES)} of records. Choose fewer files, or use segscan dump.`,
         );
-      slices.push(new Blob([slice]));
+      chunks.push(new Blob([chunk]));
     },
-    close: () => saveBlob(name, new Blob(slices, { type: "application/x-ndjson" })),
+    close: () => saveBlob(name, new Blob(chunks, { type: "application/x-ndjson" })),
   });
 }
 
-/** Saves every readable record as JSON Lines, and returns a sentence on how that went. */
+/** Saves every readable record as JSON Lines, and returns a sentence that reports the result. */
 export async function saveRecords(
   reader: ReaderClient,
   { files, paths }: Choice,
@@ -43,13 +43,13 @@ export async function saveRecords(
   try {
     await reader.call("startExport", files, paths);
     for (let sizeBytes = 0; ; onBytes(sizeBytes)) {
-      const slice = await reader.call("nextExport");
-      if ("skipped" in slice) {
+      const chunk = await reader.call("nextExport");
+      if ("skipped" in chunk) {
         await writer.close();
-        return `Saved ${formatSize(sizeBytes)} of records.${slice.skipped > 0 ? ` ${counted(slice.skipped, "place")} could not be read.` : ""}`;
+        return `Saved ${formatSize(sizeBytes)} of records.${chunk.skipped > 0 ? ` ${counted(chunk.skipped, "place")} could not be read.` : ""}`;
       }
-      sizeBytes += slice.length;
-      await writer.write(slice);
+      sizeBytes += chunk.length;
+      await writer.write(chunk);
     }
   } catch (error) {
     await writer.abort();

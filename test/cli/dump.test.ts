@@ -196,7 +196,7 @@ describe("wire", () => {
   });
 
   it.each([
-    [legacy, fetch(11), /no Fetch response of version 11.*fits version 12\./],
+    [legacy, fetch(11), /not a Fetch response of version 11.*fits version 12\./],
     [legacy, ["--api", "fetch"], /give --api-version. This one fits 12\./],
     [`${hex}\nzz`, fetch(12), /line 2 has "z"/],
     [`${hex}0`, fetch(12), /odd number/],

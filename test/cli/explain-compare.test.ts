@@ -32,10 +32,10 @@ describe("explain", () => {
   });
 
   it("describes a code and an error line", () => {
-    expect(segscan(["explain", "zero-hole"]).stdout).toContain("Zeros stand where batches should be");
+    expect(segscan(["explain", "zero-hole"]).stdout).toContain("There are zeros where batches should be");
     expect(
       segscan(["explain", "--error", "Record size 0 is less than the minimum record overhead (14)"]).stdout,
-    ).toMatch(/sound and preallocated.*KAFKA-20841.*segscan check/s);
+    ).toMatch(/intact and preallocated.*KAFKA-20841.*segscan check/s);
     expect(segscan(["explain", "--error", "all is well"]).status).toBe(2);
   });
 

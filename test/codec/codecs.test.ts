@@ -29,7 +29,7 @@ describe("gzip", () => {
     ["a wrong checksum", flipBit(member.length - 6)(member), "the gzip checksum or size is wrong"],
     ["a cut trailer", member.subarray(0, -1), "the gzip stream is cut short"],
     ["cut data", member.subarray(0, 12), "the gzip data does not decode"],
-    ["no header", "abc", "the data is no gzip stream"],
+    ["no header", "abc", "its data is not a gzip stream"],
   ])("reads %s", (_, input, expected) => expect(decode("gzip", input)).toBe(expected));
 
   it("inflates the same with the host's zlib and without", () => {

@@ -29,7 +29,7 @@ it.each([
   const outer = outerOf(value);
   const { batches, findings } = await checkBytes(damage(around(outer)), { baseOffset: 0n });
   expect([batches, ...findings.map(brief)]).toEqual([4, `${code} 200+${outer.length} lost 4..9${doubt}`]);
-  if (doubt) expect(findings[0].message).toContain("the bytes cannot decide");
+  if (doubt) expect(findings[0].message).toContain("the bytes do not show");
 });
 
 it.each([carried, enveloped])("takes no batch from the value of a torn last batch", async (value) => {

@@ -259,7 +259,7 @@ describe("under a good CRC", () => {
       "bad-records",
       "the offset of record 2",
     ],
-    ["data that is not compressed", two({ attributes: 1 }), "bad-compression", "no gzip stream"],
+    ["data that is not compressed", two({ attributes: 1 }), "bad-compression", "not a gzip stream"],
     ["a wrong inner CRC", inner(flipBit(69)), "bad-records", "the CRC of inner record 2"],
     ["a cut inner message", inner(cutAt(60)), "bad-records", "the length of record 2"],
     ["an empty wrapper", inner(cutAt(0)), "bad-records", "record 1 is declared and missing"],

@@ -27,7 +27,7 @@ export function skipCommand({ topic, partition }: PartitionReport, finding: Find
   };
 }
 
-/** What to do about damaged partitions, in the order that risks least. */
+/** What to do about damaged partitions, least risky step first. */
 export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
   if (damaged.length === 0) return [];
   const first = damaged.slice(0, MAX_COMMANDS);
@@ -53,7 +53,7 @@ export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
     },
     {
       title: "Check the other replicas.",
-      text: "Run segscan check on each, or segscan compare on copies. If one is intact, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers go on, and nothing is lost.",
+      text: "Run segscan check on each, or segscan compare on copies. If one is intact, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers carry on, and nothing is lost.",
       commands: topics.map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
     },
     {

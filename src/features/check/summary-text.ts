@@ -1,4 +1,4 @@
-// The sentences that sum up a report, for the terminal and the page alike.
+// The summary sentences of a report, for both the terminal and the page.
 
 import { sum } from "../../base/collections.js";
 import type { Finding } from "../../findings/finding.js";
@@ -30,7 +30,7 @@ export function unitOf(report: Report): "file" | "partition" {
   return report.partitions.length > 0 && report.partitions.every(isLoneFile) ? "file" : "partition";
 }
 
-/** Follows the verdict's own word. */
+/** The sentence that is printed after the verdict. */
 export function verdictSentence(report: Report): string {
   const { partitions } = report;
   const findings = allFindings(report);
@@ -50,7 +50,7 @@ export function verdictSentence(report: Report): string {
     damaged === 0 ? "the log directory" : partitions.length === 1 ? total : `${grouped(damaged)} of ${total}`;
   const { offsets, isOpen } = totalLoss(findings);
   if (offsets === 0n)
-    return `${faults} in ${where}. ${isOpen ? "Nothing tells how many offsets are lost." : "No record is unreadable."}`;
+    return `${faults} in ${where}. ${isOpen ? "The number of lost offsets is unknown." : "No record is unreadable."}`;
   return `${faults} in ${where}. ${isOpen ? "More than " : ""}${counted(offsets, "offset")} cannot be read.`;
 }
 

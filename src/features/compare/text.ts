@@ -26,7 +26,7 @@ function differenceText(difference: Difference, other: string): string {
   if (difference.kind === "segments")
     return `${replica} and ${other} roll segments at different offsets, which is normal.`;
   if (difference.kind === "compaction")
-    return `${replica} lacks ${counted(difference.records, "record")} that ${other} has, as compaction leaves it.`;
+    return `${replica} lacks ${counted(difference.records, "record")} that ${other} has, as happens after compaction.`;
   const offsets = formatOffsets(difference.offsets.first, difference.offsets.last);
   const why = { lag: "it lags", retention: "retention has deleted them", missing: "they are missing from its middle" }[
     difference.kind

@@ -33,14 +33,14 @@ const RULES: readonly Rule[] = [
     /record size 0 (is less|smaller) than/i,
     ["preallocated-tail", "zero-hole"],
     [
-      "The log may be sound and preallocated: with preallocate=true, a coordinator can read past the data into the zeros (KAFKA-20841). Then set preallocate=false on the topic, and restart the brokers in turn.",
-      "Or the storage lost a write, and zeros stand where a batch should be.",
+      "The log may be intact and preallocated: with preallocate=true, a coordinator can read past the data into the zeros (KAFKA-20841). Then set preallocate=false on the topic, and restart the brokers in turn.",
+      "Or the storage lost a write, and there are zeros where a batch should be.",
     ],
   ],
   [
     /minimum (record|allowed) overhead|exceeds the largest allowable message size|may be corrupt, batch size/i,
     ["zero-hole", "bad-length", "foreign-bytes", "torn-write"],
-    ["A batch's length is damaged, or the reader was led to bytes that start no batch."],
+    ["A batch's length is damaged, or the reader was sent to bytes that are not the start of a batch."],
   ],
   [
     /invalid magic (found|used)|unsupported magic|unknown magic byte|unsupported message(set)? .*(magic|version)/i,
@@ -119,7 +119,7 @@ const RULES: readonly Rule[] = [
   [
     /not in the form of topic-partition/i,
     ["stray-directory"],
-    ["A directory that is no partition, such as a backup or lost+found, is in the log directory."],
+    ["A directory that is not a partition, such as a backup or lost+found, is in the log directory."],
     "directory",
   ],
   [

@@ -1,4 +1,4 @@
-// Groups for a person.
+// Formats the groups report as text.
 
 import { VERDICT_STYLES, writeFinding } from "../../findings/text.js";
 import { OFFSETS_TOPIC } from "../../format/files/names.js";
@@ -8,12 +8,12 @@ import type { CoordinatorShard, GroupReport, GroupsReport } from "./result.js";
 
 const SHARD_SENTENCES = {
   loaded: "replays to its end",
-  failed: "FAILED: a coordinator cannot load it. Its groups are shown as the records that can be replayed leave them",
+  failed: "FAILED: a coordinator cannot load it. Its groups are shown using only the records that can be replayed",
   gap: "has a GAP: records are damaged, missing or not among these files, so groups and offsets may be absent or old",
 };
 
 export function shardSentence({ path, state, isUsed }: CoordinatorShard): string {
-  return `${path} ${SHARD_SENTENCES[state]}.${isUsed ? "" : " Another replica, which is longer or as long and sounder, is used."}`;
+  return `${path} ${SHARD_SENTENCES[state]}.${isUsed ? "" : " Another replica, which is longer, or as long and less damaged, is used."}`;
 }
 
 /** What the files leave unknown. */

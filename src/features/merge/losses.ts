@@ -1,4 +1,4 @@
-// Where else the offsets are that one replica lacks.
+// Finds which other replicas have the offsets that one replica lacks.
 
 import { higher, lower } from "../../base/longs.js";
 import { type OffsetRange, type Offsets, within, without } from "../../base/ranges.js";
@@ -20,14 +20,14 @@ type Copy = Place & { offsets: Offsets[] };
 
 /** Offsets that one replica cannot read, and where else they are. */
 export interface Loss extends Place {
-  /** That of the finding. */
+  /** The finding's code. */
   code: string;
   lostOffsets: OffsetRange;
-  /** Each of these offsets has its record there. */
+  /** Replicas that have a record for each of the listed offsets. */
   intactOn: Copy[];
-  /** Undamaged there, but compaction or an earlier repair may have removed records. */
+  /** Replicas where the offsets are undamaged, but compaction or an earlier repair may have removed records. */
   possiblyOn: Copy[];
-  /** Among the replicas that have a report. */
+  /** Offsets that are on none of the replicas that have a report. */
   onNoReplica: OffsetRange[];
 }
 
@@ -35,20 +35,20 @@ export const placeOf = ({ host, brokerId, path }: Replica): Place => ({ host, br
 
 export function lossesOf({ replica, digest: own }: KnownReplica, known: readonly KnownReplica[]): Loss[] {
   const donors = known
-    // An older report on the same directory is no other copy.
+    // An older report on the same directory does not count as another copy.
     .filter(({ replica: { host, path } }) => host !== replica.host || path !== replica.path)
     .map(({ replica: other, digest }) => {
-      // From where two replicas part, the same offsets hold other records.
-      const parting = divergenceOf(own, digest);
-      const held = parting === null ? digest.held : within(digest.held, { first: 0n, last: parting.first - 1n });
+      // After two replicas diverge, the same offsets hold different records.
+      const divergence = divergenceOf(own, digest);
+      const held = divergence === null ? digest.held : within(digest.held, { first: 0n, last: divergence.first - 1n });
       return {
         place: placeOf(other),
         held,
         whole: wholeOffsets({ ...digest, held }),
-        end: parting === null ? digest.highWatermark : null,
+        end: divergence === null ? digest.highWatermark : null,
       };
     });
-  // An end that this replica cannot bound is bounded by the others, and by what was committed.
+  // Where an end of the loss is unknown, take it from the other replicas and the high watermark.
   const starts = donors.flatMap(({ held }) => held[0]?.first ?? []);
   const ends = [own.highWatermark, ...donors.flatMap(({ held, end }) => [end, (held.at(-1)?.last ?? -1n) + 1n])];
   const highest = ends.reduce<bigint>((most, end) => higher(most, end ?? 0n), 0n) - 1n;

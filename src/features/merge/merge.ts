@@ -1,4 +1,4 @@
-// One report from those of many hosts and shards.
+// Merges the reports of many hosts and shards into one.
 
 import { ascending, groupBy } from "../../base/collections.js";
 import type { Fact } from "../../findings/facts.js";
@@ -8,7 +8,7 @@ import { type Verdict, verdictOf, worstVerdict } from "../../findings/verdict.js
 import type { Assignment } from "../../format/files/topic-description.js";
 import type { Depth } from "../check/result.js";
 import type { Replica } from "./losses.js";
-import { DANGERS, IS_NO_DAMAGE, type Risk, riskOf } from "./risks.js";
+import { DANGERS, HARMLESS_DANGERS, type Risk, riskOf } from "./risks.js";
 import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
 
 export interface MergedReport {
@@ -17,7 +17,7 @@ export interface MergedReport {
   /** The lesser of the reports' depths. */
   depth: Depth;
   hosts: string[];
-  /** About the set of reports, with no host, and about each host's log directories. */
+  /** Findings about the set of reports, which have no host, and about each host's log directories. */
   findings: ((Finding | StoredFinding) & { host: string | null })[];
   /** Most dangerous first. */
   risks: Risk[];
@@ -70,7 +70,7 @@ export class Merger {
       findings,
       digest,
     } of report.partitions) {
-      // A repeat that says the same is dropped. One that differs may be the only one to show damage.
+      // An identical repeat is dropped. One that differs is kept, as it may be the only one to show damage.
       const key = verdict === "healthy" ? path : `${path}\0${verdict}\0${digest}`;
       if (checked.size < checked.add(key).size)
         this.partitions.push({ host, path, topic, partition, brokerId, verdict, batches, sizeBytes, findings, digest });
@@ -100,7 +100,7 @@ export class Merger {
   }
 
   private risks(assignments: ReadonlyMap<string, Assignment>): Risk[] {
-    // A lone file, or a directory that the broker has set aside, is no replica and has no digest.
+    // A lone file, or a directory that the broker has set aside, is not a replica and has no digest.
     const replicas = this.partitions.filter(
       ({ topic, partition, digest }) => topic !== null && partition !== null && digest !== null,
     );
@@ -119,7 +119,7 @@ export class Merger {
   finish(assignments: ReadonlyMap<string, Assignment>): MergedReport {
     const own = [...this.own, ...Array.from(this.missingShards(), (fact) => observe(fact, "warning"))];
     const risks = this.risks(assignments);
-    const isDamaged = risks.some(({ danger }) => !IS_NO_DAMAGE.includes(danger));
+    const isDamaged = risks.some(({ danger }) => !HARMLESS_DANGERS.includes(danger));
     const hosts = new Set(Array.from(this.series.values(), ({ host }) => host).filter((host) => host !== null));
     return {
       schemaVersion: 1,

@@ -1,4 +1,4 @@
-// What the replicas of one partition mean for each other.
+// Rates the risk to a partition, given all its replicas.
 
 import { groupBy } from "../../base/collections.js";
 import type { Assignment } from "../../format/files/topic-description.js";
@@ -19,7 +19,7 @@ export const DANGERS = [
   "offsets-absent",
   "uncommitted-divergence",
 ] as const;
-export const IS_NO_DAMAGE: readonly Danger[] = ["offsets-absent", "uncommitted-divergence"];
+export const HARMLESS_DANGERS: readonly Danger[] = ["offsets-absent", "uncommitted-divergence"];
 export type Danger = (typeof DANGERS)[number];
 
 /** A partition that is damaged somewhere, or whose replicas differ. */
@@ -58,8 +58,8 @@ function dangerOf({ assignment, damaged, losses, divergences }: Omit<Risk, "dang
 export function riskOf(replicas: readonly Replica[], assignment: Assignment | null): Risk | null {
   const [{ topic, partition, digest: firstDigest }] = replicas as [Replica];
   const lacksOffsets = ({ findings }: Replica): boolean => findings.some((finding) => lackedBy(finding) !== null);
-  const isWell = replicas.every((replica) => replica.verdict !== "damaged" && !lacksOffsets(replica));
-  if (isWell && replicas.every(({ digest }) => digest === firstDigest)) return null;
+  const isHealthy = replicas.every((replica) => replica.verdict !== "damaged" && !lacksOffsets(replica));
+  if (isHealthy && replicas.every(({ digest }) => digest === firstDigest)) return null;
   const known = replicas.flatMap((replica) => {
     const digest = decodeDigest(replica.digest);
     return digest === null ? [] : [{ replica, digest }];
@@ -75,7 +75,7 @@ export function riskOf(replicas: readonly Replica[], assignment: Assignment | nu
     }),
   );
   const damaged = replicas.filter(({ verdict }) => verdict === "damaged");
-  if (isWell && divergences.length === 0) return null;
+  if (isHealthy && divergences.length === 0) return null;
   const facts = {
     topic: topic ?? "",
     partition: partition ?? 0,

@@ -88,7 +88,8 @@ export function parseReport(text: string): StoredReport | Unusable {
     if (text.trim() === "") return { reason: "it is empty" };
     return { reason: /^\s*\{/.test(text) ? `its JSON is cut or broken (${messageOf(error)})` : "it is not JSON" };
   }
-  if (!isFields(value) || !isCount(value.schemaVersion) || !("depth" in value)) return { reason: "it is other JSON" };
+  if (!isFields(value) || !isCount(value.schemaVersion) || !("depth" in value))
+    return { reason: "it is some other kind of JSON" };
   if (value.schemaVersion !== 1)
     return { reason: `it has schema version ${value.schemaVersion}, which needs a newer segscan` };
   if ("hosts" in value) return { reason: "it is the result of a merge, so give the reports that it came from" };
@@ -106,7 +107,7 @@ export function parseReport(text: string): StoredReport | Unusable {
 
 const offsetOf = (text: unknown): bigint | null => (isOffset(text) ? BigInt(text) : null);
 
-/** What a finding shows to be unreadable, or absent though no byte is damaged. */
+/** The offsets that a finding shows to be unreadable, or missing without any damaged bytes. */
 export function lackedBy({ code, lostOffsets, details }: StoredFinding): OffsetRange | null {
   if (lostOffsets !== null) return { first: offsetOf(lostOffsets.first), last: offsetOf(lostOffsets.last) };
   if (!isFields(details)) return null;

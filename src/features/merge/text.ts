@@ -4,7 +4,7 @@ import { type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatOffsets, grouped } from "../../text/units.js";
 import type { Place, Replica } from "./losses.js";
 import type { MergedReport } from "./merge.js";
-import { type Danger, IS_NO_DAMAGE, type Risk } from "./risks.js";
+import { type Danger, HARMLESS_DANGERS, type Risk } from "./risks.js";
 
 const MAX_LISTED = 50;
 const MAX_LINES_EACH = 10;
@@ -37,7 +37,7 @@ function writeRisk(out: TerminalText, risk: Risk): void {
   const { assignment, unreportedBrokers, danger } = risk;
   out.line();
   out.line(["bold", `${risk.topic}-${risk.partition}`], "  ", [
-    IS_NO_DAMAGE.includes(danger) ? "yellow" : "red",
+    HARMLESS_DANGERS.includes(danger) ? "yellow" : "red",
     DANGER_TEXTS[danger],
   ]);
   if (assignment !== null)
@@ -82,17 +82,17 @@ function writeReplica(out: TerminalText, replica: Replica): void {
   });
 }
 
-/** The merged report for a person: the verdict, the partitions by danger, then what each host found. */
+/** Formats the merged report: the verdict, the partitions by danger, then what each host found. */
 export function formatMerged(
   { verdict, hosts, findings, risks, partitions }: MergedReport,
   terminal: Terminal,
 ): string {
   const out = new TerminalText(terminal);
-  const unwell = partitions.filter((replica) => replica.verdict !== "healthy");
+  const unhealthy = partitions.filter((replica) => replica.verdict !== "healthy");
   const warned = partitions.filter(
     (replica) => replica.verdict === "healthy" && replica.findings.some(({ severity }) => severity === "warning"),
   );
-  const damaged = unwell.filter((replica) => replica.verdict === "damaged").length;
+  const damaged = unhealthy.filter((replica) => replica.verdict === "damaged").length;
   const diverged = risks.filter(({ divergences }) => divergences.some(({ isUncommitted }) => !isUncommitted)).length;
   const total = `${counted(partitions.length, "replica")} on ${counted(hosts.length, "host")}`;
   const sentences = [
@@ -113,6 +113,6 @@ export function formatMerged(
     out.paragraph("  ", message);
   });
   writeSome(out, risks, MAX_LISTED, (risk) => writeRisk(out, risk));
-  writeSome(out, [...unwell, ...warned], MAX_LISTED, (replica) => writeReplica(out, replica));
+  writeSome(out, [...unhealthy, ...warned], MAX_LISTED, (replica) => writeReplica(out, replica));
   return out.toString();
 }

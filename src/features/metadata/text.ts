@@ -1,4 +1,4 @@
-// Metadata logs for a person.
+// Formats the metadata report as text.
 
 import { VERDICT_STYLES, writeFinding } from "../../findings/text.js";
 import { type Terminal, TerminalText } from "../../text/terminal.js";
@@ -17,7 +17,7 @@ export function formatMetadata({ verdict, logs }: MetadataReport, terminal: Term
       "  Start  ",
       isStartCovered
         ? cover
-        : "NOT COVERED: no sound snapshot reaches the log's start, so topics may be missing below.",
+        : "NOT COVERED: no intact snapshot reaches the log's start, so topics may be missing below.",
       "bold",
     );
     out.paragraph(

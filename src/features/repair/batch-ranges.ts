@@ -1,4 +1,5 @@
-// The unit that a repair moves about: adjacent valid batches of one magic and leader epoch, with rising offsets.
+// A batch range is the unit that a repair moves: adjacent valid batches of one magic and leader epoch, with rising
+// offsets.
 
 import { HEADER_BYTES } from "../../../assembly/kafka-format.js";
 import { firstIndex } from "../../base/collections.js";
@@ -10,7 +11,7 @@ import { scanEvents } from "../../scan/drive.js";
 import type { Damage, EpochRange } from "../../scan/summary.js";
 import { type FilePart, type FilePartReader, sizeOfParts, sliceParts } from "./file-parts.js";
 
-/** A stretch whose positions count from the start of its own pieces. */
+/** An epoch range whose positions are relative to the start of its own file parts. */
 export interface BatchRange extends Omit<EpochRange, "position"> {
   parts: FilePart[];
   /** The base offset of the segment that it belongs in. */
@@ -30,7 +31,7 @@ export function rangeInFile(
   };
 }
 
-/** One batch, whose bytes are these unless `pieces` says where they lie. */
+/** A range of one batch. It is stored as `bytes`, unless `parts` says where it is in a file. */
 export function rangeOfBatch(
   bytes: Uint8Array,
   firstOffset: bigint,
@@ -49,10 +50,10 @@ export function byOffset(a: BatchRange, b: BatchRange): number {
 
 const RESCAN = { emit: true, checkOffsets: false, sniff: false, maxBatchBytes: HIGHEST_MAX_BATCH_BYTES };
 
-/** Any other fault here means that the file has changed, which the next reading of it reports. */
+/** Any other fault here means that the file has changed, which the next read of it reports. */
 const isContentsFault = ({ shape }: Damage): boolean => "reason" in shape || shape.code === "bad-base-offset";
 
-/** The batches among some pieces whose CRCs hold and whose records cannot be read. */
+/** The batches in some file parts that have a valid CRC, but whose records cannot be read. */
 export async function unreadableIn(reader: FilePartReader, parts: readonly FilePart[]): Promise<Damage[]> {
   const found: Damage[] = [];
   for await (const event of scanEvents(reader.sourceOf(parts), { ...RESCAN, deep: true })) {
@@ -61,7 +62,7 @@ export async function unreadableIn(reader: FilePartReader, parts: readonly FileP
   return found;
 }
 
-/** The batches of pieces that were found valid before. A run is valid until the next is asked for. */
+/** Rescans file parts that were found valid before. Each table is valid until the next is asked for. */
 export async function* tablesOf(reader: FilePartReader, parts: readonly FilePart[]): AsyncGenerator<BatchTable> {
   for await (const event of scanEvents(reader.sourceOf(parts), RESCAN)) {
     if (event.kind === "batches") {
@@ -73,7 +74,7 @@ export async function* tablesOf(reader: FilePartReader, parts: readonly FilePart
   }
 }
 
-/** Reads valid batches into parts. A new part starts wherever `groupOf` changes, too. */
+/** Reads valid batches into batch ranges. A new range also starts wherever `groupOf` changes. */
 export async function readRanges(
   reader: FilePartReader,
   { parts, segmentBase }: Pick<BatchRange, "parts" | "segmentBase">,
@@ -97,7 +98,7 @@ export async function readRanges(
   return epochRanges.map((epochRange) => rangeInFile(epochRange, parts, segmentBase));
 }
 
-/** Adds a batch to the last stretch if it may and does go on from it, and else starts another. */
+/** Adds a batch to the last epoch range if `mayJoin` is set and it continues that range. Otherwise starts a new one. */
 export function addBatch(
   epochRanges: EpochRange[],
   batch: Omit<EpochRange, "batches" | "lastBatchPosition">,
@@ -105,13 +106,13 @@ export function addBatch(
 ): void {
   const { position, sizeBytes, firstOffset, lastOffset, magic, leaderEpoch } = batch;
   const last = epochRanges.at(-1);
-  const goesOn =
+  const continues =
     mayJoin &&
     last?.magic === magic &&
     last.leaderEpoch === leaderEpoch &&
     last.lastOffset < firstOffset &&
     last.position + last.sizeBytes === position;
-  if (goesOn) {
+  if (continues) {
     last.batches++;
     last.sizeBytes += sizeBytes;
     last.lastOffset = lastOffset;
@@ -122,7 +123,7 @@ export function addBatch(
   }
 }
 
-/** The header of a part's first or last batch. */
+/** The header of a range's first or last batch. */
 export async function edgeOf(reader: FilePartReader, range: BatchRange, edge: "first" | "last"): Promise<RawHeader> {
   const from = edge === "first" ? 0 : range.lastBatchPosition;
   const bytes = await reader.bytesOf(sliceParts(range.parts, from, from + HEADER_BYTES));
@@ -130,7 +131,7 @@ export async function edgeOf(reader: FilePartReader, range: BatchRange, edge: "f
   return new RawHeader(0, bytes.subarray(0, Math.min(header.end, sizeOfParts(range.parts))));
 }
 
-/** The index of the first of some sorted parts that reaches `offset` or lies above it. */
+/** The index of the first of some sorted ranges that ends at or above `offset`. */
 export function indexFrom(ranges: readonly BatchRange[], offset: bigint): number {
   return firstIndex(ranges.length, (at) => (ranges[at] as BatchRange).lastOffset >= offset);
 }

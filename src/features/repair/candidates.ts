@@ -1,4 +1,4 @@
-// The batches that could be brought back from the damaged bytes, and when each kind is used.
+// The batches that could be restored from the damaged bytes, and when each kind is used.
 
 import { sameBytes } from "../../base/bytes.js";
 import { endOf } from "../../base/span.js";
@@ -40,7 +40,7 @@ export async function findCandidates(log: WorkingLog, holes: ReadonlyMap<Observa
   const candidates: Candidate[] = [];
   for (const [damage, hole] of holes) {
     if (!isDamagedSpan(damage)) continue;
-    // Valid batches that vouch for each other's offsets are never renumbered.
+    // Valid batches that confirm each other's offsets are never renumbered.
     if (
       conflictingBatches
         .get(damage.file)
@@ -52,8 +52,10 @@ export async function findCandidates(log: WorkingLog, holes: ReadonlyMap<Observa
   return withoutStrayCopies(log, candidates);
 }
 
-/** An offset that is far off could also be that of a valid batch from another log, so a replica has the first word. */
-export function isBeyondDoubt({ formerHeader, range }: Candidate): boolean {
+/**
+ * A batch whose offset is far off could also be a valid one from another log, so replicas are tried first for those.
+ */
+export function isCertainMatch({ formerHeader, range }: Candidate): boolean {
   return (
     formerHeader === null ||
     differByOneBit(formerHeader.offset, range.magic === 2 ? range.firstOffset : range.lastOffset)

@@ -1,4 +1,4 @@
-// Valid batches that claim the same offsets. No byte says which belongs to the log, so the user chooses.
+// Valid batches that claim the same offsets. Nothing in the data shows which belongs to the log, so the user chooses.
 
 import { sameBytes } from "../../base/bytes.js";
 import { leastOf } from "../../base/longs.js";
@@ -10,7 +10,7 @@ import { intactRangesOf } from "./holes.js";
 import { type Subject, stepOf } from "./steps.js";
 import { offsetsOf, type WorkingLog } from "./working-log.js";
 
-/** Each conflict can cost a reading of a segment. */
+/** Each conflict can require reading a whole segment. */
 export const MAX_CONFLICTS = 200;
 const COMPARED_BYTES = 1024 * 1024;
 
@@ -19,7 +19,7 @@ interface Conflict {
   finding: "offset-regression" | "segment-overlap";
 }
 
-/** Where a part that is still unchanged lies. */
+/** The file and span of a range that has not been changed. */
 function placeOf({ segmentBase, parts: [part], sizeBytes }: BatchRange): { file: string } & Span {
   const position = part !== undefined && "path" in part ? part.position : 0;
   return { file: offsetFileName(segmentBase, ".log"), position, sizeBytes };
@@ -35,7 +35,7 @@ async function haveSameBytes(log: WorkingLog, ranges: readonly BatchRange[], oth
   return true;
 }
 
-/** Cuts the standing parts so that those which share offsets with `part` are whole ones, and returns these. */
+/** Splits the log's ranges at the ends of the given range, and returns the ones that share offsets with it. */
 async function existingRangesOf(log: WorkingLog, { firstOffset, lastOffset }: BatchRange): Promise<BatchRange[]> {
   const sideOf = (first: bigint, last: bigint): number => (last < firstOffset ? -1 : first > lastOffset ? 1 : 0);
   const from = indexFrom(log.ranges, firstOffset);
@@ -84,11 +84,11 @@ async function settle(log: WorkingLog, { range, finding }: Conflict): Promise<vo
   log.sideFilesStaleFrom = leastOf([range.firstOffset], log.sideFilesStaleFrom ?? range.firstOffset);
   for (const loser of wins || finding === "segment-overlap" ? losers.map(placeOf) : []) log.setAside(loser.file, loser);
   if (!wins) return;
-  log.ranges = log.ranges.filter((standing) => !existing.includes(standing));
+  log.ranges = log.ranges.filter((existingRange) => !existing.includes(existingRange));
   admit(log, range);
 }
 
-/** The scan opens no batch that is out of order, so some may have bad records. Those are dropped, and never chosen. */
+/** The scan does not open out-of-order batches, so some may have bad records. Those are dropped, and never chosen. */
 async function readableRangesOf(log: WorkingLog, file: string | null, span: Span): Promise<BatchRange[]> {
   const [parts, segmentBase] = [log.partsOf(file, span), log.segmentBaseOf(file)];
   const ranges: BatchRange[] = [];
@@ -109,7 +109,7 @@ async function readableRangesOf(log: WorkingLog, file: string | null, span: Span
   return ranges;
 }
 
-/** Gathers the partition's valid batches into the draft, so that no two share an offset. */
+/** Gathers the partition's valid batches into the working log, so that no two share an offset. */
 export async function gatherRanges(log: WorkingLog): Promise<void> {
   const conflicts: Conflict[] = [];
   for (const segment of log.partition.segments) {

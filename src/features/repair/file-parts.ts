@@ -1,4 +1,4 @@
-// A repaired file is described before it is written: as pieces of other files, and a few new bytes.
+// A repaired file is described before it is written, as a list of parts: ranges of existing files, and a few new bytes.
 
 import { readFromBytes } from "../../base/bytes.js";
 import { changedInput } from "../../base/errors.js";
@@ -31,18 +31,18 @@ export function sliceParts(parts: readonly FilePart[], from: number, to: number)
   return sliced;
 }
 
-/** The same bytes, with neighbouring pieces of one file made one. */
+/** The same bytes, with adjacent parts of one file merged. */
 export function joinParts(parts: readonly FilePart[]): FilePart[] {
   const joined: FilePart[] = [];
   for (const part of parts) {
     const last = joined.at(-1);
-    const goesOn =
+    const continues =
       last !== undefined &&
       "path" in last &&
       "path" in part &&
       last.path === part.path &&
       last.position + last.sizeBytes === part.position;
-    if (goesOn) last.sizeBytes += part.sizeBytes;
+    if (continues) last.sizeBytes += part.sizeBytes;
     else joined.push({ ...part });
   }
   return joined;
@@ -56,7 +56,7 @@ export function overwriteParts(parts: readonly FilePart[], position: number, byt
   ];
 }
 
-/** Reads pieces, one read at a time, and keeps the latest few files open. */
+/** Reads file parts, one read at a time, and keeps the latest few files open. */
 export class FilePartReader {
   private readonly files = new Map<string, BoundedSource>();
 

@@ -6,7 +6,7 @@ import { traitsOf } from "../../findings/traits.js";
 import { type DamagedSpan, isDamage, isDamagedSpan } from "../../findings/verdict.js";
 import { INTERNAL_TOPICS, METADATA_FILE, METADATA_TOPIC } from "../../format/files/names.js";
 import { encodePartitionMetadata } from "../../format/files/text-files.js";
-import { findCandidates, isBeyondDoubt, useCandidates } from "./candidates.js";
+import { findCandidates, isCertainMatch, useCandidates } from "./candidates.js";
 import { gatherRanges } from "./conflicts.js";
 import { dropRecords } from "./drop-records.js";
 import { restoreEpochs } from "./epochs.js";
@@ -35,7 +35,7 @@ export function callsForRepair(observation: Observation): boolean {
   return isDamage(observation) || traitsOf(observation).repair === "rebuild";
 }
 
-/** Sets every damaged span aside, and says what is lost where nothing took its place. */
+/** Quarantines every damaged span, and records the loss wherever nothing replaced it. */
 function dropTheRest(log: WorkingLog, damage: readonly DamagedSpan[]): void {
   for (const { from, to, loss } of log.holes) {
     const lostOffsets = { first: from, last: to === null ? null : to - 1n };
@@ -65,7 +65,7 @@ function weighLoss(log: WorkingLog): void {
   if (log.isCompacted) log.cautions.push({ code: "compacted-gap" });
 }
 
-/** Writes a topic id if the user has given one, and names the errors that no step answers. */
+/** Writes a topic id if the user has given one, and lists the errors that no step fixes. */
 function answerTheRest(log: WorkingLog, changes: Changes): void {
   const { topicId, dropOffsets = [] } = log.choices;
   const { observations, side } = log.partition;
@@ -101,13 +101,13 @@ export async function planPartition(
   const isEpochFileWrong = restoreEpochs(log);
   log.logEnd = recordedLogEnd(log);
   const candidates = await findCandidates(log, holes);
-  useCandidates(log, candidates.filter(isBeyondDoubt), "restore-header");
+  useCandidates(log, candidates.filter(isCertainMatch), "restore-header");
   addEndHole(log);
   await fillFromReplicas(log, replicas);
   for (const kind of ["restore-header", "fix-bit", "keep-undecided"] as const) useCandidates(log, candidates, kind);
   const markers = await restoreMarkers(log);
 
-  // A gap that is legal as it stands is no reason to rewrite a log, unless something can be put back into it.
+  // A legal gap does not justify rewriting a log, unless something can be restored into it.
   const isWanted =
     partition.observations.some(callsForRepair) ||
     log.steps.some(({ restoredOffsets }) => restoredOffsets !== null) ||

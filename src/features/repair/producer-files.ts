@@ -1,5 +1,5 @@
-// Brings transaction indexes and producer snapshots into line with the repaired log. What the old files know beyond
-// the log, such as the sequence of a lost batch, is kept.
+// Brings transaction indexes and producer snapshots into line with the repaired log. Anything that only the old files
+// record, such as the sequence of a lost batch, is kept.
 
 import { FLAG_HAS_PRODUCER } from "../../../assembly/abi.js";
 import { leastOf } from "../../base/longs.js";
@@ -14,7 +14,7 @@ export class ProducerFiles {
   readonly snapshots = new Map<bigint, ProducerState[]>();
   private entries: AbortedTransaction[] = [];
   private readonly states = new ProducerStates();
-  /** These two are in falling order, so that the next is the last. */
+  /** This and `oldSnapshots` are in descending order, so that the next one can be popped. */
   private readonly oldAborts: AbortedTransaction[];
   private readonly oldSnapshots: RecordedSnapshot[];
   /** The first offsets of the transactions whose markers may be lost. */
@@ -46,19 +46,19 @@ export class ProducerFiles {
     { producerId, offset, ended, previousOffset }: SeenMarker,
     old: AbortedTransaction | undefined,
   ): void {
-    const isSound =
+    const isUsable =
       old?.producerId === producerId &&
       old.lastOffset === offset &&
       old.firstOffset > previousOffset &&
       !this.isStale(offset);
-    if (!isSound && ended === null) return;
-    // A lower value is the safer in both fields: it hides more of the aborted, and makes a broker search further.
+    if (!isUsable && ended === null) return;
+    // A lower value is safer in both fields: it hides more aborted records, and makes a broker search further.
     this.entries.push({
       version: 0,
       producerId,
-      firstOffset: leastOf(isSound ? [old.firstOffset] : [], ended?.firstOffset ?? offset),
+      firstOffset: leastOf(isUsable ? [old.firstOffset] : [], ended?.firstOffset ?? offset),
       lastOffset: offset,
-      lastStableOffset: leastOf(isSound ? [old.lastStableOffset] : [], this.states.stableOffset(offset + 1n)),
+      lastStableOffset: leastOf(isUsable ? [old.lastStableOffset] : [], this.states.stableOffset(offset + 1n)),
     });
   }
 
@@ -69,14 +69,14 @@ export class ProducerFiles {
     return entries;
   }
 
-  /** Settles the snapshots of offsets up to this one. */
+  /** Finalises the snapshots at offsets up to this one. */
   passSnapshots(upTo: bigint): void {
     const { oldSnapshots } = this;
     while ((oldSnapshots.at(-1)?.offset ?? upTo + 1n) <= upTo) {
       const { offset, producers } = oldSnapshots.pop() as RecordedSnapshot;
-      const isSound = producers !== null && !this.isStale(offset - 1n);
+      const isUsable = producers !== null && !this.isStale(offset - 1n);
       const states = new Map(
-        Array.from(isSound ? producers : this.states.producers.values(), (state) => [state.producerId, { ...state }]),
+        Array.from(isUsable ? producers : this.states.producers.values(), (state) => [state.producerId, { ...state }]),
       );
       for (const [producerId, { firstOffset }] of this.states.open) {
         const state = states.get(producerId) ?? this.states.producers.get(producerId);

@@ -18,7 +18,7 @@ export interface Replica {
   /** Whether both directories give the same topic id. */
   hasSameTopicId: boolean;
   highWatermark: bigint | null;
-  /** Its cleaner has been through the offsets below this. Null where no log directory says. */
+  /** Offsets below this have been compacted. Null if there is no log directory to say. */
   cleanedUpTo: bigint | null;
   /** Reads at least the windows, which are in order, and verifies every record. It also says what it cannot read. */
   read(
@@ -26,7 +26,7 @@ export interface Replica {
   ): AsyncIterable<{ path: string; batches: readonly Batch[] } | { unreadable: OffsetWindow }>;
 }
 
-/** An intact batch of ours next to a hole, and what the replica has in its place. */
+/** An intact batch of this log next to a hole, and whether the replica has the same batch there. */
 interface BoundaryBatch {
   header: RawHeader;
   lastOffset: bigint;
@@ -46,7 +46,7 @@ interface HoleRequest {
 const overlap = (a: OffsetWindow, b: OffsetWindow): boolean =>
   (a.to === null || b.from < a.to) && (b.to === null || a.from < b.to);
 
-/** With no checkpoint to say, the replica is taken to be compacted if this log looks so. */
+/** With no cleaner checkpoint, assume that the replica is compacted if this log appears to be. */
 const mayBeCleaned = (log: WorkingLog, { cleanedUpTo }: Replica, offset: bigint): boolean =>
   cleanedUpTo === null ? log.isCompacted : offset < cleanedUpTo;
 
@@ -80,7 +80,7 @@ function judge(boundary: BoundaryBatch, batch: Batch, mayBeCompacted: boolean): 
 function offer(log: WorkingLog, replica: Replica, request: HoleRequest, path: string, batch: Batch): void {
   const { hole } = request;
   const { baseOffset: firstOffset, lastOffset, position, sizeBytes, magic, leaderEpoch } = batch;
-  // With no end in offsets, the size of the damage bounds what was there.
+  // If the hole's end offset is unknown, the size of the damage limits how much is copied.
   const isFull =
     hole.to === null &&
     firstOffset >= log.logEnd &&
@@ -105,7 +105,7 @@ function offer(log: WorkingLog, replica: Replica, request: HoleRequest, path: st
   }
 }
 
-/** One pass over the replica. Returns the offsets for which it cannot speak. */
+/** Makes one pass over the replica. Returns the offsets that it cannot supply or confirm. */
 async function search(
   log: WorkingLog,
   replica: Replica,
@@ -138,10 +138,10 @@ async function search(
 }
 
 /**
- * Logs that share a batch share all before it, so the batch after a hole vouches for the whole hole. Without that
- * one, the replica could have forked inside the hole, which only leader epochs rule out.
+ * Logs that share a batch share everything before it, so a matching batch after a hole confirms the whole hole. Without
+ * one, the replica could have diverged inside the hole, which only leader epochs can rule out.
  */
-function isVouchedFor(log: WorkingLog, { hole, before, after }: HoleRequest, isSameLog: boolean): boolean {
+function isConfirmed(log: WorkingLog, { hole, before, after }: HoleRequest, isSameLog: boolean): boolean {
   if (after?.verdict === "same") return true;
   const epoch = before?.header.leaderEpoch ?? -1;
   if (before?.verdict === "same" && (after === undefined || epoch < 0)) return true;
@@ -153,7 +153,7 @@ function refusalOf(log: WorkingLog, request: HoleRequest, isSameLog: boolean): H
   const differing = [before, after].find((boundary) => boundary?.verdict === "differs");
   if (refusal?.reason === "epochs-differ") return refusal;
   if (differing !== undefined) return { reason: "neighbours-differ", offset: differing.lastOffset };
-  if (found.size > 0 && !isVouchedFor(log, request, isSameLog)) return { reason: "unvouched", offset: hole.from };
+  if (found.size > 0 && !isConfirmed(log, request, isSameLog)) return { reason: "unvouched", offset: hole.from };
   return refusal;
 }
 
@@ -170,7 +170,7 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
       log.cautions.push({ code: "replica-refused", replica: replica.path, ...refusal });
     }
     if (refusal !== null && refusal.reason !== "above-high-watermark") continue;
-    if (isVouchedFor(log, request, isSameLog)) covered.add(hole.loss);
+    if (isConfirmed(log, request, isSameLog)) covered.add(hole.loss);
     const ranges = [...found].flatMap(([path, epochRanges]) =>
       epochRanges.map((epochRange) =>
         rangeInFile(epochRange, [{ path, position: 0, sizeBytes: Number.MAX_SAFE_INTEGER }], hole.segmentBase),
@@ -181,7 +181,7 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
   log.fill(taken.flatMap(([, ranges]) => ranges));
 
   for (const hole of log.holes) {
-    // Damaged bytes that nothing has replaced held records, whatever a cleaner did with them elsewhere.
+    // Damaged bytes that nothing has replaced did hold records, even if the replica's cleaner has removed them.
     const isEmpty =
       (hole.loss.missingBytes ?? 0) <= 0 &&
       covered.has(hole.loss) &&
@@ -210,7 +210,7 @@ function warnOfCompaction(log: WorkingLog, replica: string): void {
     log.cautions.push({ code: "replica-compacted", replica });
 }
 
-/** Each replica fills what those before it could not. What is then left, and compaction explains, is no loss. */
+/** Each replica fills what the earlier ones could not. A remaining hole that compaction explains is not a loss. */
 export async function fillFromReplicas(log: WorkingLog, replicas: readonly Replica[]): Promise<void> {
   for (const replica of replicas) if (log.holes.length > 0) await fillFromReplica(log, replica);
   for (const { cleanedOn } of log.holes) if (cleanedOn !== undefined) warnOfCompaction(log, cleanedOn);

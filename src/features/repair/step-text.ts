@@ -36,12 +36,12 @@ export function stepMessage(step: Step): string {
     case "copy-from-replica":
       return `Copy the batches from ${step.replica}.`;
     case "fix-bit":
-      return `Flip bit ${step.bit} of byte ${step.bitPosition} back. The CRC then holds and every record parses. Other damage imitates one flipped bit about 1 time in ${grouped(step.oneIn)}.`;
+      return `Flip bit ${step.bit} of byte ${step.bitPosition} back. The CRC then matches and every record parses. Other damage looks like one flipped bit about 1 time in ${grouped(step.oneIn)}.`;
     case "keep-undecided":
-      return "Keep these valid batches, though the bytes cannot decide that they belong to the log.";
+      return "Keep these valid batches, though the bytes do not prove that they belong to the log.";
     case "drop":
       if (step.sizeBytes === null || step.sizeBytes === 0)
-        return "Go on without these offsets: no bytes of them are left.";
+        return "Continue without these offsets: no bytes of them are left.";
       return `Move the damaged bytes to quarantine.${step.lostOffsets === null ? " No offset is missing there." : ""}${step.wouldHelp === null ? "" : HINTS[step.wouldHelp]}`;
     case "drop-repeat":
       return "Move these batches to quarantine. The log holds the very same bytes in their right place.";
@@ -60,7 +60,7 @@ export function stepMessage(step: Step): string {
     case "write-topic-id":
       return `Write the topic id ${step.topicId}.`;
     case "mend-checkpoint":
-      return `Rewrite it with its ${counted(step.entries, "whole entry", "whole entries")}. A partition that has none ${CHECKPOINT_EFFECTS[step.file ?? ""]}.`;
+      return `Rewrite it with its ${counted(step.entries, "intact entry", "intact entries")}. A partition that has none ${CHECKPOINT_EFFECTS[step.file ?? ""]}.`;
     case "rebuild":
       return "Rebuild it from the log.";
     case "remove":
@@ -72,7 +72,7 @@ export function stepMessage(step: Step): string {
 
 const REFUSALS: Readonly<Record<ReplicaRefusal, (offset: bigint | null) => string>> = {
   "same-directory": () => "it is the damaged directory itself",
-  "other-partition": () => "it is of another topic or partition",
+  "other-partition": () => "it belongs to another topic or partition",
   "other-topic-id": () => "its topic id differs, so it is another topic of the same name",
   "neighbours-differ": (offset) => `its batch at offset ${offset} differs from this log's, so the two have diverged`,
   "epochs-differ": (offset) => `its leader epoch at offset ${offset} is not this log's, so the two have diverged`,
@@ -94,7 +94,7 @@ export function cautionMessage(caution: Caution): string {
     case "replica-compacted":
       return `${caution.replica} is compacted, and may have fewer records in the hole than this log had. If its cleaner has removed a tombstone there, an older value of that key comes back here.`;
     case "gap-left":
-      return `The log has no bytes of ${formatOffsets(caution.offsets.first, caution.offsets.last)}, as when a segment is missing. Only a --replica can bring those back.`;
+      return `The log has no bytes for ${formatOffsets(caution.offsets.first, caution.offsets.last)}, as when a segment is missing. Only a --replica can bring those back.`;
     case "no-replica":
       return "No --replica holds this partition.";
     case "followers-differ":

@@ -1,4 +1,4 @@
-// A repair plan for a person.
+// Formats a repair plan as text.
 
 import { groupBy } from "../../base/collections.js";
 import type { OffsetRange } from "../../base/ranges.js";
@@ -18,7 +18,7 @@ export function stepSubject(step: PlanStep): string {
   return [step.finding, step.file, spanText(step)].filter(Boolean).join("  ");
 }
 
-/** What a step brings back and what it loses, as labelled rows. */
+/** What a step restores and what it loses, as labelled rows. */
 export function stepRows({ restoredOffsets, lostOffsets }: PlanStep): [label: string, text: string][] {
   const row = (label: string, offsets: OffsetRange | null): [string, string][] =>
     offsets === null ? [] : [[label, lossSentence({ lostOffsets: offsets, lostTime: null }) ?? ""]];
@@ -79,7 +79,7 @@ export function formatPlan(
 export function planSentence(plan: RepairPlan): string {
   const steps = stepsOf(plan);
   const left = steps.filter(({ action }) => action === "leave").length;
-  const rest = left === 0 ? "" : ` ${counted(left, "finding")} cannot be mended by a repair.`;
+  const rest = left === 0 ? "" : ` ${counted(left, "finding")} cannot be fixed by a repair.`;
   if (left === steps.length && plan.status === "blocked") return "No repair can be planned.";
   if (plan.status === "nothing-to-repair") {
     const unchecked = " No damage was found, but not everything could be checked: see segscan check --deep.";

@@ -1,4 +1,4 @@
-// A partition on its way to being repaired. Each stage of the plan changes its parts and holes, and adds steps.
+// A partition while its repair is being planned. Each stage changes its batch ranges and holes, and adds steps.
 
 import type { OffsetRange } from "../../base/ranges.js";
 import type { Span } from "../../base/span.js";
@@ -26,9 +26,9 @@ export interface RepairInput {
 /** Why some offsets are missing. */
 export interface Loss {
   subject: Subject;
-  /** How many damaged bytes nothing has taken the place of yet. Null where their count says nothing. */
+  /** How many damaged bytes have not been replaced yet. Null if their count means nothing. */
   missingBytes: number | null;
-  /** False for a gap that is legal as it stands. */
+  /** False for a gap that is legal. */
   isDamage: boolean;
   mayHoldMarker: boolean;
   wouldHelp: "fix-bits" | "keep-undecided" | null;
@@ -39,14 +39,14 @@ export function lossOf(subject: Subject, isDamage: boolean): Loss {
   return { subject, missingBytes: null, isDamage, mayHoldMarker: true, wouldHelp: null };
 }
 
-/** Offsets from `from` up to `to` that no part holds. */
+/** Offsets from `from` up to `to` that no batch range holds. */
 export interface Hole {
   from: bigint;
-  /** Null at the end of a log, where nothing bounds it. */
+  /** Null at the end of a log, where the end of the hole is unknown. */
   to: bigint | null;
   segmentBase: bigint;
   loss: Loss;
-  /** A compacted replica that holds the same log has nothing here either. */
+  /** The path of a compacted replica of the same log that has no records here either. */
   cleanedOn?: string;
 }
 
@@ -55,23 +55,23 @@ export function offsetsOf({ firstOffset, lastOffset }: Pick<BatchRange, "firstOf
 }
 
 export class WorkingLog {
-  /** In offset order, once rivals are settled. */
+  /** In offset order, once conflicts are resolved. */
   ranges: BatchRange[] = [];
   /** In offset order. */
   holes: Hole[] = [];
   readonly steps: Step[] = [];
   readonly cautions: Caution[] = [];
   readonly obstacles = new Set<Obstacle>();
-  /** The bytes that leave the log, by the name that they are kept under. */
+  /** The bytes that are removed from the log, by the name of their quarantine file. */
   readonly quarantine = new Map<string, FilePart[]>();
-  /** The observations that a step already answers. */
+  /** The observations that a step already addresses. */
   readonly answered = new Set<Observation>();
   /** From this offset on, the side files may describe batches that were not kept. */
   sideFilesStaleFrom: bigint | null = null;
   /** The highest log end offset that any file records. */
   logEnd = 0n;
   readonly isCompacted: boolean;
-  /** Empty unless the checkpoint is sound. */
+  /** Empty unless the checkpoint is valid. */
   epochs: readonly EpochEntry[];
 
   constructor(
@@ -81,8 +81,8 @@ export class WorkingLog {
   ) {
     const { side, segments, observations } = partition;
     const entries = parseEpochCheckpoint(side.contents.get(EPOCH_FILE) ?? new Uint8Array(0));
-    const isSound = Array.isArray(entries) && !observations.some(({ fact }) => fact.code === "bad-epoch-checkpoint");
-    this.epochs = isSound ? entries : [];
+    const isValid = Array.isArray(entries) && !observations.some(({ fact }) => fact.code === "bad-epoch-checkpoint");
+    this.epochs = isValid ? entries : [];
     this.isCompacted = isCompacted(segments, side);
   }
 
@@ -111,13 +111,13 @@ export class WorkingLog {
     return epochAt(this.epochs, offset);
   }
 
-  /** The parts on either side of an offset that none holds. */
+  /** The ranges on either side of an offset that no range holds. */
   neighboursOf(offset: bigint): { before: BatchRange | undefined; after: BatchRange | undefined } {
     const at = indexFrom(this.ranges, offset);
     return { before: this.ranges[at - 1], after: this.ranges[at] };
   }
 
-  /** Adds parts, and takes their offsets out of the holes. */
+  /** Adds ranges, and takes their offsets out of the holes. */
   fill(added: readonly BatchRange[]): void {
     if (added.length === 0) return;
     const sorted = added.toSorted(byOffset);

@@ -1,4 +1,4 @@
-// What the transaction coordinators know, from the partitions of `__transaction_state` that are there.
+// What the transaction coordinators know, from the partitions of `__transaction_state` that are available.
 
 import { ascending } from "../../base/collections.js";
 import { mapConcurrently } from "../../base/tasks.js";
@@ -59,11 +59,11 @@ export async function readCoordinators(logs: Logs, controls: ReadControls): Prom
   const replicas = await mapConcurrently(await checkPartitions(partitions), 1, (checked) =>
     replayStateShard(checked, controls),
   );
-  // Of each shard, the longest replica that is sound.
-  const sound = replicas
+  // For each shard, the longest intact replica.
+  const intact = replicas
     .filter(({ faults }) => faults.length === 0)
     .sort((a, b) => ascending(a.lastOffset, b.lastOffset));
-  const shards = new Map(sound.map(({ partition, replay }) => [partition.name?.partition ?? 0, replay.entries]));
+  const shards = new Map(intact.map(({ partition, replay }) => [partition.name?.partition ?? 0, replay.entries]));
 
   const topics = partitions[0] && (await new ClusterTopics(controls).of(partitions[0]));
   const ids = new Map(Array.from(shards, ([shard, entries]) => [shard, entries.keys()]));

@@ -1,4 +1,4 @@
-// Open transactions for a person.
+// Formats the transactions report as text.
 
 import { VERDICT_STYLES } from "../../findings/text.js";
 import { TRANSACTIONS_TOPIC } from "../../format/files/names.js";
@@ -14,7 +14,7 @@ function reasonOf({ status, transactionalId, coordinatorState, isDoubtful }: Tra
     return `Its coordinator has ${id} as ${coordinatorState} with this partition, and will end it.${doubt}`;
   if (status === "ended-elsewhere") return "This replica is behind: a longer one has its marker.";
   if (status === "unknown")
-    return `Its coordinator's records are not at hand, so it may be in flight or hanging.${doubt}`;
+    return `Its coordinator's records are not among these files, so it may be in flight or hanging.${doubt}`;
   const known =
     transactionalId === null
       ? "No coordinator whose records are here knows this producer"

@@ -186,7 +186,7 @@ export function decodeProduceRequest(frame: Uint8Array, version?: number, option
   return { version: used, correlationId, clientId, transactionalId, acks, timeoutMs, topics };
 }
 
-/** The batches that are in no aborted transaction, by a consumer's rule. */
+/** The batches that are not in an aborted transaction, by the rule that a consumer uses. */
 export function committedBatches({ batches, abortedTransactions, lastStableOffset }: FetchPartition): Batch[] {
   const waiting = [...abortedTransactions].sort((a, b) => (a.firstOffset > b.firstOffset ? -1 : 1));
   const aborting = new Set<bigint>();
@@ -215,9 +215,9 @@ export function fetchedRecords(partition: FetchPartition, options: FetchedRecord
   if (!Array.isArray(partition?.abortedTransactions))
     throw wrongType("partition", "a partition of a Fetch response", partition);
   requireOptions(options);
-  const range = { ...NO_BOUNDS, fromOffset: optionalInt64("fromOffset", options.fromOffset) };
+  const bounds = { ...NO_BOUNDS, fromOffset: optionalInt64("fromOffset", options.fromOffset) };
   const damage = partition.findings.find(({ severity }) => severity !== "info");
   if (damage !== undefined) throw new DamageError(damage);
   const batches = isCommitted(options.isolation) ? committedBatches(partition) : partition.batches;
-  return batches.flatMap((batch) => (batch.control ? [] : recordsIn(batch, range)));
+  return batches.flatMap((batch) => (batch.control ? [] : recordsIn(batch, bounds)));
 }

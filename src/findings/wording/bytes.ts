@@ -13,7 +13,7 @@ const ALIGNMENTS: readonly (readonly [number, string])[] = [
   [4096, "whole 4 KiB blocks, as a file system or the page cache handles them"],
   [512, "whole 512-byte sectors"],
 ];
-/** The batches on either side add zeros of their own to a hole. */
+/** The batches on either side of a hole can add zeros of their own to it. */
 const ALIGNMENT_SLACK_BYTES = 16;
 
 function alignmentOf({ position, sizeBytes }: Span): string | undefined {
@@ -24,15 +24,15 @@ function alignmentOf({ position, sizeBytes }: Span): string | undefined {
 }
 
 const TAIL_EVIDENCE: Readonly<Record<TailEvidence, string>> = {
-  sealed: "A later segment exists, so this is no write in flight.",
-  "clean-shutdown": "The broker shut down cleanly, so this is no write in flight.",
-  "recovery-point": "The recovery point says that these offsets were flushed, so this is no write in flight.",
+  sealed: "A later segment exists, so this is not a write in progress.",
+  "clean-shutdown": "The broker shut down cleanly, so this is not a write in progress.",
+  "recovery-point": "The recovery point says that these offsets were flushed, so this is not a write in progress.",
 };
 
-const isRun = ({ doubts }: Observation): boolean => (doubts?.batches ?? 1) > 1;
+const isManyBatches = ({ doubts }: Observation): boolean => (doubts?.batches ?? 1) > 1;
 const batchesOf = ({ doubts }: Observation): string => counted(doubts?.batches ?? 1, "batch", "batches");
 const orMore = (observation: Observation): string =>
-  isRun(observation) ? ` It is one of ${batchesOf(observation)} in a row.` : "";
+  isManyBatches(observation) ? ` It is one of ${batchesOf(observation)} in a row.` : "";
 const HEADER_CAUSE = "Faulty memory, a faulty disk or a stray write changed a header field that no CRC covers.";
 const PRODUCER_CAUSE =
   "A faulty producer, or damage from before the CRC was computed. Replicas probably hold the same bytes.";
@@ -55,16 +55,16 @@ export const BYTE_WORDING: Entries<
     describe: ({ isOffsetsTopic }, { sizeBytes }) =>
       `The segment ends in ${formatSize(sizeBytes ?? 0)} of zeros, as a preallocated active segment does.` +
       (isOffsetsTopic
-        ? " The data is sound, but a 4.x group coordinator can read into the zeros and fail to load this partition" +
+        ? " The data is intact, but a 4.x group coordinator can read into the zeros and fail to load this partition" +
           " (KAFKA-20841). Set preallocate=false on the topic, then restart the brokers in turn."
         : ""),
   },
   "torn-tail": {
-    meaning: "The segment ends inside a batch. An error unless it can be a write in flight.",
+    meaning: "The segment ends inside a batch. An error unless it can be a write in progress.",
     describe: ({ missingBytes, closure }) =>
       `The segment ends inside a batch${missingBytes === null ? "'s header" : `, ${counted(missingBytes, "byte")} short`}. ` +
       (closure === undefined
-        ? "In a partition's newest segment that is a write in flight, which the broker finishes or trims."
+        ? "In a partition's newest segment that is a write in progress, which the broker finishes or trims."
         : TAIL_EVIDENCE[closure]),
     cause: ({ closure }) =>
       closure === undefined
@@ -82,7 +82,7 @@ export const BYTE_WORDING: Entries<
     readers: OVERRUN,
   },
   "zero-hole": {
-    meaning: "Zeros stand where batches should be.",
+    meaning: "There are zeros where batches should be.",
     describe: ({ zeros, closure }) => {
       const alignment = alignmentOf(zeros);
       const what = `${grouped(zeros.sizeBytes)} bytes from position ${zeros.position} are zeros${alignment === undefined ? "" : `: ${alignment}`}.`;
@@ -92,14 +92,14 @@ export const BYTE_WORDING: Entries<
     readers: byLengths,
   },
   "crc-mismatch": {
-    meaning: "A batch's length is sound, but its bytes do not match its CRC.",
+    meaning: "A batch's length is plausible, but its bytes do not match its CRC.",
     describe: ({ storedCrc, computedCrc, flippedBit }, observation) => {
-      if (isRun(observation)) return `${batchesOf(observation)} in a row do not match their CRCs.`;
+      if (isManyBatches(observation)) return `${batchesOf(observation)} in a row do not match their CRCs.`;
       if (storedCrc === null || computedCrc === null) return "A batch does not match its CRC.";
       const what = `A batch does not match its CRC (stored ${formatCrc(storedCrc)}, computed ${formatCrc(computedCrc)}).`;
       if (flippedBit === null) return what;
       const odds = grouped(flippedBitOdds(observation.sizeBytes ?? 1));
-      return `${what} One flipped bit explains it: bit ${flippedBit.bit} of byte ${flippedBit.position}. Other damage would imitate that once in ${odds} cases.`;
+      return `${what} One flipped bit explains it: bit ${flippedBit.bit} of byte ${flippedBit.position}. Other damage would look like that once in ${odds} cases.`;
     },
     cause: ({ flippedBit }) =>
       flippedBit === null
@@ -108,8 +108,8 @@ export const BYTE_WORDING: Entries<
     readers: BAD_CRC,
   },
   "foreign-bytes": {
-    meaning: "Bytes that are no batch, or that belong to no batch of this log.",
-    describe: (_, { sizeBytes }) => `No batch of this log is in these ${counted(sizeBytes ?? 0, "byte")}.`,
+    meaning: "Bytes that are not a batch, or not a batch of this log.",
+    describe: (_, { sizeBytes }) => `There is no batch of this log in these ${counted(sizeBytes ?? 0, "byte")}.`,
     cause: "Something else's data landed here: a misdirected write, stale blocks after a crash, or another program.",
     readers: byLengths,
   },
@@ -121,9 +121,9 @@ export const BYTE_WORDING: Entries<
     broker: "A read of these bytes takes the whole log directory offline.",
   },
   "bad-length": {
-    meaning: "A batch's length field is damaged. Its CRC proves the right length, and that its records are whole.",
+    meaning: "A batch's length field is damaged. Its CRC proves the right length, and that its records are intact.",
     describe: ({ storedLength, restoredLength }) =>
-      `A batch's length reads ${storedLength}, but its CRC holds for ${restoredLength}. The records are still in the file.`,
+      `A batch's length reads ${storedLength}, but its CRC matches for ${restoredLength}. The records are still in the file.`,
     cause: HEADER_CAUSE,
     readers: (fact, observation) => (fact.storedLength > fact.restoredLength ? OVERRUN : byLengths(fact, observation)),
   },
@@ -133,7 +133,7 @@ export const BYTE_WORDING: Entries<
       `A batch's magic byte reads ${(storedMagic << 24) >> 24}` +
       (restoredMagic === null
         ? ", which no Kafka writes."
-        : `, but its CRC holds for magic ${restoredMagic}. The records are still in the file.`),
+        : `, but its CRC matches for magic ${restoredMagic}. The records are still in the file.`),
     cause: HEADER_CAUSE,
     readers: { ...BAD_HEADER, consumer: 'Stuck here until it seeks: "Invalid magic found in record", or a CRC error.' },
   },

@@ -57,8 +57,8 @@ export const INPUT_WORDING: Entries<
   | "nothing-to-check"
 > = {
   "not-a-segment": {
-    meaning: "The file is no Kafka segment. The verdict is `incomplete`.",
-    describe: ({ kind }) => `This is no Kafka segment: ${KINDS[kind]}`,
+    meaning: "The file is not a Kafka segment. The verdict is `incomplete`.",
+    describe: ({ kind }) => `This is not a Kafka segment: ${KINDS[kind]}`,
   },
   "cut-archive": {
     meaning: "An archive ends early, or its own framing is damaged. The verdict is at best `incomplete`.",
@@ -70,10 +70,10 @@ export const INPUT_WORDING: Entries<
     describe: () => "The archive may lack files of this partition, so only what is there was checked.",
   },
   "stray-log-file": {
-    broker: "A name that is no number stops the broker from starting.",
+    broker: "A name that is not a number stops the broker from starting.",
     meaning: "A `.log` file in a partition directory is not named by an offset, so it was not scanned.",
     describe: () =>
-      "This file is not named as a segment is, so it was not scanned. Move it out of the partition, and check it by itself.",
+      "This file is not named like a segment, so it was not scanned. Move it out of the partition, and check it by itself.",
     byHand: "Move it out of the log directory.",
   },
   "unreadable-file": {
@@ -85,9 +85,9 @@ export const INPUT_WORDING: Entries<
     describe: () => "This was deleted during the scan, as a running broker does.",
   },
   "changed-during-scan": {
-    meaning: "Each reading of the partition showed other faults. The verdict is `incomplete`.",
+    meaning: "Each read of the partition showed different faults. The verdict is `incomplete`.",
     describe: () =>
-      "Each reading showed other faults, so the files keep changing or the disk answers differently each time. Check a copy.",
+      "Each read showed different faults, so the files keep changing or the disk answers differently each time. Check a copy.",
   },
   "limit-reached": {
     meaning: "The scan of a segment stopped at one of its limits. The verdict is at best `incomplete`.",

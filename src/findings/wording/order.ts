@@ -53,7 +53,7 @@ export const ORDER_WORDING: Entries<
     meaning: "Offsets are missing with no damaged bytes in their place. An error in `__cluster_metadata`.",
     describe: (fact) =>
       `No batch holds ${offsetsOf(fact)}, and no bytes are damaged there.${fact.isNeverCompacted ? " The metadata log shows no compaction of this topic, and its files show none." : ""}`,
-    broker: "Consumers pass over the gap with no error. A gap in the metadata log leaves the cluster's state wrong.",
+    broker: "Consumers skip the gap with no error. A gap in the metadata log leaves the cluster's state wrong.",
     cause: "A segment was deleted or cut short, by hand or by a broker's recovery; or a repair dropped records.",
   },
   "leader-epoch-falls": {

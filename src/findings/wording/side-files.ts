@@ -1,4 +1,4 @@
-// Findings about files other than segments, and about a partition as a whole.
+// Findings about side files, and about a partition as a whole.
 
 import { counted, formatOffsets } from "../../text/units.js";
 import type { SideFact } from "../facts.js";
@@ -8,11 +8,11 @@ const NO_START = "The broker does not start.";
 const DIRECTORY_FAILS = "The broker marks this log directory as failed, and stops if it has no other.";
 const TORN_FILE = "A crash or a full disk while the file was written, or an edit by hand.";
 
-const SET_ASIDE = "The broker takes the directory for a stray one, sets it aside, and starts the partition empty.";
+const SET_ASIDE = "The broker treats the directory as a stray one, sets it aside, and starts the partition empty.";
 
 function idAdvice(topicId: string | null): string {
   if (topicId === null) return "Take it from another replica; never make up a topic id.";
-  return `In the metadata log, the topic of this name has the id ${topicId}. If it was not deleted and made again since these records were written, segscan repair --topic-id=${topicId} writes that.`;
+  return `In the metadata log, the topic of this name has the id ${topicId}. If it was not deleted and recreated since these records were written, segscan repair --topic-id=${topicId} writes that.`;
 }
 
 export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
@@ -21,7 +21,7 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
     describe: ({ problem, entry }) =>
       ({
         order: `Entry ${entry} of this index is out of order.`,
-        position: `Entry ${entry} of this index points at no batch's start.`,
+        position: `Entry ${entry} of this index does not point at the start of a batch.`,
         offset: `Entry ${entry} of this index names an offset that is not at its position.`,
         timestamp: `Entry ${entry} of this index has a timestamp that is not the greatest up to its offset.`,
         cut: "This index ends inside an entry.",
@@ -35,7 +35,7 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
           ? "Look-ups still work."
           : "Fetches that start from that entry fail, or skip records."
         : problem === "padded"
-          ? "The broker takes 1970 for the segment's newest time, so retention deletes it."
+          ? "The broker takes 1970 as the segment's newest time, so retention deletes it."
           : "Look-ups by time, and retention, can go wrong.";
       return `${effect} A clean start does not rebuild it. The segment is intact, so with the broker stopped it is safe to delete its .index: then the next start rebuilds all its indexes.`;
     },
@@ -70,7 +70,7 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
   },
   "bad-epoch-checkpoint": {
     meaning: "`leader-epoch-checkpoint` does not parse, or is out of order. An empty one is legal.",
-    describe: ({ reason }) => `This checkpoint is unsound: ${reason}.`,
+    describe: ({ reason }) => `This checkpoint is invalid: ${reason}.`,
     cause: TORN_FILE,
     broker: (_, { severity }) =>
       severity === "error"
@@ -78,7 +78,7 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
         : "Replicas may truncate at a wrong offset after an election.",
   },
   "epoch-mismatch": {
-    meaning: "Batches have another leader epoch than the checkpoint gives for their offsets.",
+    meaning: "Batches have a different leader epoch from the one that the checkpoint gives for their offsets.",
     describe: ({ leaderEpoch, checkpointEpoch, lastOffset }) =>
       `The batches up to offset ${lastOffset} have leader epoch ${leaderEpoch}, and the checkpoint says ${checkpointEpoch}. The records are intact.`,
     cause: "An epoch, which no CRC covers, was damaged; or the checkpoint is stale.",
@@ -99,9 +99,9 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
   },
   "wrong-topic-id": {
     meaning:
-      "`partition.metadata` has another id than the metadata log gives a topic of this name. A warning unless the broker stopped cleanly.",
+      "`partition.metadata` has a different id from the one that the metadata log gives a topic of this name. A warning unless the broker stopped cleanly.",
     describe: ({ storedId, topicId }) => `This partition has the topic id ${storedId}. ${idAdvice(topicId)}`,
-    cause: "The topic was deleted and made again, or the directory comes from another cluster or an old backup.",
+    cause: "The topic was deleted and recreated, or the directory comes from another cluster or an old backup.",
     broker: SET_ASIDE,
     byHand: "If these records do belong to the present topic of this name, give its id with --topic-id.",
   },
@@ -140,7 +140,7 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
     meaning: "An index has no `.log` beside it.",
     describe: ({ baseOffset }) =>
       `The segment that starts at offset ${baseOffset} is gone, and its index is still here.`,
-    broker: "The next start deletes the index. Consumers pass over the missing offsets with no error.",
+    broker: "The next start deletes the index. Consumers skip the missing offsets with no error.",
   },
   "log-too-short": {
     meaning: "A checkpoint, snapshot or index records offsets past the log's end.",
@@ -155,11 +155,11 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
   "sequence-break": {
     meaning: "A producer's sequence skips or repeats, in a log with no gap.",
     describe: ({ producerId, producerEpoch, sequence, expectedSequence, offset }) =>
-      `Producer ${producerId} (epoch ${producerEpoch}) has sequence ${sequence} at offset ${offset}, where ${expectedSequence} is due: records were ${sequence < expectedSequence ? "written twice" : "dropped"}, or its state had expired.`,
+      `Producer ${producerId} (epoch ${producerEpoch}) has sequence ${sequence} at offset ${offset}, where ${expectedSequence} was expected: records were ${sequence < expectedSequence ? "written twice" : "dropped"}, or its state had expired.`,
     broker: "Nothing: the broker checks sequences only as they arrive.",
   },
   "implausible-timestamp": {
-    meaning: "A segment's first or last timestamp looks like another unit than milliseconds, or is below -1.",
+    meaning: "A segment's first or last timestamp looks like a unit other than milliseconds, or is below -1.",
     describe: ({ timestamp, unit }) =>
       `The timestamp ${timestamp} ${unit === null ? "is negative" : `looks like ${unit}, not milliseconds`}.`,
     cause: "A fault in the producer.",
@@ -179,8 +179,8 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
       `The broker does not serve this directory: it ${{ delete: "awaits deletion", future: "is being copied from another log directory", stray: "is not assigned to this broker" }[state]}.`,
   },
   "stray-directory": {
-    meaning: "A log directory holds a directory that is not named as a partition is.",
-    describe: () => "This directory is not named as a partition is. Move it out of the log directory.",
+    meaning: "A log directory holds a directory that is not named like a partition.",
+    describe: () => "This directory is not named like a partition. Move it out of the log directory.",
     broker: `"is not in the form of topic-partition". ${NO_START}`,
     byHand: "Move it out of the log directory.",
   },

@@ -26,7 +26,7 @@ export const STREAM_WORDING: Entries<
   },
   "replay-failure": {
     meaning:
-      "A group coordinator cannot replay this partition of `__consumer_offsets`, though every CRC holds. Needs `--deep`.",
+      "A group coordinator cannot replay this partition of `__consumer_offsets`, though every CRC matches. Needs `--deep`.",
     describe: ({ offset, record, group, kafkaMessage, groups, groupCount, followsLoss }) => {
       const what = `${record.type ?? "The"} ${record.value === null ? "tombstone" : "record"} at offset ${offset}${group === null ? "" : `, of group ${JSON.stringify(group)},`}`;
       const why =
@@ -61,7 +61,7 @@ export const STREAM_WORDING: Entries<
   "bad-frame": {
     meaning: "A captured frame does not parse at the stated version.",
     describe: ({ api, version, reason, versionsThatFit }) =>
-      `This is no ${api === "fetch" ? "Fetch response" : "Produce request"} of version ${version}: ${reason}. ` +
+      `This is not a ${api === "fetch" ? "Fetch response" : "Produce request"} of version ${version}: ${reason}. ` +
       (versionsThatFit.length === 0 ? "No version fits." : `It fits version ${versionsThatFit.join(" or ")}.`),
   },
   "open-transaction": {
@@ -73,7 +73,7 @@ export const STREAM_WORDING: Entries<
   },
   "transaction-outcome-unknown": {
     meaning:
-      "A transaction's marker may be lost, so a read_committed reading leaves its records out. The verdict is `incomplete`.",
+      "A transaction's marker may be lost, so a read_committed reader leaves its records out. The verdict is `incomplete`.",
     describe: ({ producerId, firstOffset }) =>
       `The marker of producer ${producerId}'s transaction at offset ${firstOffset} may be among bytes that could not be read. Its records are left out, since they may be aborted.`,
   },

@@ -5,8 +5,8 @@ import {
   RECORD_LENGTH_BAD,
   RECORD_OFFSET_BAD,
   RECORDS_LEFT_OVER,
-  RECORDS_SOUND,
   RECORDS_TOO_FEW,
+  RECORDS_VALID,
 } from "../../../assembly/abi.js";
 import {
   ATTRIBUTES_AT,
@@ -46,7 +46,7 @@ export type BatchFailure =
 export interface OpenBatch {
   walk: RecordWalk;
   workspace: Workspace;
-  /** Whether the records are in the batch's own bytes, from `plainStart` on, rather than in decoded ones. */
+  /** Where the records start in the batch's own bytes, or null if they had to be decompressed. */
   plainStart: number | null;
   firstOffset: bigint;
   /** What to add to the offsets in the record table. */
@@ -96,7 +96,7 @@ function openCurrent(batch: Uint8Array, options: OpenOptions, keepRows: boolean)
     baseTimestamp,
     keepRows,
   );
-  if (walk.status !== RECORDS_SOUND) return walkFailure(walk);
+  if (walk.status !== RECORDS_VALID) return walkFailure(walk);
   return { walk, workspace, plainStart: codecId === 0 ? HEADER_BYTES : null, firstOffset, offsetShift: 0n };
 }
 
@@ -119,7 +119,7 @@ function openLegacy(
   const workspace = decompress(codecId, messages, options.maxBatchBytes, magic);
   if ("failure" in workspace) return codecFailure(workspace, options.maxBatchBytes);
   const walk = workspace.walkMessages(isWrapper, options.checkOffsets, keepRows);
-  if (walk.status !== RECORDS_SOUND) return walkFailure(walk);
+  if (walk.status !== RECORDS_VALID) return walkFailure(walk);
 
   // A wrapper carries its last message's offset. Inner offsets are absolute in magic 0 and relative in
   // magic 1, except under a wrapper at 0, which some producers send.
@@ -132,7 +132,7 @@ function openLegacy(
   return { walk, workspace, plainStart: isWrapper ? null : 0, firstOffset: first + offsetShift, offsetShift };
 }
 
-/** Decompresses a whole batch whose CRC holds, and walks its records. `keepRows` fills the record table. */
+/** Decompresses a whole, valid batch, and walks its records. `keepRows` fills the record table. */
 export function openBatch(batch: Uint8Array, options: OpenOptions, keepRows: boolean): OpenBatch | BatchFailure {
   if (batch.length > options.maxBatchBytes) return { code: "batch-too-large", limitBytes: options.maxBatchBytes };
   const magic = batch[MAGIC_AT] as number;

@@ -21,8 +21,8 @@ export function parseJavaInteger(text: string | undefined, bits: 32 | 64): bigin
 /** Why a file cannot be used, as a clause. */
 export type Unusable = { reason: string };
 
-/** A cause that the whole file shows, which says more than a line number does. */
-export function plainCauseOf(bytes: Uint8Array): string | null {
+/** A reason that applies to the whole file, which is more helpful than a line number. */
+export function wholeFileCauseOf(bytes: Uint8Array): string | null {
   if (bytes.length === 0) return "it is empty";
   if (bytes.every((byte) => byte === 0)) return "it is all zeros";
   const encoding = markedEncoding(bytes);
@@ -38,7 +38,7 @@ function fieldsOf(line: string): string[] {
 function parseCheckpoint<T>(bytes: Uint8Array, parseEntry: (fields: string[]) => T | null): T[] | Unusable {
   const [version, count, ...lines] = linesOf(bytes);
   const badLine = (number: number, line: string): Unusable => ({
-    reason: plainCauseOf(bytes) ?? `line ${number} is ${line.trim() === "" ? "blank" : "malformed"}`,
+    reason: wholeFileCauseOf(bytes) ?? `line ${number} is ${line.trim() === "" ? "blank" : "malformed"}`,
   });
   if (version === undefined) return [];
   const versionNumber = parseJavaInteger(version, 32);
@@ -86,7 +86,9 @@ export function encodeCheckpoint(lines: readonly string[]): Uint8Array {
   return new TextEncoder().encode(`${["0", lines.length, ...lines].join("\n")}\n`);
 }
 
-/** The entries of a broken offset checkpoint that are whole. A last line with no end may have lost digits. */
+/**
+ * The intact entries of a broken offset checkpoint. An unterminated last line is dropped, as it may have lost digits.
+ */
 export function salvageOffsetEntries(bytes: Uint8Array): string[] {
   const lines = savedText(bytes)
     .split(/\r\n|\r|\n/)

@@ -16,7 +16,7 @@ export function bytesOfCapture(capture: Uint8Array): Uint8Array | { reason: stri
       };
     const bare = line.replace(/\b0x|\\x|[\s,:]/gi, "");
     const [stray] = /[^0-9a-f]/iu.exec(bare) ?? [];
-    if (stray !== undefined) return { reason: `line ${at + 1} has "${stray}", which is no hex digit` };
+    if (stray !== undefined) return { reason: `line ${at + 1} has "${stray}", which is not a hex digit` };
     digits.push(bare);
   }
   const hex = digits.join("");

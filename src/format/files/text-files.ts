@@ -1,8 +1,8 @@
-// The small text files of a log directory, read as leniently as Kafka reads them and no more.
+// The small text files of a log directory, parsed exactly as leniently as Kafka parses them.
 
 import { decodeLossily } from "../../base/utf8.js";
 import { ZERO_UUID } from "../messages/schema.js";
-import { linesOf, parseJavaInteger, plainCauseOf, type Unusable } from "./checkpoint.js";
+import { linesOf, parseJavaInteger, type Unusable, wholeFileCauseOf } from "./checkpoint.js";
 
 /** Whether the text is a uuid as Kafka prints one. */
 export function isUuid(text: string): boolean {
@@ -19,8 +19,8 @@ export function parsePartitionMetadata(bytes: Uint8Array): { topicId: string } |
     .map((line) => line.split(/:\s+/))
     .map((parts) => (parts.length === 2 ? parts[1] : undefined));
   if ((parseJavaInteger(version, 32) ?? -1n) < 0n)
-    return { reason: plainCauseOf(bytes) ?? "its first line gives no version" };
-  if (topicId === undefined || !isUuid(topicId)) return { reason: "its second line gives no whole topic id" };
+    return { reason: wholeFileCauseOf(bytes) ?? "its first line gives no version" };
+  if (topicId === undefined || !isUuid(topicId)) return { reason: "its second line has no complete topic id" };
   return topicId === ZERO_UUID ? { reason: "its topic id is zero" } : { topicId };
 }
 
@@ -43,7 +43,7 @@ export function parseMetaProperties(bytes: Uint8Array): MetaProperties | Unusabl
     properties.get(key),
   );
   if (parseJavaInteger(nodeId ?? undefined, 32) === null)
-    return { reason: plainCauseOf(bytes) ?? `it has no usable ${idKey}` };
+    return { reason: wholeFileCauseOf(bytes) ?? `it has no usable ${idKey}` };
   if (version === 1n && !clusterId) return { reason: "it has no cluster.id" };
   return { isKraft: version === 1n, clusterId, nodeId, directoryId };
 }
@@ -58,7 +58,7 @@ export function quorumStateFault(bytes: Uint8Array): Unusable | null {
       typeof state.leaderEpoch === "number";
     return hasFields ? null : { reason: "it lacks a known data_version, leaderId or leaderEpoch" };
   } catch {
-    return { reason: plainCauseOf(bytes) ?? "its first line is not whole JSON" };
+    return { reason: wholeFileCauseOf(bytes) ?? "its first line is not complete JSON" };
   }
 }
 

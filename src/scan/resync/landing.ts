@@ -3,7 +3,7 @@ import { MAX_INT32 } from "../../base/longs.js";
 import { RawHeader } from "../../format/batch/raw-header.js";
 import type { Reading, Window } from "../window.js";
 
-/** Fewer zeros than this also start a sound header, or end a sound record. */
+/** A shorter run of zeros can occur in valid data, at the start of a header or the end of a record. */
 export const MIN_ZERO_RUN_BYTES = MAGIC_AT + 1;
 
 export function* headerAt(window: Window, position: number): Reading<RawHeader> {
@@ -11,10 +11,10 @@ export function* headerAt(window: Window, position: number): Reading<RawHeader> 
 }
 
 /**
- * Whether a batch that ends at `position` with `lastOffset` leads on to something real: the end of the input,
- * a run of zeros, or a header that continues it.
+ * Whether a batch that ends at `position` with `lastOffset` is followed by something plausible: the end of the input, a
+ * run of zeros, or a header that continues its offsets.
  */
-export function* leadsOn(window: Window, position: number, lastOffset: bigint): Reading<boolean> {
+export function* isFollowedPlausibly(window: Window, position: number, lastOffset: bigint): Reading<boolean> {
   // One byte early, to tell the end of the input from a place beyond it.
   const bytes = yield* window.peek(position - 1, HEADER_BYTES + 1);
   if (bytes.length <= 1) return bytes.length === 1;

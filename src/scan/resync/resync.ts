@@ -4,7 +4,7 @@ import { MAX_NESTED_BYTES } from "../limits.js";
 import { type Fault, isTail } from "../summary.js";
 import type { Reading, Window } from "../window.js";
 import { diagnoseEnd, diagnoseHole } from "./diagnose.js";
-import { headerAt, leadsOn } from "./landing.js";
+import { headerAt, isFollowedPlausibly } from "./landing.js";
 import { judgeCandidate, type Surroundings } from "./nesting.js";
 import type { BatchSearch } from "./search.js";
 import { type OffsetBounds, SpanProfile } from "./span-profile.js";
@@ -14,20 +14,24 @@ export interface ResyncContext extends Omit<Surroundings, "profile"> {
   bounds: OffsetBounds;
 }
 
-/** A legacy message's key and value say where it ends too. If its CRC agrees, nothing inside it need be searched. */
+/**
+ * A legacy message's key and value lengths also give its end. If the CRC matches there, the search can skip its
+ * contents.
+ */
 function* provenLegacyEnd(window: Window, profile: SpanProfile): Reading<number | null> {
   const header = profile.firstHeader;
   for (const magic of [1, 0]) {
     const valueAt = legacyValueAt(header, magic);
     if (valueAt - header.position > MAX_NESTED_BYTES) continue;
     const end = valueAt + Math.max(int32At(yield* window.peek(valueAt - 4, 4), 0), 0);
-    const isWorthTesting = end - header.position <= MAX_NESTED_BYTES && (yield* leadsOn(window, end, header.offset));
+    const isWorthTesting =
+      end - header.position <= MAX_NESTED_BYTES && (yield* isFollowedPlausibly(window, end, header.offset));
     if (isWorthTesting && (yield* profile.body.magicIfEndingAt(end)) !== null) return end;
   }
   return null;
 }
 
-/** Finds where intact batches go on after the bad one at `position`. Returns the faults up to there, in order. */
+/** Finds where intact batches resume after the bad one at `position`. Returns the faults up to there, in order. */
 export function* resynchronise(context: ResyncContext, position: number): Reading<Fault[]> {
   const { window, search } = context;
   const profile = new SpanProfile(window, yield* headerAt(window, position), context.bounds);

@@ -11,7 +11,7 @@ import { type ScanWorker, WorkerPool } from "./pool.js";
 import { SPLIT_RANGE_BYTES, SplitScan } from "./split-scan.js";
 import type { VerifiedRange } from "./verify-range.js";
 
-/** How much there is to scan, so that a host can decide how many threads are worth starting. */
+/** How much there is to scan, so that a runtime can decide how many threads are worth starting. */
 export interface Workload {
   sizeBytes: number;
   segments: number;
@@ -32,7 +32,7 @@ export interface SchedulerOptions extends Pick<ScanControls, "signal" | "onProgr
 /** Passing rows between threads costs time, so a file is split only when it is well over one worker's share. */
 const SPLIT_FROM_SHARES = 1.25;
 
-/** A file that is bound to this thread was read once already, when its archive was, and counted then. */
+/** A thread-bound file came from an archive, so its bytes were already counted when the archive was read. */
 const isCounted = (status: FileStatus | null): boolean => !(status?.kind === "file" && status.isThreadBound);
 
 export class ScanScheduler {
@@ -48,7 +48,7 @@ export class ScanScheduler {
   private readonly inTurn = limiter(1);
   private readonly abort = (): void => this.stop.abort(this.options.signal?.reason);
 
-  /** @param statuses Of every segment that will be scanned; null for one that is unreadable. */
+  /** @param statuses One for each segment that will be scanned; null if it is unreadable. */
   constructor(
     private readonly storage: Storage,
     statuses: readonly (FileStatus | null)[],
@@ -68,7 +68,7 @@ export class ScanScheduler {
     options.signal?.addEventListener("abort", this.abort);
   }
 
-  /** @param isExtra Set for a scan that is not a part of the total, such as a second reading. */
+  /** @param isExtra Set for a scan that does not count towards progress, such as a second pass. */
   async scan(job: ScanJob, status: FileStatus | null, isExtra: boolean): Promise<ScanOutcome> {
     let countedBytes = isExtra || !isCounted(status) ? Number.POSITIVE_INFINITY : 0;
     const onPosition = (position: number): void => {
@@ -97,7 +97,7 @@ export class ScanScheduler {
   private split(job: ScanJob): DriveOptions["rowsAt"] {
     const verify = async (range: Span): Promise<VerifiedRange | null> => {
       const outcome = await this.pool.scan({ ...job, range, sizeBytes: range.sizeBytes }, () => undefined);
-      return "walked" in outcome ? outcome.walked : null;
+      return "verified" in outcome ? outcome.verified : null;
     };
     return new SplitScan(job.sizeBytes, verify, this.workers).rowsAt;
   }

@@ -1,4 +1,5 @@
-// Splits the scan of one large file: all lanes verify its pieces, a little ahead of the one scan that judges them.
+// Splits the scan of one large file: all workers verify its ranges, a little ahead of the one scan that uses the
+// results.
 
 import type { Span } from "../../base/span.js";
 import { rowsFrom, type VerifiedRange } from "./verify-range.js";
@@ -12,13 +13,13 @@ export class SplitScan {
   private readonly ranges = new Map<number, Promise<VerifiedRange | null>>();
   private wanted = 0;
   private nextRange = 0;
-  /** The most that a piece's rows have taken: up to 40% of its size, for the smallest batches. */
+  /** The most memory that one range's rows have needed: up to 40% of its size, for the smallest batches. */
   private rowBytes = 0;
 
-  /** @param walk Null where a piece cannot be read: the scan then meets that failure itself. */
+  /** @param verify Returns null if a range cannot be read. The scan then hits that failure itself. */
   constructor(
     private readonly fileBytes: number,
-    private readonly walk: (range: Span) => Promise<VerifiedRange | null>,
+    private readonly verify: (range: Span) => Promise<VerifiedRange | null>,
     private readonly workers: number,
     private readonly rangeBytes = SPLIT_RANGE_BYTES,
   ) {}
@@ -33,23 +34,23 @@ export class SplitScan {
 
   private request(): void {
     const { ranges, rangeBytes, wanted } = this;
-    // Far enough ahead that no lane waits for a slower one, or for one that is still starting.
+    // Far enough ahead that no worker waits for a slower one, or for one that is still starting.
     const rangesAhead = Math.max(
       2 * this.workers,
       Math.min(MAX_RANGES_AHEAD, Math.floor(AHEAD_BYTES / (this.rowBytes || AHEAD_BYTES))),
     );
     this.nextRange = Math.max(this.nextRange, wanted);
     for (; this.nextRange <= wanted + rangesAhead && this.nextRange * rangeBytes < this.fileBytes; this.nextRange++) {
-      const walked = this.walk({ position: this.nextRange * rangeBytes, sizeBytes: rangeBytes });
+      const verified = this.verify({ position: this.nextRange * rangeBytes, sizeBytes: rangeBytes });
       // The scan may end, or jump, and never ask for it.
-      walked.then(
+      verified.then(
         (range) => {
           this.rowBytes = Math.max(this.rowBytes, range?.rows.byteLength ?? 0);
           this.request();
         },
         () => undefined,
       );
-      ranges.set(this.nextRange, walked);
+      ranges.set(this.nextRange, verified);
     }
   }
 }

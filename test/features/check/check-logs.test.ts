@@ -60,7 +60,7 @@ describe("the last segment's tail", () => {
       "warning preallocated-tail 100+900",
       "info preallocated-tail 100+900",
     ]);
-    expect(findingsOf(report)[0].message).toMatch(/data is sound.*preallocate=false.*restart the brokers in turn/);
+    expect(findingsOf(report)[0].message).toMatch(/data is intact.*preallocate=false.*restart the brokers in turn/);
   });
 
   it("is judged by its directory when the file is named alone", async () => {

@@ -20,7 +20,7 @@ function observeAgainstSideFiles(
   const isComplete =
     segments.length === facts.segments.length &&
     !segments.some((segment) => isDamaged(segment) || gapsOf(segment).length > 0);
-  const hasSoundEpochs = !known.some(
+  const hasValidEpochs = !known.some(
     ({ fact }) => fact.code === "leader-epoch-falls" || fact.code === "segment-overlap",
   );
   const last = segments.at(-1);
@@ -29,7 +29,7 @@ function observeAgainstSideFiles(
     ...segments.flatMap((segment) => observeIndexes(segment, side.isWholeCopy)),
     ...observeMissing(segments, facts, side),
     ...(last === undefined || tailIsError ? [] : observeLogEnd(last, facts, side)),
-    ...observeEpochCheckpoint(hasSoundEpochs ? segments.filter((segment) => !isDamaged(segment)) : [], facts, side),
+    ...observeEpochCheckpoint(hasValidEpochs ? segments.filter((segment) => !isDamaged(segment)) : [], facts, side),
     ...observeTransactions(segments, side, compacted),
     // Coordinators write their topics with no regard to sequences.
     ...(isComplete && !compacted && !facts.name?.topic.startsWith("__") ? observeSequences(segments) : []),
@@ -38,7 +38,7 @@ function observeAgainstSideFiles(
   ];
 }
 
-/** Side files can change what counts as intact, so the facts come back too. */
+/** Side files can change what counts as intact, so this also returns updated facts. */
 export function observeDirectory(listed: PartitionFacts): { facts: PartitionFacts; observations: Observation[] } {
   const { side } = listed;
   const facts = {

@@ -33,26 +33,26 @@ export function observeEpochs(segments: readonly ScannedSegment[], side: SideFil
   );
   if (links.every((link, at) => link.first >= (links[at - 1]?.first ?? NO_EPOCH))) return [];
 
-  // An epoch that comes back after an interruption, or that the checkpoint has, is the likelier to be real.
+  // An epoch that comes back after an interruption, or that the checkpoint has, is more likely to be real.
   for (const [at, link] of links.entries()) if (links[at - 2]?.first === link.first) link.weight += 0.5;
   const recorded = parseEpochCheckpoint(side?.contents.get(EPOCH_FILE) ?? new Uint8Array(0));
   for (const link of links)
     if (Array.isArray(recorded) && epochAt(recorded, link.epochRange.lastOffset) === link.first) link.weight += 1;
-  const sound = heaviestChain(
+  const ordered = heaviestChain(
     links.filter((link) => link.first > NO_EPOCH),
     true,
   );
   const observations: Observation[] = [];
   let epochBefore: number | null = null;
-  let nextSound = 0;
+  let nextOrdered = 0;
   for (const [at, link] of links.entries()) {
-    if (sound.has(link)) {
+    if (ordered.has(link)) {
       epochBefore = link.first;
       continue;
     }
-    nextSound = Math.max(nextSound, at);
-    while (nextSound < links.length && !sound.has(links[nextSound] as EpochLink)) nextSound++;
-    const epochAfter = links[nextSound]?.first ?? null;
+    nextOrdered = Math.max(nextOrdered, at);
+    while (nextOrdered < links.length && !ordered.has(links[nextOrdered] as EpochLink)) nextOrdered++;
+    const epochAfter = links[nextOrdered]?.first ?? null;
     const { leaderEpoch, position, sizeBytes, firstOffset, lastOffset } = link.epochRange;
     // Tools write -1, and so does the cleaner when it upgrades legacy records.
     if (leaderEpoch === NO_EPOCH && (epochBefore === null || epochAfter === null)) continue;

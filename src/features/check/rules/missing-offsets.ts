@@ -11,8 +11,8 @@ import { isDamaged } from "./indexes.js";
 const snapshotOffsets = ({ names }: SideFiles): bigint[] => offsetsNaming(names, ".snapshot");
 
 /**
- * No later batch vouches for the offset of a log's last one. It is damaged if it follows a gap, and another file
- * records the log's end exactly where the batch would have ended without that gap.
+ * No later batch confirms the offset of a log's last one. It is damaged if it follows a gap, and another file records
+ * the log's end exactly where the batch would have ended without that gap.
  */
 export function withLastOffsetJudged(
   segment: ScannedSegment,
@@ -60,10 +60,10 @@ export function showsCompaction(segments: readonly ScannedSegment[], side: SideF
   return side.cleanerOffset !== null || segments.some(({ scan }) => scan.hasThinnedBatch);
 }
 
-/** Whether the cleaner has been through the log, here or on the leader that it was copied from. */
+/** Whether the log has been compacted, here or on the leader that it was copied from. */
 export function isCompacted(segments: readonly ScannedSegment[], side: SideFiles): boolean {
-  const bearsMarks = showsCompaction(segments, side);
-  if (bearsMarks || side.topic?.wasCompacted === false) return bearsMarks;
+  const hasSigns = showsCompaction(segments, side);
+  if (hasSigns || side.topic?.wasCompacted === false) return hasSigns;
   return segments.some(({ scan }) => scan.gaps.length > 0);
 }
 
@@ -98,12 +98,12 @@ export function observeMissing(
   return found;
 }
 
-/** The one weightiest record of a log end above the real one. */
+/** Reports that another file records a later log end than the real one. Only the strongest evidence is reported. */
 export function observeLogEnd(last: ScannedSegment, partition: PartitionFacts, side: SideFiles): Observation[] {
   const { scan, baseOffset, file } = last;
   const logEndOffset = scan.ends === null ? baseOffset : scan.ends.lastOffset + 1n;
   if (logEndOffset === null || last.endOffset !== null || isDamaged(last)) return [];
-  // After a crash, all but the recovery point can be ahead of what reached the disk.
+  // After a crash, any of these but the recovery point can be ahead of what reached the disk.
   const afterStop: Severity = partition.cleanShutdown ? "error" : "warning";
   const indexed = scan.indexes.indexedBeyond;
   const records: [string, bigint | null | undefined, Severity][] = [
