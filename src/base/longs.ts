@@ -3,16 +3,12 @@
 export const MAX_INT64 = 0x7fff_ffff_ffff_ffffn;
 export const MAX_INT32 = 0x7fff_ffff;
 
-export function leastOf(values: Iterable<bigint>, atMost: bigint): bigint {
-  let least = atMost;
-  for (const value of values) if (value < least) least = value;
-  return least;
+export function leastOf(values: readonly bigint[], atMost: bigint): bigint {
+  return values.reduce(lower, atMost);
 }
 
-export function greatestOf(values: Iterable<bigint>, atLeast: bigint): bigint {
-  let greatest = atLeast;
-  for (const value of values) if (value > greatest) greatest = value;
-  return greatest;
+export function greatestOf(values: readonly bigint[], atLeast: bigint): bigint {
+  return values.reduce(higher, atLeast);
 }
 
 export const lower = (a: bigint, b: bigint): bigint => (a < b ? a : b);

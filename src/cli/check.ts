@@ -1,27 +1,20 @@
 import type { Command } from "commander";
 import type { Report } from "../features/check/report.js";
-import type { Shard } from "../features/check/shard.js";
 import { formatReport } from "../features/check/text.js";
-import { checkPaths } from "../node/check-paths.js";
+import { type CheckPathsOptions, checkPaths } from "../node/check-paths.js";
 import { concludeCheck } from "./exit-status.js";
 import { MetricsFile } from "./metrics-file.js";
 import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
 import { jobsOption, maxBatchBytesOption, refuseTerminalInput, shardOf, size, topicOption } from "./values.js";
 
-interface CheckFlags {
-  deep?: boolean;
+type CheckFlags = CheckPathsOptions & {
   json?: boolean;
   prometheus?: string;
   strict?: boolean;
   topic?: string[];
-  shard?: Shard;
-  host?: string;
-  jobs?: number;
   maxRate?: number;
-  direct?: boolean;
-  maxBatchBytes?: number;
-}
+};
 
 const HELP = `
 Examples:
@@ -36,18 +29,8 @@ not be checked and no damage was found.`;
 
 async function check(paths: string[], flags: CheckFlags): Promise<void> {
   refuseTerminalInput(paths);
-  const { deep, jobs, direct, maxBatchBytes, shard, host } = flags;
-  const options = {
-    deep,
-    jobs,
-    direct,
-    maxBatchBytes,
-    shard,
-    host,
-    topics: flags.topic,
-    maxBytesPerSecond: flags.maxRate,
-  };
-  const metrics = flags.prometheus === undefined ? null : new MetricsFile(flags.prometheus, shard ?? null);
+  const options = { ...flags, topics: flags.topic, maxBytesPerSecond: flags.maxRate };
+  const metrics = flags.prometheus === undefined ? null : new MetricsFile(flags.prometheus, flags.shard ?? null);
   let report: Report | null = null;
   try {
     report = await withProgressBar((onProgress) => checkPaths(paths, { ...options, onProgress }));

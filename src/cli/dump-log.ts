@@ -20,9 +20,9 @@ import { printable } from "../text/escape.js";
 import { conclude } from "./exit-status.js";
 import { printFinding } from "./findings.js";
 import { writeError, writeOutput } from "./output.js";
-import { wholeNumber } from "./values.js";
+import { repeated, wholeNumber } from "./values.js";
 
-type Flags = Partial<Omit<DumpLogOptions, "maxBytes">> & { files: string[]; maxBytes?: number };
+type Flags = Omit<DumpLogOptions, "contentsOf"> & { files: string[] };
 
 /** In the order in which the real tool prefers them. */
 const DECODERS = [
@@ -88,22 +88,13 @@ function fileOf(argument: string): DumpedFile {
 
 async function dumpLog(flags: Flags, command: Command): Promise<void> {
   const [, topic] = DECODERS.find(([flag]) => command.getOptionValue(new Option(flag).attributeName())) ?? [];
-  const {
-    printDataLog = topic !== undefined,
-    skipRecordMetadata = false,
-    verifyIndexOnly = false,
-    indexSanityCheck = false,
-    maxBytes = MAX_INT32,
-  } = flags;
-  const deepIteration = printDataLog || flags.deepIteration === true;
-  const options = {
-    deepIteration,
-    contentsOf: topic === undefined ? recordContents : decodedContentsFor(topic),
+  const printDataLog = flags.printDataLog ?? topic !== undefined;
+  const options: DumpLogOptions = {
+    ...flags,
     printDataLog,
-    skipRecordMetadata,
-    verifyIndexOnly,
-    indexSanityCheck,
-    maxBytes: maxBytes === MAX_INT32 ? null : maxBytes,
+    deepIteration: printDataLog || flags.deepIteration,
+    contentsOf: topic === undefined ? recordContents : decodedContentsFor(topic),
+    maxBytes: flags.maxBytes === MAX_INT32 ? undefined : flags.maxBytes,
   };
   const sink = new Sink();
   for (const file of flags.files.map(fileOf)) {
@@ -134,7 +125,7 @@ export function addDumpLog(program: Command): void {
     .requiredOption(
       "--files <a,b,...>",
       ".log, .checkpoint, .index, .timeindex, .txnindex or .snapshot files",
-      (text, earlier: string[] = []) => [...earlier, ...text.split(",").filter(Boolean)],
+      repeated((text) => text.split(",").filter(Boolean)),
     )
     .option("--deep-iteration", "print a line for each record")
     .option("--print-data-log", "print keys and payloads too")

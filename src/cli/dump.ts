@@ -2,28 +2,24 @@ import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { type DumpLogsOptions, dumpLogs } from "../features/dump/dump.js";
 import { findingOf } from "../findings/finding.js";
-import { ENCODINGS, type Encoding } from "../format/batch/record-text.js";
-import type { DumpOptions } from "../log/record-printer.js";
+import { ENCODINGS } from "../format/batch/record-text.js";
+import type { Bounds } from "../log/bounds.js";
+import { ALL_AS_JSON, type DumpOptions } from "../log/record-printer.js";
 import { withLogs } from "../node/disk-logs.js";
 import { placeOf, tellFinding } from "./findings.js";
 import { writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
 import { maxBatchBytesOption, offset, refuseTerminalInput, topicOption, wholeNumber } from "./values.js";
 
-export interface RecordFlags {
-  json?: boolean;
-  encoding: Encoding;
-  fromOffset?: bigint;
-  toOffset?: bigint;
-  since?: bigint;
-  until?: bigint;
-  key?: string;
-  limit?: number;
-  batches?: boolean;
-  control?: boolean;
-  committed?: boolean;
-  showSecrets?: boolean;
-  maxBatchBytes?: number;
+export type RecordFlags = Partial<Omit<DumpOptions, "bounds"> & Bounds>;
+
+export function dumpOptionsOf(flags: RecordFlags): DumpOptions {
+  const { fromOffset = null, toOffset = null, since = null, until = null, ...rest } = flags;
+  if (fromOffset !== null && toOffset !== null && fromOffset > toOffset)
+    throw new UsageError("--from-offset is above --to-offset, so no record could match.");
+  if (since !== null && until !== null && since > until)
+    throw new UsageError("--since is after --until, so no record could match.");
+  return { ...ALL_AS_JSON, json: false, ...rest, bounds: { fromOffset, toOffset, since, until } };
 }
 
 /** The flags that `dump` and `wire` share. */
@@ -46,33 +42,6 @@ export function withRecordFlags(command: Command): Command {
     .addOption(maxBatchBytesOption());
 }
 
-export function dumpOptionsOf(flags: RecordFlags): DumpOptions {
-  const {
-    fromOffset = null,
-    toOffset = null,
-    since = null,
-    until = null,
-    key = null,
-    limit = Number.POSITIVE_INFINITY,
-  } = flags;
-  const { json = false, encoding, batches = false, control = false, committed = false, showSecrets = false } = flags;
-  if (fromOffset !== null && toOffset !== null && fromOffset > toOffset)
-    throw new UsageError("--from-offset is above --to-offset, so no record could match.");
-  if (since !== null && until !== null && since > until)
-    throw new UsageError("--since is after --until, so no record could match.");
-  return {
-    json,
-    encoding,
-    bounds: { fromOffset, toOffset, since, until },
-    key,
-    limit,
-    batches,
-    control,
-    committed,
-    showSecrets,
-  };
-}
-
 const HELP = `
 Examples:
   segscan dump /var/lib/kafka/orders-0 --from-offset 23769400 --limit 50
@@ -85,7 +54,7 @@ async function dump(paths: string[], flags: RecordFlags & { topic?: string[] }):
   refuseTerminalInput(paths);
   const options: DumpLogsOptions = {
     ...dumpOptionsOf(flags),
-    maxBatchBytes: flags.maxBatchBytes,
+
     report: (observation, path) => tellFinding(findingOf(observation), placeOf(path, observation.file)),
   };
   await withLogs(paths, { topics: flags.topic }, async (logs) => {

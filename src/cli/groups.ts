@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { replayGroups } from "../features/groups/groups.js";
+import { type GroupsOptions, replayGroups } from "../features/groups/groups.js";
 import { resetFileOf } from "../features/groups/reset-file-text.js";
 import { formatGroups } from "../features/groups/text.js";
 import { withLogs } from "../node/disk-logs.js";
@@ -8,17 +8,9 @@ import { printable } from "../text/escape.js";
 import { conclude } from "./exit-status.js";
 import { printResult, writeError, writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
-import { jobsOption, refusePipes } from "./values.js";
+import { jobsOption, refusePipes, repeated } from "./values.js";
 
-interface GroupsFlags {
-  json?: boolean;
-  group?: string[];
-  export?: boolean;
-  asOf?: bigint;
-  includeExpired?: boolean;
-  skipDamage?: boolean;
-  jobs?: number;
-}
+type GroupsFlags = GroupsOptions & { json?: boolean; group?: string[]; export?: boolean; jobs?: number };
 
 const HELP = `
 Examples:
@@ -33,7 +25,7 @@ records or a named group are missing.`;
 async function groups(paths: string[], flags: GroupsFlags): Promise<void> {
   await refusePipes("groups", paths);
   const { asOf, includeExpired, skipDamage } = flags;
-  const options = { groups: flags.group, asOf, includeExpired, skipDamage, threads: threadsFor(flags) };
+  const options = { ...flags, groups: flags.group, threads: threadsFor(flags) };
   const report = await withLogs(paths, {}, (logs) => replayGroups(logs, options));
   conclude(report.verdict);
   const isHistory = asOf !== undefined || includeExpired === true;
@@ -52,7 +44,7 @@ export function addGroups(program: Command): void {
     )
     .argument("<path...>", "log directories or partitions; other topics' logs among them give the lag")
     .option("--json", "print the result as JSON")
-    .option("--group <id>", "only this group; repeatable", (id, earlier: string[] = []) => [...earlier, id])
+    .option("--group <id>", "only this group; repeatable", repeated(String))
     .addOption(jobsOption())
     .option("--export", "the current offsets")
     .option("--as-of <time>", "the offsets as they were then: an ISO date, or epoch milliseconds", (text) =>

@@ -1,4 +1,4 @@
-import { closeSync, fchmodSync, fsyncSync, lstatSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, lstatSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
 import { formatPrometheus } from "../features/check/prometheus.js";
@@ -33,9 +33,9 @@ export class MetricsFile {
       // A rename would replace a link or a device, such as /dev/stdout, rather than write to it.
       if (/(^|\/)$/.test(this.path) || lstatSync(this.path, { throwIfNoEntry: false })?.isFile() === false)
         throw new Error("it is not a regular file");
-      const descriptor = openSync(staged, "wx");
       try {
-        writeDurably(descriptor, text);
+        writeFileSync(staged, text, { flag: "wx", flush: true });
+        chmodSync(staged, READABLE_BY_ALL);
         use(staged);
       } finally {
         rmSync(staged, { force: true });
@@ -47,15 +47,5 @@ export class MetricsFile {
         `${this.path}: cannot write the metrics: ${reason}. Give --prometheus a file in a directory that you can write to.`,
       );
     }
-  }
-}
-
-function writeDurably(descriptor: number, text: string): void {
-  try {
-    writeFileSync(descriptor, text);
-    fchmodSync(descriptor, READABLE_BY_ALL);
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
   }
 }

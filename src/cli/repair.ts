@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import type { Offsets } from "../base/ranges.js";
 import { type Choices, KEEP_CHOICES, OUTCOMES } from "../features/repair/steps.js";
 import { formatPlan, repairCommand } from "../features/repair/text.js";
 import { isUuid } from "../format/files/text-files.js";
 import { ZERO_UUID } from "../format/messages/schema.js";
 import { undoRepair, unfinishedRepairIn } from "../node/repair/in-place.js";
-import { type RepairResult, repairPaths } from "../node/repair/repair-paths.js";
+import { type RepairPathsOptions, type RepairResult, repairPaths } from "../node/repair/repair-paths.js";
 import { attempt } from "../storage/failures.js";
 import type { Command as Advice } from "../text/commands.js";
 import { printable, shellPath } from "../text/escape.js";
@@ -14,20 +15,16 @@ import { counted, offsetList } from "../text/units.js";
 import { concludeRepair } from "./exit-status.js";
 import { complain, printResult, writeOutput } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { jobsOption, maxBatchBytesOption, offset, refusePipes, topicOption } from "./values.js";
+import { jobsOption, maxBatchBytesOption, offset, refusePipes, repeated, topicOption } from "./values.js";
 
-interface RepairFlags
-  extends Pick<Choices, "fixBits" | "acceptLoss" | "keep" | "keepUndecided" | "dropOffsets" | "topicId"> {
-  out?: string;
+type Outcomes = NonNullable<Choices["outcomes"]>;
+
+interface RepairFlags extends RepairPathsOptions {
   inPlace?: boolean;
-  backup?: string;
   undo?: string;
-  brokerStopped?: boolean;
   replica?: string[];
-  outcome?: NonNullable<Choices["outcomes"]>;
+  outcome?: Outcomes;
   topic?: string[];
-  jobs?: number;
-  maxBatchBytes?: number;
   json?: boolean;
 }
 
@@ -41,10 +38,7 @@ Examples:
 Exit status: 0 nothing to repair, or repaired with no loss; 1 a plan for damage,
 or written with records lost or damage left; 2 refused, failed, or bad usage.`;
 
-function outcome(
-  text: string,
-  earlier: NonNullable<Choices["outcomes"]> = new Map(),
-): NonNullable<Choices["outcomes"]> {
+function outcome(text: string, earlier: Outcomes = new Map()): Outcomes {
   const [, key = "", word] = /^(?:(.+:\d+)=)?(\w+)$/s.exec(text) ?? [];
   const decision = OUTCOMES.find((known) => known === word);
   if (decision === undefined)
@@ -54,7 +48,7 @@ function outcome(
   return new Map([...earlier, [key, decision]]);
 }
 
-function offsetRanges(text: string, earlier: Choices["dropOffsets"] = []): Choices["dropOffsets"] {
+function offsetRanges(text: string, earlier: Offsets[] = []): Offsets[] {
   const ranges = text.split(",").map((range) => {
     const [first = "", last = first, extra] = range.trim().split("-");
     if (extra !== undefined || offset(last) < offset(first))
@@ -169,7 +163,6 @@ async function repair(paths: string[], flags: RepairFlags): Promise<void> {
 }
 
 export function addRepair(program: Command): void {
-  const collect = (text: string, earlier: string[] = []): string[] => [...earlier, directory(text)];
   program
     .command("repair")
     .summary("plan a repair, or write a log that a broker starts on")
@@ -189,7 +182,11 @@ export function addRepair(program: Command): void {
         .argParser(directory)
         .conflicts(["out", "inPlace", "backup"]),
     )
-    .option("--replica <dir>", "take missing batches from this partition or log directory; repeatable", collect)
+    .option(
+      "--replica <dir>",
+      "take missing batches from this partition or log directory; repeatable",
+      repeated(directory),
+    )
     .option("--fix-bits", "correct a batch that one flipped bit explains")
     .option("--accept-loss", "drop what cannot be brought back, into quarantine")
     .addOption(new Option("--keep <which>", "of two valid batches with the same offsets").choices(KEEP_CHOICES))

@@ -41,11 +41,13 @@ export function shardOf(text: string): Shard {
   throw new InvalidArgumentError(`Give I/N, such as 0/4: I is from 0 to N - 1, and N is at most ${MAX_SHARDS}.`);
 }
 
+/** For a flag that may be given several times. */
+export function repeated<T>(parse: (text: string) => T | T[]): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => earlier.concat(parse(text));
+}
+
 export function topicOption(): Option {
-  const collect = (text: string, earlier: string[] = []): string[] => [
-    ...earlier,
-    ...text.split(",").map((topic) => topic.trim()),
-  ];
+  const collect = repeated((text) => text.split(",").map((topic) => topic.trim()));
   return new Option("--topic <name>", "only this topic; repeat it, or separate names with commas").argParser(collect);
 }
 

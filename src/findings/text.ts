@@ -1,6 +1,6 @@
 // Formats a finding as text, for both the terminal and the page.
 
-import type { Style, TerminalText } from "../text/terminal.js";
+import { type Style, type Terminal, TerminalText } from "../text/terminal.js";
 import { counted, formatOffsets, formatSize, formatTime, grouped } from "../text/units.js";
 import type { Finding } from "./finding.js";
 import type { Severity } from "./observation.js";
@@ -75,4 +75,11 @@ export function writeFinding(out: TerminalText, finding: Finding, indent: string
   out.paragraph(`${indent}  `, finding.message);
   for (const [label, text] of findingRows(finding, isRepeat))
     out.paragraph(`${indent}  ${label.padEnd(10)}`, text, "bold");
+}
+
+/** Starts a report with its verdict, and the sentence that follows it. */
+export function reportText(terminal: Terminal, verdict: Verdict, sentence: string): TerminalText {
+  const out = new TerminalText(terminal);
+  out.paragraph(`${verdict.toUpperCase()}: `, sentence, VERDICT_STYLES[verdict]);
+  return out;
 }

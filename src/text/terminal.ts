@@ -1,4 +1,5 @@
 import { printable } from "./escape.js";
+import { grouped } from "./units.js";
 
 export interface Terminal {
   color: boolean;
@@ -50,6 +51,11 @@ export class TerminalText {
         .trimEnd();
     this.line(["dim", text(header)]);
     for (const row of rows) this.line(text(row));
+  }
+
+  /** Says how many of a list's items were left out, if any. */
+  more(leftOut: number): void {
+    if (leftOut > 0) this.line(`  and ${grouped(leftOut)} more; --json lists them all`);
   }
 
   toString(): string {

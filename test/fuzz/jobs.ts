@@ -68,7 +68,7 @@ export const dumpLog: Job = (input) => {
     printDataLog: true,
     skipRecordMetadata: false,
     contentsOf: topic === undefined ? recordContents : decodedContentsFor(topic),
-    maxBytes: null,
+
     verifyIndexOnly: false,
     indexSanityCheck: false,
   };

@@ -1,10 +1,10 @@
 import { groupBy } from "../../base/collections.js";
 import type { Finding } from "../../findings/finding.js";
 import type { Severity } from "../../findings/observation.js";
-import { SEVERITY_STYLES, VERDICT_STYLES, writeFinding } from "../../findings/text.js";
+import { reportText, SEVERITY_STYLES, VERDICT_STYLES, writeFinding } from "../../findings/text.js";
 import { writeCommand } from "../../text/commands.js";
-import { type Style, type Terminal, TerminalText } from "../../text/terminal.js";
-import { counted, formatSize, grouped } from "../../text/units.js";
+import type { Style, Terminal, TerminalText } from "../../text/terminal.js";
+import { counted, formatSize } from "../../text/units.js";
 import { adviceFor } from "./advice-text.js";
 import { allFindings, type PartitionReport, type Report } from "./report.js";
 import type { SegmentReport } from "./result.js";
@@ -57,8 +57,7 @@ function writePartition(out: TerminalText, partition: PartitionReport, told: Set
       told.add(finding.outlook.consumer);
     }
   }
-  if (notable.length > listed.size)
-    out.line(`  and ${grouped(notable.length - listed.size)} more; --json lists them all`);
+  out.more(notable.length - listed.size);
 }
 
 /** Warnings and notes repeat across partitions, so the sentences that they share are printed once. */
@@ -79,8 +78,7 @@ function writeRemarks(out: TerminalText, partitions: readonly PartitionReport[],
     }
     const outlook = severity === "warning" ? shown.at(-1)?.finding.outlook.broker : null;
     if (outlook) out.paragraph("  Broker  ", outlook, "bold");
-    if (group.length > shown.length)
-      out.line(`  and ${grouped(group.length - shown.length)} more like it; --json lists them all`);
+    out.more(group.length - shown.length);
   }
 }
 
@@ -96,8 +94,7 @@ function writeAdvice(out: TerminalText, damaged: readonly PartitionReport[]): vo
 
 /** The report for a person: the verdict, what is wrong, then what to do. */
 export function formatReport(report: Report, terminal: Terminal): string {
-  const out = new TerminalText(terminal);
-  out.paragraph(`${report.verdict.toUpperCase()}: `, verdictSentence(report), VERDICT_STYLES[report.verdict]);
+  const out = reportText(terminal, report.verdict, verdictSentence(report));
   if (report.partitions.some(({ batches }) => batches > 0) || allFindings(report).length === 0) {
     out.paragraph("", scopeSentence(report) + (report.depth === "batches" ? " --deep opens those too." : ""));
   }

@@ -13,15 +13,15 @@ import { type BoundedSource, bytesAt } from "../../storage/byte-source.js";
 import { DumpedBatch } from "./lines.js";
 
 export interface DumpLogOptions {
-  deepIteration: boolean;
-  printDataLog: boolean;
-  skipRecordMetadata: boolean;
+  deepIteration?: boolean;
+  printDataLog?: boolean;
+  skipRecordMetadata?: boolean;
   /** A record's key and payload, each after a space. */
   contentsOf(record: LogRecord): string;
-  /** Null reads all of each file. */
-  maxBytes: number | null;
-  verifyIndexOnly: boolean;
-  indexSanityCheck: boolean;
+  /** By default it reads all of each file. */
+  maxBytes?: number;
+  verifyIndexOnly?: boolean;
+  indexSanityCheck?: boolean;
 }
 
 export interface DumpLogSink {
@@ -47,7 +47,7 @@ export class SegmentDumper {
   ) {}
 
   async dump(whole: BoundedSource): Promise<void> {
-    const source = whole.slice(0, this.options.maxBytes ?? undefined);
+    const source = whole.slice(0, this.options.maxBytes);
     const log = logOfSource(source, { baseOffset: this.file.baseOffset, endOffset: null }, this.file.name);
     for await (const item of readLog(log, { sniff: false })) {
       if ("batches" in item)
@@ -71,7 +71,7 @@ export class SegmentDumper {
     }
 
     const isAtEnd = endOf(damage) === (source.sizeBytes ?? endOf(damage));
-    const isCutByUs = isAtEnd && this.options.maxBytes !== null;
+    const isCutByUs = isAtEnd && this.options.maxBytes !== undefined;
     const where = isAtEnd ? "the end" : `position ${at}`;
     if (at < endOf(damage) && !isCutByUs)
       this.sink.write(`Found ${endOf(damage) - at} invalid bytes at ${where} of ${this.sink.guard(this.file.name)}\n`);

@@ -66,17 +66,8 @@ function recordCells(record: LogRecord, batch: Batch, show: Show): string[] {
   return [String(record.offset), timeText(record.timestamp), ...contents, headers];
 }
 
-function batchCells({
-  baseOffset,
-  lastOffset,
-  maxTimestamp,
-  count,
-  position,
-  sizeBytes,
-  codec,
-  magic,
-  control,
-}: Batch): string[] {
+function batchCells(batch: Batch): string[] {
+  const { baseOffset, lastOffset, maxTimestamp, count, position, sizeBytes, codec, magic, control } = batch;
   const offsets = baseOffset === lastOffset ? String(baseOffset) : `${baseOffset} to ${lastOffset}`;
   return [
     offsets,

@@ -1,8 +1,8 @@
 // Formats the groups report as text.
 
-import { VERDICT_STYLES, writeFinding } from "../../findings/text.js";
+import { reportText, writeFinding } from "../../findings/text.js";
 import { OFFSETS_TOPIC } from "../../format/files/names.js";
-import { type Terminal, TerminalText } from "../../text/terminal.js";
+import type { Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatTime, numberList } from "../../text/units.js";
 import type { CoordinatorShard, GroupReport, GroupsReport } from "./result.js";
 
@@ -64,16 +64,15 @@ function writeGroup(
 
 export function formatGroups(report: GroupsReport, terminal: Terminal): string {
   const { verdict, shards, groups, findings } = report;
-  const out = new TerminalText(terminal);
   const count = (wanted: CoordinatorShard["state"]): number => shards.filter(({ state }) => state === wanted).length;
   const troubles = [
     count("failed") > 0 ? ` ${counted(count("failed"), "shard")} cannot be loaded.` : "",
     count("gap") > 0 ? ` ${counted(count("gap"), "shard has", "shards have")} a gap.` : "",
   ];
-  out.paragraph(
-    `${verdict.toUpperCase()}: `,
+  const out = reportText(
+    terminal,
+    verdict,
     `${counted(groups.length, "group")} in ${counted(shards.length, "shard")}.${troubles.join("")}`,
-    VERDICT_STYLES[verdict],
   );
   for (const sentence of unknownSentences(report)) out.paragraph("", sentence);
   for (const finding of findings) out.paragraph("", `${finding.file}: ${finding.message}`);

@@ -59,17 +59,8 @@ export class Merger {
     // Every shard reports on its log directory's own files.
     for (const finding of report.findings)
       this.ofDirectories.set(JSON.stringify([host, finding.code, finding.file, finding.message]), { host, ...finding });
-    for (const {
-      path,
-      topic,
-      partition,
-      brokerId,
-      verdict,
-      batches,
-      sizeBytes,
-      findings,
-      digest,
-    } of report.partitions) {
+    for (const replica of report.partitions) {
+      const { path, topic, partition, brokerId, verdict, batches, sizeBytes, findings, digest } = replica;
       // An identical repeat is dropped. One that differs is kept, as it may be the only one to show damage.
       const key = verdict === "healthy" ? path : `${path}\0${verdict}\0${digest}`;
       if (checked.size < checked.add(key).size)

@@ -1,6 +1,6 @@
 import type { OffsetRange } from "../../base/ranges.js";
-import { VERDICT_STYLES } from "../../findings/text.js";
-import { type Terminal, TerminalText } from "../../text/terminal.js";
+import { reportText, VERDICT_STYLES } from "../../findings/text.js";
+import type { Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatOffsets, grouped } from "../../text/units.js";
 import type { Place, Replica } from "./losses.js";
 import type { MergedReport } from "./merge.js";
@@ -30,7 +30,7 @@ const rangesText = (ranges: readonly OffsetRange[]): string =>
 
 function writeSome<T>(out: TerminalText, items: readonly T[], most: number, write: (item: T) => void): void {
   for (const item of items.slice(0, most)) write(item);
-  if (items.length > most) out.line(`  and ${grouped(items.length - most)} more; --json lists them all`);
+  out.more(items.length - most);
 }
 
 function writeRisk(out: TerminalText, risk: Risk): void {
@@ -87,7 +87,6 @@ export function formatMerged(
   { verdict, hosts, findings, risks, partitions }: MergedReport,
   terminal: Terminal,
 ): string {
-  const out = new TerminalText(terminal);
   const unhealthy = partitions.filter((replica) => replica.verdict !== "healthy");
   const warned = partitions.filter(
     (replica) => replica.verdict === "healthy" && replica.findings.some(({ severity }) => severity === "warning"),
@@ -102,7 +101,7 @@ export function formatMerged(
     warned.length > 0 ? `Warnings in ${counted(warned.length, "healthy replica")}.` : "",
     verdict === "incomplete" ? "Not everything was checked." : "",
   ];
-  out.paragraph(`${verdict.toUpperCase()}: `, sentences.filter(Boolean).join(" "), VERDICT_STYLES[verdict]);
+  const out = reportText(terminal, verdict, sentences.filter(Boolean).join(" "));
   const notable = findings.filter(({ severity }) => severity !== "info");
   writeSome(out, notable, MAX_LISTED, ({ host, severity, code, file, message }) => {
     out.line();

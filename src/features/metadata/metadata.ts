@@ -13,6 +13,8 @@ import { lacksOffsets } from "../check/result.js";
 export interface MetadataReport {
   schemaVersion: 1;
   verdict: Verdict;
+  /** Paths that could not be read. */
+  findings: Finding[];
   logs: (MetadataLog & { findings: Finding[] })[];
 }
 
@@ -29,5 +31,5 @@ export async function describeMetadata(logs: Logs): Promise<MetadataReport> {
   const isWhole =
     logs.unread.length === 0 && described.every(({ isStartCovered, isContinuous }) => isStartCovered && isContinuous);
   const verdict = worstVerdict([...checked.map((found) => found.verdict), isWhole ? "healthy" : "incomplete"]);
-  return { schemaVersion: 1, verdict, logs: described };
+  return { schemaVersion: 1, verdict, findings: logs.unread.map(findingOf), logs: described };
 }

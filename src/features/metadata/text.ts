@@ -1,13 +1,13 @@
 // Formats the metadata report as text.
 
-import { VERDICT_STYLES, writeFinding } from "../../findings/text.js";
-import { type Terminal, TerminalText } from "../../text/terminal.js";
+import { reportText, writeFinding } from "../../findings/text.js";
+import type { Terminal } from "../../text/terminal.js";
 import { counted } from "../../text/units.js";
 import type { MetadataReport } from "./metadata.js";
 
-export function formatMetadata({ verdict, logs }: MetadataReport, terminal: Terminal): string {
-  const out = new TerminalText(terminal);
-  out.paragraph(`${verdict.toUpperCase()}: `, `${counted(logs.length, "metadata log")}.`, VERDICT_STYLES[verdict]);
+export function formatMetadata({ verdict, findings: unread, logs }: MetadataReport, terminal: Terminal): string {
+  const out = reportText(terminal, verdict, `${counted(logs.length, "metadata log")}.`);
+  for (const { file, message } of unread) out.paragraph("", `${file}: ${message}`);
   for (const { path, logStartOffset, logEndOffset, snapshot, isStartCovered, isContinuous, topics, findings } of logs) {
     const cover =
       snapshot === null ? "The log itself starts at 0." : `${snapshot.file} holds all below ${snapshot.endOffset}.`;

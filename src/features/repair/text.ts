@@ -6,7 +6,7 @@ import { lossSentence, spanText, totalLoss } from "../../findings/text.js";
 import { abortCommand, type Command, writeCommand } from "../../text/commands.js";
 import { shellPath, shellWord } from "../../text/escape.js";
 import { type Style, type Terminal, TerminalText } from "../../text/terminal.js";
-import { counted, grouped } from "../../text/units.js";
+import { counted } from "../../text/units.js";
 import { type DirectoryPlan, type RepairPlan, stepsOf } from "./report.js";
 import type { Step } from "./steps.js";
 
@@ -51,7 +51,7 @@ function writeDirectory(out: TerminalText, directory: DirectoryPlan): void {
     for (const [label, text] of stepRows(step)) out.paragraph(`    ${label.padEnd(6)}`, text, "bold");
     for (const command of stepCommands(directory, step)) writeCommand(out, "    ", command);
   }
-  if (main.length > MAX_STEPS) out.line(`  and ${grouped(main.length - MAX_STEPS)} more; --json lists them all`);
+  out.more(main.length - MAX_STEPS);
   for (const [action, files] of routine) out.paragraph(`  ${action.padEnd(9)}`, files, "green");
   for (const { message } of directory.cautions) out.paragraph("  Caution  ", message, "yellow");
   for (const { message } of directory.obstacles) out.paragraph("  Blocked  ", message, "red");

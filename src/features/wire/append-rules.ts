@@ -1,16 +1,7 @@
 // What a follower does with fetched bytes. These are Kafka's rules, in Kafka's order, and not the scan's:
 // a follower searches for nothing, opens no batch, and refuses all of an append for one bad batch.
 
-import {
-  ATTRIBUTES_AT,
-  CODEC_MASK,
-  HEADER_BYTES,
-  LAST_CODEC,
-  LEGACY_ATTRIBUTES_AT,
-  MAGIC_AT,
-  MIN_LENGTH,
-  PREFIX_BYTES,
-} from "../../../assembly/kafka-format.js";
+import { HEADER_BYTES, LAST_CODEC, MAGIC_AT, MIN_LENGTH, PREFIX_BYTES } from "../../../assembly/kafka-format.js";
 import { crcHolds, RawHeader } from "../../format/batch/raw-header.js";
 
 /** Why a follower appends less than it fetched. */
@@ -56,8 +47,7 @@ function batchFault(header: RawHeader, previousOffset: bigint): AppendReason | n
   const batch = header.bytes.subarray(0, PREFIX_BYTES + length);
   if (magic === 2 && batch.length < HEADER_BYTES) return "bad-length";
   if (!crcHolds(batch)) return "crc-mismatch";
-  if (((batch[magic === 2 ? ATTRIBUTES_AT + 1 : LEGACY_ATTRIBUTES_AT] as number) & CODEC_MASK) > LAST_CODEC)
-    return "bad-compression";
+  if (header.codecId > LAST_CODEC) return "bad-compression";
   return BigInt.asIntN(64, header.lastOffset()) <= previousOffset ? "offsets-out-of-order" : null;
 }
 

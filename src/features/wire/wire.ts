@@ -111,24 +111,14 @@ function recordsOf(
   return { partition, bytes, ...decodeRecordBytes(bytes, options, checkOffsets) };
 }
 
-function fetchPartitionOf(raw: Decoded<typeof FETCH_PARTITION>, options: DecodeOptions): FetchPartition {
-  const {
-    errorCode,
-    highWatermark,
-    lastStableOffset,
-    logStartOffset,
-    preferredReadReplica,
-    divergingEpoch,
-    currentLeader,
-    snapshotId,
-  } = raw;
+function fetchPartitionOf(
+  raw: Decoded<typeof FETCH_PARTITION> & { _unknownTags?: unknown },
+  options: DecodeOptions,
+): FetchPartition {
+  const { partitionIndex, records, divergingEpoch, currentLeader, snapshotId, _unknownTags, ...offsets } = raw;
   return {
-    ...recordsOf(raw.partitionIndex, raw, options, true),
-    errorCode,
-    highWatermark,
-    lastStableOffset,
-    logStartOffset,
-    preferredReadReplica,
+    ...recordsOf(partitionIndex, { records }, options, true),
+    ...offsets,
     abortedTransactions: raw.abortedTransactions ?? [],
     divergingEpoch: divergingEpoch.epoch < 0 ? null : divergingEpoch,
     currentLeader: currentLeader.leaderId < 0 && currentLeader.leaderEpoch < 0 ? null : currentLeader,

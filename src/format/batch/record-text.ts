@@ -129,26 +129,14 @@ export function originText({ topic, topicId, partition }: Origin): string {
 export const timeText = (timestamp: bigint): string => (timestamp === -1n ? "(no time)" : formatTime(timestamp));
 
 function batchText(batch: Batch): string {
-  const {
-    baseOffset,
-    lastOffset,
-    count,
-    position,
-    sizeBytes,
-    magic,
-    codec,
-    leaderEpoch,
-    producerId,
-    producerEpoch,
-    baseSequence,
-  } = batch;
+  const { count, magic, leaderEpoch, producerId, producerEpoch, baseSequence } = batch;
   return [
-    formatOffsets(baseOffset, lastOffset),
+    formatOffsets(batch.baseOffset, batch.lastOffset),
     timeText(batch.maxTimestamp),
     counted(count, "record"),
-    `${sizeBytes} bytes at ${position}`,
+    `${batch.sizeBytes} bytes at ${batch.position}`,
     `magic ${magic}`,
-    codec,
+    batch.codec,
     ...(magic < 2 ? [] : [`leader epoch ${leaderEpoch}`]),
     ...(producerId < 0n ? [] : [`producer ${producerId} epoch ${producerEpoch} sequence ${baseSequence}`]),
     ...(batch.control ? ["control"] : batch.transactional ? ["transactional"] : []),

@@ -3,6 +3,9 @@
 import { ByteWriter } from "../../base/byte-writer.js";
 import { int16At, int32At, int64At, viewOf } from "../../base/bytes.js";
 import { crc32c } from "../../kernel/checksums.js";
+import { type Decoded, schemaOf } from "../messages/declare.js";
+import { MessageReader } from "../messages/reader.js";
+import { writeMessage } from "../messages/writer.js";
 
 export const TIME_INDEX_ENTRY_BYTES = 12;
 export const TRANSACTION_INDEX_ENTRY_BYTES = 34;
@@ -43,50 +46,53 @@ export class TimeIndex {
   }
 }
 
+const ABORTED_TRANSACTION = {
+  versions: "0",
+  flexible: "none",
+  fields: {
+    version: "int16",
+    producerId: "int64",
+    firstOffset: "int64",
+    lastOffset: "int64",
+    lastStableOffset: "int64",
+  },
+} as const;
+
 /** One entry of a `.txnindex`. `lastOffset` is that of the abort marker. */
-export interface AbortedTransaction {
-  version: number;
-  producerId: bigint;
-  firstOffset: bigint;
-  lastOffset: bigint;
-  lastStableOffset: bigint;
-}
+export type AbortedTransaction = Decoded<typeof ABORTED_TRANSACTION.fields>;
 
 /** A partial last entry is left out, as Kafka leaves it. */
 export function parseTransactionIndex(bytes: Uint8Array): AbortedTransaction[] {
-  return Array.from({ length: Math.floor(bytes.length / TRANSACTION_INDEX_ENTRY_BYTES) }, (_, entry) => {
-    const at = entry * TRANSACTION_INDEX_ENTRY_BYTES;
-    const long = (field: number): bigint => int64At(bytes, at + 2 + 8 * field);
-    return {
-      version: int16At(bytes, at),
-      producerId: long(0),
-      firstOffset: long(1),
-      lastOffset: long(2),
-      lastStableOffset: long(3),
-    };
-  });
+  const [reader, length] = [new MessageReader(bytes), Math.floor(bytes.length / TRANSACTION_INDEX_ENTRY_BYTES)];
+  return Array.from({ length }, () => reader.read(schemaOf(ABORTED_TRANSACTION), 0));
 }
 
 export function encodeTransactionIndex(entries: readonly AbortedTransaction[]): Uint8Array {
-  const out = new ByteWriter();
-  for (const { version, producerId, firstOffset, lastOffset, lastStableOffset } of entries)
-    out.int16(version).int64(producerId).int64(firstOffset).int64(lastOffset).int64(lastStableOffset);
-  return out.written();
+  return entries
+    .reduce((out, entry) => writeMessage(out, schemaOf(ABORTED_TRANSACTION), 0, entry), new ByteWriter())
+    .written();
 }
 
-/** One producer in a `.snapshot`, which holds the state for offsets below its name. */
-export interface ProducerState {
-  producerId: bigint;
-  producerEpoch: number;
-  lastSequence: number;
+const PRODUCER_STATE = {
+  producerId: "int64",
+  producerEpoch: "int16",
+  lastSequence: "int32",
   /** -1 when only a marker was seen. */
-  lastOffset: bigint;
-  offsetDelta: number;
-  timestamp: bigint;
-  coordinatorEpoch: number;
+  lastOffset: "int64",
+  offsetDelta: "int32",
+  timestamp: "int64",
+  coordinatorEpoch: "int32",
   /** Where its open transaction starts, or -1. */
-  transactionFirstOffset: bigint;
-}
+  transactionFirstOffset: "int64",
+} as const;
+const SNAPSHOT = {
+  versions: "1",
+  flexible: "none",
+  fields: { version: "int16", crc: "uint32", producers: [PRODUCER_STATE] },
+} as const;
+
+/** One producer in a `.snapshot`, which holds the state for offsets below its name. */
+export type ProducerState = Decoded<typeof PRODUCER_STATE>;
 
 // Snapshot:  0 version i16 | 2 CRC-32C of what follows | 6 count i32 | 10 entries
 const SNAPSHOT_HEADER_BYTES = 10;
@@ -100,29 +106,11 @@ export function parseProducerSnapshot(bytes: Uint8Array): ProducerState[] | { re
   if (count < 0 || SNAPSHOT_HEADER_BYTES + count * SNAPSHOT_ENTRY_BYTES > bytes.length)
     return { reason: "it is cut short" };
   if (crc32c(bytes.subarray(6)) !== int32At(bytes, 2) >>> 0) return { reason: "it does not match its CRC" };
-  return Array.from({ length: count }, (_, entry) => {
-    const at = SNAPSHOT_HEADER_BYTES + entry * SNAPSHOT_ENTRY_BYTES;
-    return {
-      producerId: int64At(bytes, at),
-      producerEpoch: int16At(bytes, at + 8),
-      lastSequence: int32At(bytes, at + 10),
-      lastOffset: int64At(bytes, at + 14),
-      offsetDelta: int32At(bytes, at + 22),
-      timestamp: int64At(bytes, at + 26),
-      coordinatorEpoch: int32At(bytes, at + 34),
-      transactionFirstOffset: int64At(bytes, at + 38),
-    };
-  });
+  return new MessageReader(bytes).read(schemaOf(SNAPSHOT), 1).producers;
 }
 
 export function encodeProducerSnapshot(producers: readonly ProducerState[]): Uint8Array {
-  const out = new ByteWriter().int16(1).int32(0).int32(producers.length);
-  for (const producer of producers) {
-    out.int64(producer.producerId).int16(producer.producerEpoch).int32(producer.lastSequence);
-    out.int64(producer.lastOffset).int32(producer.offsetDelta).int64(producer.timestamp);
-    out.int32(producer.coordinatorEpoch).int64(producer.transactionFirstOffset);
-  }
-  const bytes = out.written();
+  const bytes = writeMessage(new ByteWriter(), schemaOf(SNAPSHOT), 1, { version: 1, producers }).written();
   viewOf(bytes).setUint32(2, crc32c(bytes.subarray(6)));
   return bytes;
 }

@@ -1,20 +1,14 @@
 // Tests whether bytes are a valid message, without decoding it. It handles only messages with no arrays or structs, and
 // only the usual encoding of lengths, so false means that MessageReader must decide.
+
 import { int16At } from "../../base/bytes.js";
-import { type FieldType, inVersions, type MessageSchema } from "./schema.js";
+import { FIXED_BYTES, type FieldType, inVersions, type MessageSchema } from "./schema.js";
 
 export type MessageTest = (bytes: Uint8Array, from: number, to: number) => boolean;
 
 const STRING = -1;
 const UNKNOWN = Number.POSITIVE_INFINITY;
-const SIZES: Readonly<Partial<Record<string, number>>> = {
-  int8: 1,
-  int16: 2,
-  int32: 4,
-  int64: 8,
-  uuid: 16,
-  string: STRING,
-};
+const SIZES: Readonly<Partial<Record<string, number>>> = { ...FIXED_BYTES, string: STRING };
 
 const sizeOf = (type: FieldType): number => (typeof type === "string" ? SIZES[type] : undefined) ?? UNKNOWN;
 

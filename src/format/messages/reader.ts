@@ -3,12 +3,12 @@ import { decodeLossily } from "../../base/utf8.js";
 import { readUnsignedVarint } from "../../base/varint.js";
 import {
   defaultOf,
+  FIXED_BYTES,
   type Field,
   type FieldType,
   inVersions,
   type MessageEncoding,
   type MessageSchema,
-  type Primitive,
   type Struct,
   UNKNOWN_TAGS,
   type Value,
@@ -33,6 +33,17 @@ export function unlessMalformed<T>(read: () => T): T | null {
     throw error;
   }
 }
+
+const GETTERS = {
+  bool: "getInt8",
+  int8: "getInt8",
+  int16: "getInt16",
+  uint16: "getUint16",
+  int32: "getInt32",
+  uint32: "getUint32",
+  int64: "getBigInt64",
+  float64: "getFloat64",
+} as const;
 
 function uuidText(bytes: Uint8Array): string {
   return encodeBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
@@ -138,27 +149,9 @@ export class MessageReader {
     return items;
   }
 
-  private fixed(type: Exclude<Primitive, "string" | "bytes" | "records">, name: string): Value {
-    const { view } = this;
-    switch (type) {
-      case "bool":
-        return view.getInt8(this.take(1, name)) !== 0;
-      case "int8":
-        return view.getInt8(this.take(1, name));
-      case "int16":
-        return view.getInt16(this.take(2, name));
-      case "uint16":
-        return view.getUint16(this.take(2, name));
-      case "int32":
-        return view.getInt32(this.take(4, name));
-      case "uint32":
-        return view.getUint32(this.take(4, name));
-      case "int64":
-        return view.getBigInt64(this.take(8, name));
-      case "float64":
-        return view.getFloat64(this.take(8, name));
-      case "uuid":
-        return uuidText(this.slice(16, name));
-    }
+  private fixed(type: keyof typeof FIXED_BYTES, name: string): Value {
+    if (type === "uuid") return uuidText(this.slice(FIXED_BYTES.uuid, name));
+    const value = this.view[GETTERS[type]](this.take(FIXED_BYTES[type], name));
+    return type === "bool" ? value !== 0 : value;
   }
 }

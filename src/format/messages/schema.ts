@@ -1,18 +1,18 @@
 // Kafka's versioned messages, in the form that the reader and the writer walk. declare.ts builds it.
 
-export type Primitive =
-  | "bool"
-  | "int8"
-  | "int16"
-  | "uint16"
-  | "int32"
-  | "uint32"
-  | "int64"
-  | "float64"
-  | "string"
-  | "bytes"
-  | "records"
-  | "uuid";
+export const FIXED_BYTES = {
+  bool: 1,
+  int8: 1,
+  int16: 2,
+  uint16: 2,
+  int32: 4,
+  uint32: 4,
+  int64: 8,
+  float64: 8,
+  uuid: 16,
+};
+
+export type Primitive = keyof typeof FIXED_BYTES | "string" | "bytes" | "records";
 export type FieldType = Primitive | { array: FieldType } | { struct: readonly Field[] };
 
 /** As Kafka's schemas write them: `3`, `3+`, `0-12` or `none`. */
@@ -64,15 +64,10 @@ export const UNKNOWN_TAGS = "_unknownTags";
 
 export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
 
-const EMPTY: Readonly<Record<Primitive, Value>> = {
+/** The other types are numbers, and default to 0. */
+const EMPTY: Readonly<Partial<Record<Primitive, Value>>> = {
   bool: false,
-  int8: 0,
-  int16: 0,
-  uint16: 0,
-  int32: 0,
-  uint32: 0,
   int64: 0n,
-  float64: 0,
   string: "",
   bytes: /* @__PURE__ */ new Uint8Array(0),
   records: null,
@@ -82,7 +77,7 @@ const EMPTY: Readonly<Record<Primitive, Value>> = {
 /** What an absent field reads as. */
 export function defaultOf({ type, default: stated }: Field): Value {
   if (stated !== undefined) return stated;
-  if (typeof type === "string") return EMPTY[type];
+  if (typeof type === "string") return type in EMPTY ? (EMPTY[type] as Value) : 0;
   return "array" in type ? [] : Object.fromEntries(type.struct.map((inner) => [inner.name, defaultOf(inner)]));
 }
 

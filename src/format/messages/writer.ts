@@ -6,6 +6,7 @@ import { decodeBase64, sameBytes } from "../../base/bytes.js";
 import { MAX_INT32, MAX_INT64 } from "../../base/longs.js";
 import {
   defaultOf,
+  FIXED_BYTES,
   type Field,
   type FieldType,
   inVersions,
@@ -25,7 +26,6 @@ export type Writable<T> = T extends Uint8Array
     : T;
 
 const MAX_STRING_BYTES = 0x7fff;
-const UUID_BYTES = 16;
 
 const INTEGERS = {
   int8: { write: "int8", lowest: -0x80, highest: 0x7f },
@@ -48,7 +48,7 @@ function writePrimitive(out: ByteWriter, type: Primitive, name: string, value: V
   else if (type === "int64") out.int64(requireInt64(name, value, -MAX_INT64 - 1n));
   else if (type === "uuid") {
     const bytes = decodeBase64((value as string).replaceAll("-", "+").replaceAll("_", "/"));
-    if (bytes.length !== UUID_BYTES) throw new RangeError(`${name} must be a uuid, not "${value}"`);
+    if (bytes.length !== FIXED_BYTES.uuid) throw new RangeError(`${name} must be a uuid, not "${value}"`);
     out.raw(bytes);
   } else if (type === "string" || type === "bytes" || type === "records") {
     const bytes = typeof value === "string" ? new TextEncoder().encode(value) : requireBytes(name, value);

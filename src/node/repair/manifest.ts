@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import version from "#embedded/version.js";
 import { codeOf } from "../../base/errors.js";
+import { hasFields, isCount, isText, listOf, oneOf, orNull, type Test, upTo } from "../../base/shape.js";
 import type { RepairPlan } from "../../features/repair/report.js";
 import { toJson } from "../../text/json.js";
 import { type Attributes, type Checksum, replaceFile } from "./durable.js";
@@ -70,34 +71,9 @@ export function saveManifest(path: string, manifest: Manifest, state: Manifest["
   return replaceFile(path, Buffer.from(`${toJson(manifest)}\n`));
 }
 
-type Test = (value: unknown) => boolean;
-
-function hasFields<T>(tests: Record<keyof T, Test>): Test {
-  return (value) =>
-    value instanceof Object &&
-    Object.entries<Test>(tests).every(([name, test]) => test((value as Record<string, unknown>)[name]));
-}
-
-function listOf(test: Test): Test {
-  return (value) => Array.isArray(value) && value.every(test);
-}
-
-function orNull(test: Test): Test {
-  return (value) => value === null || test(value);
-}
-
-function oneOf(...known: readonly unknown[]): Test {
-  return (value) => known.includes(value);
-}
-
-function upTo(max: number): Test {
-  return (value) => typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= max;
-}
-
-const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
-const isName: Test = (value) => isText(value) && /^(?!\.\.?$)[^/]+$/.test(value);
+const isName: Test = (value) => isText(value) && /^(?!\.\.?$)[^/\0]+$/.test(value);
 const isUint32 = upTo(2 ** 32 - 1);
-const CHECKSUM = { sizeBytes: upTo(Number.MAX_SAFE_INTEGER), crc32c: isUint32 };
+const CHECKSUM = { sizeBytes: isCount, crc32c: isUint32 };
 const ATTRIBUTES = {
   mode: upTo(0o7777),
   uid: isUint32,
@@ -112,7 +88,7 @@ const isFile = hasFields<ChangedFile>({
   after: orNull(hasFields<Checksum>(CHECKSUM)),
 });
 const isDirectory = hasFields<ManifestDirectory>({
-  path: (value) => isText(value) && isAbsolute(value),
+  path: (value) => isText(value) && isAbsolute(value) && !value.includes("\0"),
   isPartition: oneOf(true, false),
   folder: isName,
   files: listOf(isFile),

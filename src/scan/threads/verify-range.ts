@@ -4,6 +4,7 @@
 
 import { BATCH_START, BATCH_WORDS } from "../../../assembly/abi.js";
 import { HEADER_BYTES, MAGIC_AT } from "../../../assembly/kafka-format.js";
+import { concatBytes } from "../../base/bytes.js";
 import { firstIndex } from "../../base/collections.js";
 import { MAX_INT64 } from "../../base/longs.js";
 import { endOf, type Span } from "../../base/span.js";
@@ -59,12 +60,7 @@ export function* verifyRange(range: Span, fileBytes: number): Reading<VerifiedRa
     at += window.walker.bytesOfRows(count);
   }
   window.walker.release();
-  const rows = new Int32Array(tables.reduce((length, table) => length + table.length, 0));
-  let filled = 0;
-  for (const table of tables) {
-    rows.set(table, filled);
-    filled += table.length;
-  }
+  const rows = new Int32Array(concatBytes(tables.map(({ buffer }) => new Uint8Array(buffer))).buffer);
   return { position: position ?? range.position, rows };
 }
 
