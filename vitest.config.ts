@@ -1,18 +1,16 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-/** These need the npm registry, or what .ci/tools installs. */
-const PACKAGE_TESTS = ["install", "playbook", "runtimes", "scrub"].map((name) => `test/package/${name}.test.ts`);
-
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "package", include: PACKAGE_TESTS, testTimeout: 300_000 } },
+      { test: { name: "package", include: ["test/package/*.test.ts"], testTimeout: 300_000 } },
+      { test: { name: "page", include: ["test/web/*.test.ts"], testTimeout: 120_000, hookTimeout: 60_000 } },
       {
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/kafka/**", ...PACKAGE_TESTS],
+          exclude: ["test/kafka/**", "test/package/**", "test/web/**"],
           testTimeout: 60_000,
           maxWorkers: Math.max(availableParallelism() - 1, 2),
           hookTimeout: 60_000,

@@ -116,6 +116,15 @@ describe("compare", () => {
     expect(compare({ 0: whole }, { 0: join(smallBatch(0), changed) }).pairs[0].divergence.offset).toBe("3");
   });
 
+  it("offers no copy from a replica that has diverged by the end of the damage", () => {
+    const other = join(
+      whole.subarray(0, 400),
+      [8, 10, 12, 14].map((offset) => smallBatch(offset, { epoch: 3 })),
+    );
+    const { damage } = compare({ 0: zero(500, 100)(zero(100, 100)(whole)) }, { 0: other });
+    expect(damage.map(({ intactOn }) => intactOn)).toEqual([["b/t-0"], []]);
+  });
+
   it("says which replica has each damaged range intact, or that none does", () => {
     const { status, damage, pairs } = compare(
       { 0: flipBit(190)(zero(500, 100)(whole)) },

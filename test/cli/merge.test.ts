@@ -224,3 +224,14 @@ it("ranks by danger, given the leaders and in-sync replicas", async () => {
   `);
   expect(segscan(["merge", "1.json", "--describe", "2.json"], { cwd: root }).stderr).toContain("names no partition");
 });
+
+it.each([
+  [120, true],
+  [121, false],
+])("with a high watermark of %i, says whether a divergence at 120 is uncommitted", async (watermark, isUncommitted) => {
+  const { risks } = await merged([
+    reportOf(1, { "t-0": log() }, { files: { "replication-offset-checkpoint": `0\n1\nt 0 ${watermark}\n` } }),
+    reportOf(2, { "t-0": log((at) => (at < 60 ? {} : { epoch: 9 })) }),
+  ]);
+  expect(risks[0].divergences).toMatchObject([{ first: 120n, isUncommitted }]);
+});

@@ -125,6 +125,16 @@ describe("a cut archive", () => {
     },
   );
 
+  it("does not miss a segment that the cut took from an earlier directory", async () => {
+    const files = [`a-0/${logName(0)}`, `a-0/${logName(20)}`, `b-0/${logName(0)}`, `a-0/${logName(10)}`];
+    const root = scratch(Object.fromEntries(files.map((file) => [file, smallSegment(5, Number(file.slice(4, 24)))])));
+    const report = await reportOn(saved(tar(root, ...files).subarray(0, 3 * 1024)));
+    expect([report.verdict, codesOf(report.partitions[0])]).toEqual([
+      "incomplete",
+      expect.arrayContaining(["partial-copy"]),
+    ]);
+  });
+
   it.each([
     ["tar", (bytes) => bytes],
     ["gzip", gzipSync],

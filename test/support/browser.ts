@@ -9,7 +9,7 @@ const NAMES = ["chromium", "chromium-browser", "google-chrome", "chrome"];
 const onPath = NAMES.flatMap((name) =>
   (process.env.PATH ?? "").split(delimiter).map((directory) => join(directory, name)),
 );
-export const CHROMIUM = process.env.SEGSCAN_CHROMIUM ?? onPath.find((path) => existsSync(path));
+const CHROMIUM = process.env.SEGSCAN_CHROMIUM ?? onPath.find((path) => existsSync(path));
 
 export function launch(): Promise<Browser> {
   if (CHROMIUM === undefined) throw new Error("Chromium is not on the PATH, and SEGSCAN_CHROMIUM does not name it.");

@@ -6,18 +6,12 @@ import { gzipSync } from "node:zlib";
 import axe from "axe-core";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { batch, smallSegment } from "../support/batches.js";
-import { CHROMIUM, launch, PAGE_URL } from "../support/browser.js";
+import { launch, PAGE_URL } from "../support/browser.js";
 import { cutAt, flipBit, seededBytes, zero } from "../support/damage.js";
 import { CLI, editFile, logName, scratch, segscan } from "../support/files.js";
 import { logOf, metadataRecord } from "../support/internal.js";
 
-const isSkipped = CHROMIUM === undefined && !process.env.SEGSCAN_REQUIRE_BROWSER;
-if (isSkipped)
-  process.stderr.write(
-    "\n*** THE BROWSER TESTS ARE SKIPPED: install Chromium, or name it in SEGSCAN_CHROMIUM. ***\n\n",
-  );
-
-describe.skipIf(isSkipped)("the page", () => {
+describe("the page", () => {
   let browser;
   beforeAll(async () => {
     browser = await launch();

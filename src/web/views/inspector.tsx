@@ -9,6 +9,7 @@ import { useLoaded } from "../hooks.js";
 import type { SegmentHandle } from "../reader.js";
 import type { ReaderClient } from "../workers.js";
 import { HexView } from "./hex-view.js";
+import { Notice } from "./parts.js";
 import { Neighbours, RowList } from "./rows.js";
 import { Statistics } from "./statistics.js";
 
@@ -49,12 +50,7 @@ export function Inspector(props: Props): JSX.Element {
   };
 
   const body = (): JSX.Element => {
-    if (failure !== undefined)
-      return (
-        <p class="notice" role="alert">
-          {failure}
-        </p>
-      );
+    if (failure !== undefined) return <Notice text={failure} />;
     if (spot === undefined || statistics === undefined) return <p role="status">Reading the segment…</p>;
     if (tab === "Summary") return <Statistics statistics={statistics} />;
     const caption = <p role="status">{printable(captionOf(focus, spot))}</p>;

@@ -112,3 +112,11 @@ export function Rows({
     </dl>
   );
 }
+
+export function Notice({ text }: { text: string | undefined }): JSX.Element | null {
+  return text === undefined ? null : (
+    <p class="notice" role="alert">
+      {text}
+    </p>
+  );
+}

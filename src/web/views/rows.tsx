@@ -5,7 +5,7 @@ import { grouped } from "../../text/units.js";
 import { useLoaded } from "../hooks.js";
 import type { SegmentHandle } from "../reader.js";
 import type { ReaderClient } from "../workers.js";
-import { Scrollable } from "./parts.js";
+import { Notice, Scrollable } from "./parts.js";
 
 interface Source {
   reader: ReaderClient;
@@ -99,11 +99,7 @@ export function RowList({
   const viewPixels = (Math.min(total, VISIBLE_ROWS) + 1) * ROW_PIXELS;
   return (
     <>
-      {failure !== undefined && (
-        <p class="notice" role="alert">
-          {failure}
-        </p>
-      )}
+      <Notice text={failure} />
       <section
         ref={scroller}
         class="scrollable list"

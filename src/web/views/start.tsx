@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { type Choice, choiceOfPicked, choiceOfSample } from "../intake.js";
+import { Notice } from "./parts.js";
 
 interface Props {
   notice: string | undefined;
@@ -27,11 +28,7 @@ export function Start({ notice, disabled, deep, onDeep, onChoice }: Props): JSX.
     <>
       <h1>Check a Kafka log for damage</h1>
       <p class="lead">See which bytes are bad, exactly which offsets are gone, and where to resume.</p>
-      {notice !== undefined && (
-        <p class="notice" role="alert">
-          {notice}
-        </p>
-      )}
+      <Notice text={notice} />
       <section class="drop" aria-labelledby="drop-title">
         <h2 id="drop-title">Drop a segment, a partition, a log directory or a tar archive here</h2>
         <div class="actions">

@@ -19,6 +19,7 @@ import { all, append, cutAt, flipBit, zero } from "../../support/damage.js";
 import { fixture, logName } from "../../support/files.js";
 import { commit as offsetCommit } from "../../support/internal.js";
 import { reportOn } from "../../support/logs.js";
+import { under } from "../../support/repair.js";
 
 /** The findings above `info`, as `severity code file`. A null file is left out of the storage. */
 async function check(files, options = {}) {
@@ -135,6 +136,18 @@ describe("a real broker's directory", () => {
     expect((await check({ ...directory("a", 1), ...directory("b", 1), ...directory("c", 2) })).lines).toEqual([
       "error duplicate-partition",
     ]);
+    const copy = under("copy", directory("a", 1));
+    expect((await check({ ...directory("a", 1), ...copy })).lines).toEqual([]);
+  });
+
+  it("does not hold a directory that is set aside to the checkpoints of the partition that replaced it", async () => {
+    const files = (name) => ({
+      ".kafka_cleanshutdown": "",
+      [recovery]: "0\n1\nt 0 90\n",
+      [`${name}/${logName(0)}`]: smallSegment(3),
+    });
+    expect((await check(files("t-0"))).lines).toHaveLength(1);
+    expect((await check(files(`t-0.${"a".repeat(32)}-delete`))).lines).toEqual([]);
   });
 
   it("predicts what each kind of start deletes", async () => {
@@ -150,6 +163,8 @@ describe("a real broker's directory", () => {
         sizeBytes: real[middle].length + real[last].length,
       },
     });
+    const flushedTo = async (offset) => (await deletions({ [recovery]: `0\n1\norders 0 ${offset}\n` })).unclean;
+    expect([await flushedTo(nextBase - 1n), await flushedTo(nextBase)]).toMatchObject([{ firstOffset }, null]);
     expect((await deletions({ [beside(middle, ".index")]: null })).clean).toEqual({
       firstOffset,
       lastOffset: nextBase - 1n,

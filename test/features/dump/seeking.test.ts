@@ -8,7 +8,9 @@ import { BoundedSource } from "../../../src/storage/byte-source.js";
 import { MemoryStorage } from "../../../src/storage/memory-storage.js";
 import { int, join, offsetIndex, smallSegment, TIME } from "../../support/batches.js";
 import { FIXTURES, jsonLines, logName } from "../../support/files.js";
+import { inTransaction, logOf } from "../../support/internal.js";
 import { collect } from "../../support/kafka-reading.js";
+import { storageOf } from "../../support/logs.js";
 
 const OPTIONS = {
   json: true,
@@ -88,3 +90,12 @@ it.each([[{ fromOffset: 19_001n, toOffset: 19_003n }], [{ since: BigInt(TIME + 1
     expect(lowest).toBeGreaterThan(900_000);
   },
 );
+
+it("hides what follows a transaction that opened before the bounds and is still open", async () => {
+  const files = {
+    [`t-0/${logName(0)}`]: logOf([[{}], inTransaction(7, {}), [{}]]),
+    [`t-0/${logName(3)}`]: logOf([[{}]], 3),
+  };
+  expect(await dump(storageOf(files), { fromOffset: 3n })).toHaveLength(1);
+  expect(await dump(storageOf(files), { fromOffset: 3n }, { committed: true })).toEqual([]);
+});

@@ -110,3 +110,12 @@ it("takes no other record for a no-op, though its batch has the same size", asyn
   const log = logOf([noOp, begin, [metadataRecord("Topic", { name: "t", topicId: A })], abort]);
   expect(await described({ [logName(0)]: log })).toMatchObject({ isContinuous: true, topics: [] });
 });
+
+it("is incomplete when one of its paths cannot be read", async () => {
+  const files = under("__cluster_metadata-0", { [logName(0)]: logOf([[topic("t", A)]]) });
+  expect((await describeMetadata(await logsOf(files))).verdict).toBe("healthy");
+  expect(await describeMetadata(await logsOf(files, ["", "absent"]))).toMatchObject({
+    verdict: "incomplete",
+    findings: [{ file: "absent" }],
+  });
+});

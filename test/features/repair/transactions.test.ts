@@ -112,3 +112,14 @@ it("stops for a decision when the index entry of a lost abort is damaged too", a
   damaged[file] = flipBit(9, 3)(damaged[file]);
   expect((await repaired(damaged, { needsOutcomes: true })).obstacles).toEqual(["needs-outcome"]);
 });
+
+it("does not keep an index entry that reaches back over the producer's earlier marker", async () => {
+  const log = join(
+    data(0),
+    marker({ offset: 2, producerId: 9, commit: true }),
+    data(3),
+    marker({ offset: 5, producerId: 9 }),
+  );
+  const { files } = await repaired({ [logName(0)]: log, [logName(0, ".txnindex")]: join(abortEntry(0, 5), "cut") });
+  expect(files[logName(0, ".txnindex")]).toEqual(abortEntry(3, 5));
+});

@@ -7,6 +7,7 @@ import { zero } from "../../support/damage.js";
 import { logName } from "../../support/files.js";
 import { inTransaction, internal, logOf } from "../../support/internal.js";
 import { logsOf } from "../../support/logs.js";
+import { under } from "../../support/repair.js";
 
 const data = logOf([
   [{}],
@@ -63,6 +64,15 @@ it.each([
     { [`z/t-0/${logName(0)}`]: join(data, logOf([{ commit: true, producerId: 7 }], 6)) },
     "healthy",
     ["7 ended-elsewhere", "9 unknown", "9 unknown"],
+  ],
+  [
+    "two replicas of the coordinator's log",
+    {
+      ...withState(state("a", 7, 1), state("b", 9, 1), state("a", 7, 4)),
+      ...under("z", withState(state("a", 7, 1), state("b", 9, 1))),
+    },
+    "damaged",
+    ["7 possibly-hanging", "9 in-flight"],
   ],
   ["one shard of 50", withState(state("2", 7, 1)), "healthy", ["7 in-flight", "9 unknown"]],
 ])("judges open transactions with %s", async (_, files, verdict, expected) => {
