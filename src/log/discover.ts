@@ -14,10 +14,10 @@ import {
 } from "../format/files/names.js";
 import { failureOf, nullIfUnreadable } from "../storage/failures.js";
 import { STANDARD_INPUT, type Storage } from "../storage/storage.js";
-import { listingOf, type Partition, type SegmentFile } from "./partition.js";
+import { fileNamesIn, type Listing, listDirectory, type Partition } from "./partition.js";
 
 /** A partition, before it is linked to its log directory and its archive. */
-export type FoundPartition = Pick<Partition, "path" | "name" | "directory" | "file" | "segments">;
+export type FoundPartition = Pick<Partition, "path" | "name" | "directory" | "file" | "loneSegment" | "segmentNames">;
 
 export interface Discovery {
   partitions: FoundPartition[];
@@ -32,7 +32,7 @@ interface Directory {
   path: string;
   identity: string;
   name: PartitionName | null;
-  segments: SegmentFile[];
+  segmentNames: string[];
   /** Its `.log` files that do not have a segment's name. */
   otherLogs: string[];
   hasPartitionFiles: boolean;
@@ -54,12 +54,14 @@ function sortedByName(names: readonly string[]): string[] {
   return keyed.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0)).map(({ name }) => name);
 }
 
+const hasPartitionFiles = (names: ReadonlySet<string>): boolean => names.has(METADATA_FILE) || names.has(EPOCH_FILE);
+
 class Discoverer {
   readonly unread: Observation[] = [];
   readonly logDirectories: string[] = [];
   private readonly seen = new Set<string>();
   /** The directories of lone files, each listed once. */
-  private readonly parents = new Map<string, Directory | null>();
+  private readonly parents = new Map<string, Listing | null>();
 
   constructor(private readonly storage: Storage) {}
 
@@ -87,27 +89,27 @@ class Discoverer {
   private async read(path: string): Promise<Directory> {
     const { storage } = this;
     const [{ identity }, entries] = await Promise.all([storage.status(path), storage.list(path)]);
-    const { segments, names } = listingOf(storage, path, entries);
+    const names = fileNamesIn(entries);
     return {
       path,
       identity,
       name: parsePartitionName(storage.split(path).name),
-      segments,
+      segmentNames: [...names].filter(isSegmentName).sort(),
       otherLogs: [...names].filter((name) => /\.log$/i.test(name) && !isSegmentName(name)).sort(),
-      hasPartitionFiles: names.has(METADATA_FILE) || names.has(EPOCH_FILE),
+      hasPartitionFiles: hasPartitionFiles(names),
       isLogDirectory: [...names].some(marksLogDirectory),
       children: sortedByName(entries.filter(({ isDirectory }) => isDirectory).map(({ name }) => name)),
     };
   }
 
   private async visit(directory: Directory, walk: Walk): Promise<void> {
-    const { path, identity, name, segments } = directory;
+    const { path, identity, name, segmentNames } = directory;
     walk.isPartial ||= this.seen.has(identity);
     if (this.seen.has(identity)) return;
     this.seen.add(identity);
     if (directory.isLogDirectory) this.logDirectories.push(path);
-    if (segments.length > 0 || (name !== null && directory.hasPartitionFiles))
-      walk.partitions.push({ path, name, directory: path, file: null, segments });
+    if (segmentNames.length > 0 || (name !== null && directory.hasPartitionFiles))
+      walk.partitions.push({ path, name, directory: path, file: null, loneSegment: null, segmentNames });
     else {
       for (const log of directory.otherLogs) {
         if (baseOffsetInName(log) === null) walk.otherLogs.push(this.storage.join(path, log));
@@ -141,10 +143,10 @@ class Discoverer {
     const baseOffset = baseOffsetInName(file);
     const name = baseOffset === null ? null : parsePartitionName(this.storage.split(directory).name);
     if (isSegmentName(file) && !this.parents.has(directory))
-      this.parents.set(directory, await this.read(directory).catch(nullIfUnreadable));
+      this.parents.set(directory, await listDirectory(this.storage, directory).catch(nullIfUnreadable));
     const parent = this.parents.get(directory);
     // Files that merely share a folder say nothing about each other.
-    const isInPartition = isSegmentName(file) && (name !== null || parent?.hasPartitionFiles === true);
+    const isInPartition = isSegmentName(file) && (name !== null || hasPartitionFiles(parent?.names ?? new Set()));
     const listed = isInPartition ? parent?.segments.find((segment) => segment.file === file) : undefined;
     const alone = {
       file: path === STANDARD_INPUT ? null : file,
@@ -157,7 +159,8 @@ class Discoverer {
       name,
       directory: isInPartition ? directory : null,
       file,
-      segments: [{ ...(listed ?? alone), path }],
+      loneSegment: { ...(listed ?? alone), path },
+      segmentNames: [],
     };
   }
 }

@@ -95,7 +95,7 @@ export class LogDirectory {
       const [recoveryPoint = null, highWatermark = null, logStartOffset = null, cleanerOffset = null] = checkpoints.map(
         (offsets) => (offsets instanceof Map ? offsets.get(partitionKey(name)) : null),
       );
-      return { ...ofBroker, recoveryPoint, highWatermark, logStartOffset, cleanerOffset };
+      return { recoveryPoint, highWatermark, logStartOffset, cleanerOffset, ...ofBroker };
     };
   }
 }

@@ -79,7 +79,15 @@ async function metadataLogOf(directory: LogDirectory, found: readonly Partition[
     return found.find(({ logDirectory }) => node !== null && logDirectory?.node === node) ?? null;
   const path = storage.join(directory.path, partitionKey(METADATA_NAME));
   const place = { storage, path, directory: path, file: null, logDirectory: directory };
-  return { ...place, name: METADATA_NAME, segments: [], isGiven: false, archive: null, mayLackFiles: false };
+  return {
+    ...place,
+    name: METADATA_NAME,
+    loneSegment: null,
+    segmentNames: [],
+    isGiven: false,
+    archive: null,
+    mayLackFiles: false,
+  };
 }
 
 /** Finds everything under the paths. It reads no segment, but it does read each archive to its end. */
@@ -98,11 +106,16 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
   const logDirectories = found.logDirectories.map((path) => directoryAt(normalPath(storage, path)));
   const given = new Set(mounted.paths);
   const partitions = found.partitions.map((partition): Partition => {
-    const { path, directory } = partition;
+    const { path, name, directory, file, loneSegment, segmentNames } = partition;
     const archive = archiveHolding(path, archives);
     return {
-      ...partition,
       storage,
+      path,
+      name,
+      directory,
+      file,
+      loneSegment,
+      segmentNames,
       logDirectory: directory === null ? null : directoryAt(storage.split(directory).directory),
       isGiven: given.has(path),
       archive: archive?.root ?? null,

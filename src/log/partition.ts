@@ -22,8 +22,10 @@ export interface Partition {
   directory: string | null;
   /** Set when only this file is wanted. */
   file: string | null;
-  /** In offset order, as they were when the logs were opened. `listFiles` gives them as they are now. */
-  segments: SegmentFile[];
+  /** That file, placed among its neighbours. */
+  loneSegment: SegmentFile | null;
+  /** A directory's segments when the logs were opened, in offset order. `listFiles` gives them as they are now. */
+  segmentNames: string[];
   /** The directory above it, whether or not that is under the paths. */
   logDirectory: LogDirectory | null;
   /** Whether its own path was given, rather than one above it. */
@@ -45,16 +47,21 @@ export interface Listing {
   names: ReadonlySet<string>;
 }
 
-export function listingOf(storage: Storage, directory: string, entries: readonly DirectoryEntry[]): Listing {
-  const names = new Set(
+export function fileNamesIn(entries: readonly DirectoryEntry[]): Set<string> {
+  return new Set(
     entries.filter(({ name, isDirectory }) => !isDirectory && !isDesktopLitter(name)).map(({ name }) => name),
   );
+}
+
+export async function listDirectory(storage: Storage, directory: string): Promise<Listing> {
+  const names = fileNamesIn(await storage.list(directory));
   const files = [...names].filter(isSegmentName).sort();
+  const offsets = files.map(baseOffsetInName);
   const segments = files.map((file, at) => ({
     file,
     path: storage.join(directory, file),
-    baseOffset: baseOffsetInName(file),
-    endOffset: baseOffsetInName(files[at + 1] ?? ""),
+    baseOffset: offsets[at] ?? null,
+    endOffset: offsets[at + 1] ?? null,
     hasIndex: names.has(siblingName(file, ".index")),
   }));
   return { segments, names };
@@ -66,11 +73,12 @@ export function listingOf(storage: Storage, directory: string, entries: readonly
  * files in one directory.
  */
 export async function listFiles(partition: Partition, isRepeat = false): Promise<Listing> {
-  const { storage, path, directory, file, segments } = partition;
+  const { storage, path, directory, file, loneSegment } = partition;
+  const segments = loneSegment === null ? [] : [loneSegment];
   if (directory === null || (file !== null && !isRepeat)) return { segments, names: new Set() };
-  if (file === null) return listingOf(storage, directory, await storage.list(directory));
-  const entries = (await storage.list(directory).catch(nullIfUnreadable)) ?? [];
-  const now = listingOf(storage, directory, entries).segments.find((segment) => segment.file === file);
+  if (file === null) return listDirectory(storage, directory);
+  const listing = await listDirectory(storage, directory).catch(nullIfUnreadable);
+  const now = listing?.segments.find((segment) => segment.file === file);
   return { segments: now === undefined ? segments : [{ ...now, path }], names: new Set() };
 }
 
@@ -82,4 +90,14 @@ export function isServed({ name, file }: Partition): boolean {
 /** A KRaft snapshot is read like a segment. Its batches are numbered from 0. */
 export function kraftSnapshotFile(storage: Storage, directory: string, file: string): SegmentFile {
   return { file, path: storage.join(directory, file), baseOffset: 0n, endOffset: null, hasIndex: false };
+}
+
+/** The paths of the segments that were there when the logs were opened. */
+export function segmentPaths({ storage, path, loneSegment, segmentNames }: Partition): string[] {
+  return loneSegment === null ? segmentNames.map((name) => storage.join(path, name)) : [path];
+}
+
+/** One file of a partition, as if it had been named by itself. */
+export function onlySegment(partition: Partition, segment: SegmentFile): Partition {
+  return { ...partition, path: segment.path, file: segment.file, loneSegment: segment, segmentNames: [] };
 }

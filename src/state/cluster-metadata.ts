@@ -5,7 +5,7 @@ import { higher } from "../base/longs.js";
 import { controlTypeOf } from "../format/batch/control-records.js";
 import { parseKraftSnapshotName } from "../format/files/names.js";
 import { NO_BOUNDS } from "../log/bounds.js";
-import { kraftSnapshotFile, listFiles, type Partition } from "../log/partition.js";
+import { kraftSnapshotFile, listFiles, onlySegment, type Partition } from "../log/partition.js";
 import { readPartition } from "../log/record-stream.js";
 import { nullIfUnreadable } from "../storage/failures.js";
 import type { ReadControls } from "../storage/options.js";
@@ -33,10 +33,13 @@ async function replaySnapshot(
   for (const file of [...names].sort().reverse()) {
     const endOffset = parseKraftSnapshotName(file)?.endOffset;
     if (endOffset === undefined) continue;
-    const segments = [kraftSnapshotFile(partition.storage, partition.path, file)];
+    const snapshot = onlySegment(
+      { ...partition, name: null },
+      kraftSnapshotFile(partition.storage, partition.path, file),
+    );
     const replay = new MetadataReplay();
     let hasFooter = false;
-    const skipped = await replayLog(readPartition({ ...partition, name: null, file, segments }, controls), (batch) => {
+    const skipped = await replayLog(readPartition(snapshot, controls), (batch) => {
       hasFooter = batch.control && batch.records().some((record) => controlTypeOf(record) === "snapshot-footer");
       replay.add(batch);
     });

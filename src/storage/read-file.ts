@@ -3,7 +3,8 @@
 import { concatBytes } from "../base/bytes.js";
 import { ioError } from "../base/errors.js";
 import { formatSize } from "../text/units.js";
-import { bytesAt } from "./byte-source.js";
+import { type ByteSource, bytesAt } from "./byte-source.js";
+import { withSource } from "./input.js";
 import type { Storage } from "./storage.js";
 
 /** Six times Kafka's default `segment.index.bytes`. */
@@ -11,6 +12,22 @@ export const MAX_SIDE_FILE_BYTES = 64 * 1024 * 1024;
 
 /** A multiple of the entry sizes of both indexes. */
 const CHUNK_BYTES = 96 * 1024;
+
+/** Reads up to `maxBytes`, or one byte more of a stream. It stops early at a chunk that `isPadding`. */
+async function startOf(
+  source: ByteSource,
+  maxBytes: number,
+  isPadding?: (chunk: Uint8Array) => boolean,
+): Promise<Uint8Array> {
+  const end = source.sizeBytes === undefined ? maxBytes + 1 : Math.min(source.sizeBytes, maxBytes);
+  const chunks: Uint8Array[] = [];
+  for (let at = 0; at < end; at += CHUNK_BYTES) {
+    const chunk = await bytesAt(source, at, Math.min(CHUNK_BYTES, end - at));
+    chunks.push(chunk);
+    if (chunk.length < CHUNK_BYTES || isPadding?.(chunk)) break;
+  }
+  return concatBytes(chunks);
+}
 
 /**
  * Reads up to `maxBytes` of a file or stream. `sizeBytes` exceeds `maxBytes` if the file is longer.
@@ -22,26 +39,17 @@ export async function readStart(
   maxBytes: number,
   isPadding?: (chunk: Uint8Array) => boolean,
 ): Promise<{ bytes: Uint8Array; sizeBytes: number }> {
-  const source = await storage.open(path);
-  try {
-    const end = source.sizeBytes === undefined ? maxBytes + 1 : Math.min(source.sizeBytes, maxBytes);
-    const chunks: Uint8Array[] = [];
-    for (let at = 0; at < end; at += CHUNK_BYTES) {
-      const chunk = await bytesAt(source, at, Math.min(CHUNK_BYTES, end - at));
-      chunks.push(chunk);
-      if (chunk.length < CHUNK_BYTES || isPadding?.(chunk)) break;
-    }
-    const bytes = concatBytes(chunks);
+  return withSource(await storage.open(path), async (source) => {
+    const bytes = await startOf(source, maxBytes, isPadding);
     return { bytes, sizeBytes: source.sizeBytes ?? bytes.length };
-  } finally {
-    await source.close();
-  }
+  });
 }
 
 /** Rejects with `EFBIG` if the file is longer than `maxBytes`. */
 export async function readFile(storage: Storage, path: string, maxBytes = MAX_SIDE_FILE_BYTES): Promise<Uint8Array> {
-  const isTooLarge = (await storage.status(path)).sizeBytes > maxBytes;
-  const start = isTooLarge ? null : await readStart(storage, path, maxBytes);
-  if (start !== null && start.sizeBytes <= maxBytes) return start.bytes;
-  throw ioError("EFBIG", `It is larger than the ${formatSize(maxBytes)} limit for such a file.`);
+  return withSource(await storage.open(path), async (source) => {
+    const bytes = (source.sizeBytes ?? 0) > maxBytes ? null : await startOf(source, maxBytes);
+    if (bytes !== null && bytes.length <= maxBytes) return bytes;
+    throw ioError("EFBIG", `It is larger than the ${formatSize(maxBytes)} limit for such a file.`);
+  });
 }

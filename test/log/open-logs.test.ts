@@ -41,10 +41,7 @@ it("gives nodes, their partitions and segments, and what could not be read", asy
     ["a/kraft/__cluster_metadata-0", false, "a/kraft/__cluster_metadata-0"],
     ["b/t-2", true, undefined],
   ]);
-  expect(logs.partitions[0].segments).toMatchObject([
-    { baseOffset: 0n, endOffset: 7n },
-    { baseOffset: 7n, endOffset: null },
-  ]);
+  expect(logs.partitions[0].segmentNames).toEqual([logName(0), logName(7)]);
   expect(logs.unread.map(({ fact, file }) => `${fact.code} ${file}`)).toEqual([
     "nothing-to-check notes",
     "unreadable-file absent",

@@ -4,13 +4,13 @@ import { mapConcurrently, unlessAborted } from "../../base/tasks.js";
 import type { Observation } from "../../findings/observation.js";
 import { verdictOf, worstVerdict } from "../../findings/verdict.js";
 import { type Logs, requirePartitions } from "../../log/open-logs.js";
-import type { Partition } from "../../log/partition.js";
+import { type Partition, segmentPaths } from "../../log/partition.js";
 import { ScanScheduler, type Threads } from "../../scan/threads/scheduler.js";
 import { ClusterTopics } from "../../state/cluster-metadata.js";
-import { nullIfUnreadable } from "../../storage/failures.js";
 import type { CheckOptions } from "../../storage/options.js";
 import { checkPartition } from "./check-partition.js";
 import { digestOf } from "./digest.js";
+import { encodeDigest } from "./digest-string.js";
 import { type PartitionFacts, scannedSegments } from "./facts.js";
 import type { PartitionReading } from "./read-partition.js";
 import { type CheckedPartition, type CheckResult, generalObservations } from "./result.js";
@@ -40,13 +40,14 @@ function summarise(
     firstOffset: ends?.firstOffset ?? null,
     lastOffset: ends?.lastOffset ?? null,
   }));
+  const digest = options.digest ? digestOf(facts, observations) : null;
   return {
     partition,
     brokerId: facts.side?.brokerId ?? null,
     verdict: verdictOf(observations),
     segments,
     observations,
-    digest: options.digest ? digestOf(facts, observations) : null,
+    digest: digest && encodeDigest(digest),
     facts: options.keepsFacts?.(facts, observations) ? facts : null,
   };
 }
@@ -59,12 +60,7 @@ export async function checkPartitions(
   options.signal?.throwIfAborted();
   const storage = partitions[0]?.storage;
   if (storage === undefined) return [];
-  const statuses = await mapConcurrently(
-    partitions.flatMap(({ segments }) => segments),
-    storage.maxRequests,
-    ({ path }) => storage.status(path).catch(nullIfUnreadable),
-  );
-  const scheduler = new ScanScheduler(storage, statuses, options);
+  const scheduler = await ScanScheduler.start(storage, partitions.flatMap(segmentPaths), options);
   const { deep = false, digest = false, maxBatchBytes } = options;
   const controls = { signal: scheduler.signal, maxBatchBytes };
   const context = { scheduler, deep, digest, controls, topics: new ClusterTopics(controls) };

@@ -86,13 +86,14 @@ export class PartitionReader {
       return { facts: { ...place, segments: [] }, observations: [listing] };
     }
     const segments = await Promise.all(
-      listing.segments.map(async (segment) => ({ ...segment, ...(await this.scanOnce(segment)) })),
+      listing.segments.map(async (segment) => Object.assign(await this.scanOnce(segment), segment)),
     );
     this.isRepeat = true;
     if (partition.file !== null) return observeDirectory({ ...place, segments });
 
-    const { failures, ...files } = await this.readSideFiles(listing.names);
-    const reading = observeDirectory({ ...place, segments, side: { ...place, ...files, topic } });
+    const { failures, contents, kraftSnapshots } = await this.readSideFiles(listing.names);
+    const side = { names: listing.names, contents, kraftSnapshots, topic, ...place };
+    const reading = observeDirectory({ segments, side, ...place });
     reading.observations.push(...failures, ...observeNames(listing, place.isWholeCopy));
     if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
       reading.observations.push(...(await loadShard(partition, this.context.controls)).failures);
@@ -131,12 +132,21 @@ export class PartitionReader {
   }
 
   private scan(
-    { file: _, ...segment }: SegmentFile,
+    { path, baseOffset, endOffset, hasIndex }: SegmentFile,
     status: FileStatus | null,
     isExtra: boolean,
   ): Promise<ScanOutcome> {
     const { scheduler, deep, digest, controls } = this.context;
-    const job = { ...segment, sizeBytes: status?.sizeBytes ?? 0, deep, digest, maxBatchBytes: controls.maxBatchBytes };
+    const job = {
+      path,
+      baseOffset,
+      endOffset,
+      hasIndex,
+      sizeBytes: status?.sizeBytes ?? 0,
+      deep,
+      digest,
+      maxBatchBytes: controls.maxBatchBytes,
+    };
     return scheduler.scan(job, status, isExtra);
   }
 
@@ -153,19 +163,19 @@ export class PartitionReader {
 
   private async readSideFiles(
     names: ReadonlySet<string>,
-  ): Promise<Pick<SideFiles, "names" | "contents" | "kraftSnapshots"> & { failures: Observation[] }> {
+  ): Promise<Pick<SideFiles, "contents" | "kraftSnapshots"> & { failures: Observation[] }> {
     const wanted = [...names].filter((name) => isSmallFile(name) || parseKraftSnapshotName(name) !== null).sort();
     const read = await mapConcurrently(wanted, this.partition.storage.maxRequests, async (file) => ({
       file,
-      ...(await this.readSideFile(file)),
+      outcome: await this.readSideFile(file),
     }));
     const [contents, kraftSnapshots] = [new Map<string, Uint8Array>(), new Map<string, SegmentScan>()];
     const failures: Observation[] = [];
-    for (const { file, ...outcome } of read) {
+    for (const { file, outcome } of read) {
       if ("bytes" in outcome) contents.set(file, outcome.bytes);
       else if ("scan" in outcome) kraftSnapshots.set(file, outcome.scan);
       else if (outcome.failure.errorCode !== "ENOENT") failures.push(observeFailure(file, outcome.failure));
     }
-    return { names, contents, kraftSnapshots, failures };
+    return { contents, kraftSnapshots, failures };
   }
 }

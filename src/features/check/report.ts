@@ -3,7 +3,6 @@
 import { sum } from "../../base/collections.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
 import type { Verdict } from "../../findings/verdict.js";
-import { encodeDigest } from "./digest-string.js";
 import {
   type CheckedPartition,
   type CheckResult,
@@ -77,7 +76,7 @@ function partitionReport({
     sizeBytes: sum(segments, (segment) => segment.sizeBytes),
     segments,
     findings: observations.map(findingOf),
-    digest: digest && encodeDigest(digest),
+    digest,
   };
 }
 

@@ -6,7 +6,6 @@ import type { Verdict } from "../../findings/verdict.js";
 import type { LogDirectory } from "../../log/log-directory.js";
 import type { Logs } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
-import type { Digest } from "./digest.js";
 import type { PartitionFacts } from "./facts.js";
 
 /** `batches`: CRCs and headers were verified. `records`: every record was opened too. */
@@ -31,8 +30,8 @@ export interface CheckedPartition {
   /** The segments that could be read, in offset order. */
   segments: SegmentReport[];
   observations: Observation[];
-  /** Null unless the option `digest` is set and a broker serves this directory. */
-  digest: Digest | null;
+  /** Null unless the option `digest` is set and a broker serves this directory. Encoded, to keep it small. */
+  digest: string | null;
   /** All that was read. Null unless the option `keepsFacts` asks for it, since it can be large. */
   facts: PartitionFacts | null;
 }

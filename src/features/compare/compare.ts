@@ -10,6 +10,7 @@ import { baseOffsetInName, partitionKey } from "../../format/files/names.js";
 import { type Logs, nothingToRead } from "../../log/open-logs.js";
 import { intactBatches, readPartition } from "../../log/record-stream.js";
 import { type CheckLogsOptions, checkLogs } from "../check/check-logs.js";
+import { decodeDigest } from "../check/digest-string.js";
 import { type CheckedPartition, lastOffsetOf, observationsByPath } from "../check/result.js";
 import { type ReplicaBatches, walkPair } from "./replica-pair.js";
 import {
@@ -121,7 +122,7 @@ function damageOf(own: Replica, replicas: readonly Replica[], pairs: readonly Pa
     };
     const holders = replicas.filter((other) => other !== own && holds(other, lostOffsets) && !mayDiffer(other));
     const isSparse = ({ digest }: Replica): boolean =>
-      digest?.sparse.some((range) => overlaps(range, lostOffsets)) ?? false;
+      decodeDigest(digest)?.sparse.some((range) => overlaps(range, lostOffsets)) ?? false;
     const intactOn = holders.filter((other) => !isSparse(other)).map(({ path }) => path);
     return {
       replica: own.path,

@@ -7,7 +7,7 @@ import type { Observation } from "../../findings/observation.js";
 import { isUnread } from "../../findings/verdict.js";
 import type { BatchAnatomy } from "../../format/batch/fields.js";
 import { type Logs, requirePartitions } from "../../log/open-logs.js";
-import type { Partition, SegmentFile } from "../../log/partition.js";
+import { listFiles, onlySegment, type Partition, type SegmentFile } from "../../log/partition.js";
 import { type ByteSource, bytesAt } from "../../storage/byte-source.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import { withSource } from "../../storage/input.js";
@@ -39,7 +39,7 @@ export interface ExplainedBytes {
 async function segmentFor(logs: Logs, focus: Focus): Promise<{ file: Partition; segment: SegmentFile }> {
   requirePartitions(logs);
   const [[path], [partition, other]] = [logs.paths, logs.partitions];
-  const segments = other === undefined ? (partition?.segments ?? []) : [];
+  const segments = partition !== undefined && other === undefined ? (await listFiles(partition)).segments : [];
   const byOffset =
     "offset" in focus && (segments.findLast(({ baseOffset }) => (baseOffset ?? 0n) <= focus.offset) ?? segments[0]);
   const segment = byOffset || (segments.length === 1 ? segments[0] : undefined);
@@ -50,7 +50,7 @@ async function segmentFor(logs: Logs, focus: Focus): Promise<{ file: Partition; 
     );
   if ("position" in focus && focus.position >= status.sizeBytes)
     throw new UsageError(`${path} has only ${status.sizeBytes} bytes.`);
-  return { file: { ...partition, path: segment.path, file: segment.file, segments: [segment] }, segment };
+  return { file: onlySegment(partition, segment), segment };
 }
 
 async function fieldsAt(

@@ -32,8 +32,8 @@ export function parsePartitionName(name: string): PartitionName | null {
 
 /** The offset that a file's name starts with. A copy such as `00000000000000000042 (1).log` keeps it. */
 export function baseOffsetInName(name: string): bigint | null {
-  const [digits] = /^\d{20}(?!\d)/.exec(name) ?? [];
-  return digits === undefined || BigInt(digits) > MAX_INT64 ? null : BigInt(digits);
+  const offset = /^\d{20}(?!\d)/.test(name) ? BigInt(name.slice(0, 20)) : null;
+  return offset === null || offset > MAX_INT64 ? null : offset;
 }
 
 export type OffsetSuffix = ".log" | ".index" | ".timeindex" | ".txnindex" | ".snapshot";

@@ -2,7 +2,8 @@
 
 import { sum } from "../../base/collections.js";
 import type { Span } from "../../base/span.js";
-import { limiter } from "../../base/tasks.js";
+import { limiter, mapConcurrently } from "../../base/tasks.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ScanControls } from "../../storage/options.js";
 import type { FileStatus, Storage } from "../../storage/storage.js";
 import type { DriveOptions } from "../drive.js";
@@ -48,8 +49,15 @@ export class ScanScheduler {
   private readonly inTurn = limiter(1);
   private readonly abort = (): void => this.stop.abort(this.options.signal?.reason);
 
-  /** @param statuses One for each segment that will be scanned; null if it is unreadable. */
-  constructor(
+  /** @param paths The segments that will be scanned. Their sizes decide how many threads start. */
+  static async start(storage: Storage, paths: readonly string[], options: SchedulerOptions): Promise<ScanScheduler> {
+    const statuses = await mapConcurrently(paths, storage.maxRequests, (path) =>
+      storage.status(path).catch(nullIfUnreadable),
+    );
+    return new ScanScheduler(storage, statuses, options);
+  }
+
+  private constructor(
     private readonly storage: Storage,
     statuses: readonly (FileStatus | null)[],
     private readonly options: SchedulerOptions,
