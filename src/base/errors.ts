@@ -38,7 +38,8 @@ export function ioError(code: string, message: string, cause?: unknown): Error {
 export class UsageError extends Error {}
 
 /** The limits at which a scan stops. Reports name them. `stretches` counts changes of leader epoch or magic. */
-export type ScanLimit = "findings" | "stretches" | "unreadable-bytes" | "look-back" | "cut-archive";
+export type ScanLimit =
+  "findings" | "stretches" | "gaps" | "producers" | "unreadable-bytes" | "look-back" | "cut-archive";
 
 export class LimitReached extends Error {
   constructor(readonly limit: ScanLimit) {

@@ -10,6 +10,9 @@ import type { EntryFault } from "../scan/totals/index-audit.js";
 /** The evidence that an unfinished tail is not a write in progress. */
 export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point";
 
+/** What shows that records were in a gap. */
+export type GapEvidence = "index" | "misplaced-batches" | "metadata-log";
+
 type BatchOffsets = { firstOffset: bigint; lastOffset: bigint };
 
 /** A record that a group coordinator cannot replay. */
@@ -29,7 +32,8 @@ export type Fact =
   | { code: "preallocated-tail"; isOffsetsTopic: boolean }
   | ({ code: "offset-overflow" | "offset-below-base"; baseOffset: bigint } & BatchOffsets)
   | ({ code: "segment-overlap"; nextBaseOffset: bigint } & BatchOffsets)
-  | ({ code: "offset-gap"; isNeverCompacted?: boolean } & BatchOffsets)
+  | ({ code: "offset-gap"; isNeverCompacted?: boolean; evidence?: GapEvidence } & BatchOffsets)
+  | { code: "unconfirmed-batches"; ranges: readonly Offsets[] }
   | ({
       code: "leader-epoch-falls";
       leaderEpoch: number;

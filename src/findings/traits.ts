@@ -16,7 +16,7 @@ export interface Traits {
    * partition is set aside.
    */
   start: "cuts" | "splits" | "fails" | "strays" | "passes";
-  /** Whether a coordinator can load a partition that has it. `by-length`: only if length fields lead through it. */
+  /** Whether a coordinator can load a partition that has it. `by-length`: only if its length fields are intact. */
   load: "fails" | "by-length" | "passes";
   /**
    * What `repair` does. `restore`: brings the batches back, or else drops them. `rebuild`: writes the file again, even
@@ -25,7 +25,7 @@ export interface Traits {
   repair: "restore" | "rebuild" | "regroup" | "fill" | "none";
   /**
    * How `check` rules out a running broker as the cause. An error always needs a second read of the partition.
-   * `reread`: so does a warning.
+   * `reread`: a warning needs a second read too.
    * `rescan`: the second read also rescans the segment, since one scan reads these fields only once.
    * `relist`: every severity needs a second read, since files were being created or deleted.
    * `normal`: nothing more.
@@ -67,6 +67,7 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
   "offset-overflow":             row("intact", "splits", "passes",    "regroup", "rescan", "holds"),
   "segment-overlap":             row("intact", "passes", "passes",    "regroup", "rescan", "holds"),
   "offset-gap":                  row("absent", "passes", "passes",    "fill",    "reread", "void"),
+  "unconfirmed-batches":         row("intact", "passes", "passes",    "none",    "reread", "holds"),
   "leader-epoch-falls":          row("intact", "passes", "passes",    "restore", "rescan", "holds"),
 
   "bad-index":                   row("intact", "passes", "passes",    "rebuild", "rescan", "holds"),

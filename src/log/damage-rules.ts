@@ -45,8 +45,9 @@ function resumeOffsetOf(damage: Damage, segment: SegmentPlace, partition: Partit
   const bound = damage.toOffset ?? segment.endOffset;
   if (bound !== null) return bound;
   // A clean shutdown flushes everything, so then the recovery point is the log's end.
-  const logEnd = partition.cleanShutdown ? partition.recoveryPoint : null;
-  if (logEnd !== null && logEnd >= (fromOffset ?? 0n) + (isTail(damage) ? 0n : 1n)) return logEnd;
+  const logEnd = partition.log?.cleanEnd ?? null;
+  if (logEnd !== null && logEnd >= (fromOffset ?? 0n) + (isTail(damage) || damage.misplaced !== null ? 0n : 1n))
+    return logEnd;
   // No CRC covers the offsets in its headers, so trust them only if they continue from the previous batch.
   const continues = fromOffset === null || damage.claimedFirst === fromOffset;
   return continues && claimedLast !== null && claimedLast >= (fromOffset ?? 0n) ? claimedLast + 1n : null;
@@ -77,8 +78,7 @@ export function observeDamage(damage: Damage, segment: SegmentPlace, partition: 
   const first =
     damage.fromOffset ??
     (resumeOffset !== null && (damage.claimedFirst ?? 0n) >= resumeOffset ? null : damage.claimedFirst);
-  const losesNothing = resumeOffset === null ? shape.code === "offset-regression" : resumeOffset <= (first ?? 0n);
-  if (losesNothing) return observe(fact, "error", { ...place, resumeOffset });
+  if (resumeOffset !== null && resumeOffset <= (first ?? 0n)) return observe(fact, "error", { ...place, resumeOffset });
   const lostOffsets = { first, last: resumeOffset === null ? null : resumeOffset - 1n };
   const [after, before] = [knownTime(damage.timestampBefore), knownTime(damage.timestampAfter)];
   return observe(fact, "error", {

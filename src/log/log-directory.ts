@@ -7,7 +7,7 @@ import { failureOf, nullIfUnreadable, type ReadFailure } from "../storage/failur
 import { readFile } from "../storage/read-file.js";
 import type { FileStatus, Storage } from "../storage/storage.js";
 import type { Partition } from "./partition.js";
-import type { LogDirectoryEvidence, PartitionPlace } from "./places.js";
+import type { LogDirectoryEvidence } from "./places.js";
 
 export const CHECKPOINTS = [
   "recovery-point-offset-checkpoint",
@@ -101,11 +101,7 @@ export class LogDirectory {
 }
 
 /** Call it before reading the log, so that a live broker cannot make a checkpoint appear to be ahead of it. */
-export async function placeOfPartition(
-  { name, file, logDirectory }: Partition,
-  isFresh = false,
-): Promise<PartitionPlace & LogDirectoryEvidence> {
+export async function checkpointsOf({ name, logDirectory }: Partition, isFresh = false): Promise<LogDirectoryEvidence> {
   // A broker neither closes nor checkpoints a directory that it has set aside.
-  const evidence = name?.state === null ? await logDirectory?.evidenceFor(name, isFresh) : undefined;
-  return { name, isLoneFile: file !== null, ...(evidence ?? NO_EVIDENCE) };
+  return (name?.state === null ? await logDirectory?.evidenceFor(name, isFresh) : undefined) ?? NO_EVIDENCE;
 }

@@ -1,9 +1,11 @@
 // A partition in a storage, and its segments.
 
+import { firstIndex } from "../base/collections.js";
 import {
   baseOffsetInName,
   isDesktopLitter,
   isSegmentName,
+  offsetsNaming,
   type PartitionName,
   siblingName,
 } from "../format/files/names.js";
@@ -53,16 +55,26 @@ export function fileNamesIn(entries: readonly DirectoryEntry[]): Set<string> {
   );
 }
 
+/** The offsets of indexes whose segment is gone, and is not being deleted. In order. */
+export function orphanOffsets(names: ReadonlySet<string>): bigint[] {
+  const isOrphan = (name: string): boolean =>
+    name.endsWith(".index") &&
+    ![".log", ".log.deleted", ".log.swap"].some((suffix) => names.has(name.replace(/\.index$/, suffix)));
+  return offsetsNaming(new Set([...names].filter(isOrphan)), ".index");
+}
+
 export async function listDirectory(storage: Storage, directory: string): Promise<Listing> {
   const names = fileNamesIn(await storage.list(directory));
   const files = [...names].filter(isSegmentName).sort();
   const offsets = files.map(baseOffsetInName);
+  const orphans = orphanOffsets(names);
   const segments = files.map((file, at) => ({
     file,
     path: storage.join(directory, file),
     baseOffset: offsets[at] ?? null,
     endOffset: offsets[at + 1] ?? null,
     hasIndex: names.has(siblingName(file, ".index")),
+    orphanOffset: orphans[firstIndex(orphans.length, (next) => (orphans[next] as bigint) > (offsets[at] ?? 0n))],
   }));
   return { segments, names };
 }

@@ -1,8 +1,9 @@
 // A segment's context: what its name, its neighbours and its log directory imply about it.
 
 import { optionalInt64 } from "../base/arguments.js";
+import type { Severity } from "../findings/observation.js";
 import type { PartitionName } from "../format/files/names.js";
-import type { SegmentRange } from "../scan/order/order-conflict.js";
+import type { LogEvidence, SegmentRange } from "../scan/order/evidence.js";
 import type { IndexFiles } from "../scan/scan-file.js";
 import type { SegmentScan } from "../scan/summary.js";
 
@@ -10,6 +11,8 @@ import type { SegmentScan } from "../scan/summary.js";
 export interface SegmentPlace extends SegmentRange {
   file: string | null;
   hasIndex: boolean;
+  /** The offset of the next index that has no `.log`. */
+  orphanOffset?: bigint | undefined;
 }
 
 export interface ScannedSegment extends SegmentPlace {
@@ -38,9 +41,28 @@ export interface PartitionPlace extends ShutdownEvidence {
   name: PartitionName | null;
   /** A file that was named by itself, and so may be anything. */
   isLoneFile: boolean;
+  /** Null for a file that is not in a partition. */
+  log: LogEvidence | null;
+  /** The strongest evidence first. */
+  recordedEnds: readonly RecordedEnd[];
 }
 
-export const LONE_INPUT: PartitionPlace = { name: null, isLoneFile: true, cleanShutdown: false, recoveryPoint: null };
+/** An offset that the log has reached, according to another file. */
+export interface RecordedEnd {
+  source: string;
+  offset: bigint;
+  /** How serious it is if the log is shorter. After a crash, most files can be ahead of what reached the disk. */
+  severity: Severity;
+}
+
+export const LONE_INPUT: PartitionPlace = {
+  name: null,
+  isLoneFile: true,
+  log: null,
+  recordedEnds: [],
+  cleanShutdown: false,
+  recoveryPoint: null,
+};
 
 /** The offset range and sealed state implied by a segment's name and the next one's. */
 export interface SegmentOptions {

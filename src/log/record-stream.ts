@@ -2,11 +2,12 @@
 
 import { Flattened } from "../base/flatten.js";
 import type { Batch } from "../format/batch/batch.js";
-import type { SegmentRange } from "../scan/order/order-conflict.js";
+import type { SegmentRange } from "../scan/order/evidence.js";
 import type { BoundedSource } from "../storage/byte-source.js";
 import { type Bounds, isOutside, isUnbounded, mayHoldRecords, NO_BOUNDS } from "./bounds.js";
 import type { Partition } from "./partition.js";
 import { LONE_INPUT } from "./places.js";
+import { withoutRepeats } from "./repeats.js";
 import { type Log, type LogItem, type ScanLogOptions, scanLog } from "./scan-log.js";
 import { logOfPartition } from "./seek.js";
 import { observeOutcome, TransactionOutcomes } from "./transaction-outcomes.js";
@@ -79,6 +80,7 @@ async function* upTo(items: AsyncGenerator<LogItem>, toOffset: bigint): AsyncGen
 export async function* readLog(log: Log, selection: Selection = {}): AsyncGenerator<LogItem> {
   const { bounds = NO_BOUNDS, committed } = selection;
   let items = scanLog(log, selection);
+  if (log.segments.length > 1) items = withoutRepeats(items);
   if (bounds.toOffset !== null) items = upTo(items, bounds.toOffset);
   if (committed) items = onlyCommitted(items, log, selection);
   if (isUnbounded(bounds)) return yield* items;

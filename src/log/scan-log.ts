@@ -6,17 +6,19 @@ import { type BatchFailure, DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open
 import type { AbortedTransaction } from "../format/files/side-indexes.js";
 import { type DriveOptions, scanEvents } from "../scan/drive.js";
 import type { ScanOptions } from "../scan/scan-segment.js";
-import { type Damage, faultOf, isTail } from "../scan/summary.js";
+import { type Damage, faultOf, isTail, type SegmentScan } from "../scan/summary.js";
 import type { BoundedSource } from "../storage/byte-source.js";
 import { joinClosedTail, observeDamage } from "./damage-rules.js";
+import { observeLogEnd } from "./log-evidence.js";
 import type { PartitionPlace, ScannedSegment, SegmentPlace } from "./places.js";
-import { observeRange, observeUnchecked } from "./segment-rules.js";
+import { maxGapsOf, observeLostGaps, observeRange, observeUnchecked, observeUnconfirmed } from "./segment-rules.js";
 
 export interface LogSegment extends SegmentPlace {
   /** Where to start: a batch that an index or an earlier reading has shown to be there. */
   position: number;
   /** The source, or an observation that says why it cannot be opened. */
   open(): Promise<BoundedSource | Observation>;
+  indexes?(): Promise<Pick<ScanOptions, "index" | "timeIndex">>;
 }
 
 /** The segments to read, and what is known of their partition. */
@@ -34,6 +36,8 @@ export interface ScanLogOptions
   copy?: boolean | undefined;
   /** Called at once when `records()` fails to parse a batch. By default the observation becomes the next item. */
   onBadRecords?: ((observation: Observation) => void) | undefined;
+  /** Called with the summary of each segment that was read to its end. */
+  onScanned?: ((scan: SegmentScan) => void) | undefined;
 }
 
 /** Adjacent intact batches, or something that lies between them and cannot be read. */
@@ -67,7 +71,15 @@ function observeEnd(held: readonly Damage[], segment: ScannedSegment, partition:
   const damage = unchecked.some(({ fact }) => fact.code === "not-a-segment")
     ? []
     : joinClosedTail(held, segment, partition);
-  return [...damage.map((found) => observeDamage(found, segment, partition)), ...observeRange(segment), ...unchecked];
+  const withTail = { ...segment, scan: { ...segment.scan, damage: [...damage] } };
+  return [
+    ...damage.map((found) => observeDamage(found, segment, partition)),
+    ...observeRange(segment),
+    ...observeLostGaps(withTail, partition),
+    ...observeUnconfirmed(segment),
+    ...observeLogEnd(withTail, partition),
+    ...unchecked,
+  ];
 }
 
 async function* segmentItems(
@@ -96,6 +108,9 @@ async function* segmentItems(
     maxBatchBytes,
     signal,
     onPosition,
+    log: partition.log,
+    maxGaps: maxGapsOf(partition),
+    ...(await segment.indexes?.()),
     emit: true,
   });
 
@@ -103,6 +118,7 @@ async function* segmentItems(
   const held: Damage[] = [];
   try {
     for (let step = await events.next(); ; step = await events.next()) {
+      if (step.done) options.onScanned?.(step.value);
       if (step.done) return yield* itemsOf(observeEnd(held, { ...segment, scan: step.value }, partition));
       const event = step.value;
       if (event.kind === "damage") held.push(event.damage);

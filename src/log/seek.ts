@@ -6,7 +6,7 @@ import { leastOf } from "../base/longs.js";
 import { mapConcurrently, once } from "../base/tasks.js";
 import { type Observation, observe, observeFailure } from "../findings/observation.js";
 import { RawHeader } from "../format/batch/raw-header.js";
-import { siblingName } from "../format/files/names.js";
+import { EPOCH_FILE, siblingName } from "../format/files/names.js";
 import { OffsetIndex } from "../format/files/offset-index.js";
 import {
   type AbortedTransaction,
@@ -16,13 +16,15 @@ import {
   TRANSACTION_INDEX_ENTRY_BYTES,
 } from "../format/files/side-indexes.js";
 import { kindByName } from "../format/files/sniff.js";
-import { readSibling } from "../scan/scan-file.js";
+import { readIndexes, readSibling } from "../scan/scan-file.js";
 import { type BoundedSource, bytesAt } from "../storage/byte-source.js";
 import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../storage/failures.js";
 import { withSource } from "../storage/input.js";
+import { readFile } from "../storage/read-file.js";
 import type { Storage } from "../storage/storage.js";
 import { type Bounds, NO_BOUNDS } from "./bounds.js";
-import { placeOfPartition } from "./log-directory.js";
+import { checkpointsOf } from "./log-directory.js";
+import { placeOfPartition } from "./log-evidence.js";
 import { type Listing, listFiles, type Partition, type SegmentFile } from "./partition.js";
 import { LONE_INPUT } from "./places.js";
 import { type Log, type LogSegment, scanLog } from "./scan-log.js";
@@ -45,7 +47,7 @@ function wholeSegment({ storage, file: loneFile }: Partition, segment: SegmentFi
       return observeFailure(file, failureOf(error));
     }
   };
-  return { ...segment, position: 0, open };
+  return { ...segment, position: 0, open, indexes: () => readIndexes(storage, segment) };
 }
 
 /** Starts at an index entry at or below `offset`, if the batch that it points to confirms it. */
@@ -119,8 +121,12 @@ export async function logOfPartition(
 ): Promise<Log> {
   const { fromOffset, toOffset, since } = bounds;
   const { storage } = partition;
-  const place = await placeOfPartition(partition);
+  const checkpoints = await checkpointsOf(partition);
   const listing = await listFiles(partition);
+  const epochFile = listing.names.has(EPOCH_FILE)
+    ? await readFile(storage, storage.join(partition.path, EPOCH_FILE)).catch(nullIfUnreadable)
+    : null;
+  const place = placeOfPartition(partition, checkpoints, listing.names, epochFile);
   // A transaction that opened before the bounds can still hide what lies within them.
   const from = committed && fromOffset !== null ? await stableStart(storage, listing, fromOffset) : fromOffset;
   const wanted = listing.segments.filter(

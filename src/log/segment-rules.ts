@@ -1,7 +1,8 @@
 import { endOf } from "../base/span.js";
-import type { Fact } from "../findings/facts.js";
+import type { Fact, GapEvidence } from "../findings/facts.js";
 import { type Observation, observe } from "../findings/observation.js";
 import { METADATA_TOPIC } from "../format/files/names.js";
+import { MAX_FINDINGS, SAMPLE_GAPS } from "../scan/limits.js";
 import type { Damage, Extent, Gap } from "../scan/summary.js";
 import { joinClosedTail, observeDamage } from "./damage-rules.js";
 import type { PartitionPlace, ScannedSegment } from "./places.js";
@@ -69,6 +70,11 @@ export function observeRange({ file, scan, baseOffset, endOffset }: ScannedSegme
   ];
 }
 
+/** Every gap matters where compaction cannot explain it. */
+export function maxGapsOf({ name }: PartitionPlace, isNeverCompacted = false): number {
+  return isNeverCompacted || name?.topic === METADATA_TOPIC ? MAX_FINDINGS : SAMPLE_GAPS;
+}
+
 /** Offsets that no batch of the segment holds, with no damaged bytes in their place. */
 export function gapsOf({ scan, baseOffset, endOffset }: ScannedSegment): Gap[] {
   const lastDamage = scan.damage.at(-1);
@@ -78,14 +84,41 @@ export function gapsOf({ scan, baseOffset, endOffset }: ScannedSegment): Gap[] {
   return [...scan.gaps, { position: scan.sizeBytes, fromOffset, toOffset: endOffset }];
 }
 
-/** The metadata log is never compacted, so there every gap is a loss. */
-function observeGaps(segment: ScannedSegment, partition: PartitionPlace): Observation[] {
-  if (partition.name?.topic !== METADATA_TOPIC) return [];
-  return gapsOf(segment).map(({ position, fromOffset: first, toOffset }) => {
+/** The evidence that records were in the gap at a segment's end. */
+function evidenceOfEndGap({ scan, orphanOffset }: ScannedSegment, { fromOffset, toOffset }: Gap): GapEvidence | null {
+  const isInGap = (offset: bigint | null | undefined): boolean =>
+    offset != null && offset >= fromOffset && offset < toOffset;
+  return isInGap(scan.indexes.indexedBeyond) || isInGap(orphanOffset) ? "index" : null;
+}
+
+/** The gaps in which records are known to have been. Any other may be the work of compaction, or of a repair. */
+export function observeLostGaps(segment: ScannedSegment, partition: PartitionPlace): Observation[] {
+  const { file, scan, baseOffset } = segment;
+  const lost = new Map<number, [Gap, GapEvidence]>();
+  for (const gap of scan.unconfirmed.flatMap(({ gaps }) => gaps)) lost.set(gap.position, [gap, "misplaced-batches"]);
+  for (const gap of gapsOf(segment)) {
+    const isOverwritten =
+      scan.belowBase !== null && gap.fromOffset <= (baseOffset ?? 0n) && gap.toOffset > (baseOffset ?? 0n);
+    const atEnd = gap.position === scan.sizeBytes ? evidenceOfEndGap(segment, gap) : null;
+    if (isOverwritten) lost.set(gap.position, [{ ...gap, fromOffset: baseOffset ?? 0n }, "misplaced-batches"]);
+    else if (atEnd !== null) lost.set(gap.position, [gap, atEnd]);
+    else if (partition.name?.topic === METADATA_TOPIC) lost.set(gap.position, [gap, "metadata-log"]);
+  }
+  return Array.from(lost.values(), ([{ position, fromOffset: first, toOffset }, evidence]) => {
     const last = toOffset - 1n;
-    const place = { file: segment.file, position, sizeBytes: 0, lostOffsets: { first, last }, resumeOffset: toOffset };
-    return observe({ code: "offset-gap", firstOffset: first, lastOffset: last }, "error", place);
+    const place = { file, position, sizeBytes: 0, lostOffsets: { first, last }, resumeOffset: toOffset };
+    return observe({ code: "offset-gap", firstOffset: first, lastOffset: last, evidence }, "error", place);
   });
+}
+
+/** One warning for all of a segment's batches that may have come from another log. */
+export function observeUnconfirmed({ file, scan }: ScannedSegment): Observation[] {
+  const suspects = scan.unconfirmed.filter(({ isSuspect }) => isSuspect);
+  const ranges = suspects.map(({ firstOffset: first, lastOffset: last }) => ({ first, last }));
+  const [first] = suspects;
+  return first === undefined
+    ? []
+    : [observe({ code: "unconfirmed-batches", ranges }, "warning", { file, position: first.position })];
 }
 
 /** Whether to report the file as not being a segment, rather than as a segment with no intact batch. */
@@ -117,7 +150,8 @@ export function observeSegment(
   return [
     ...observeDamages(segment, partition, neighbours),
     ...observeRange(segment),
-    ...observeGaps(segment, partition),
+    ...observeLostGaps(segment, partition),
+    ...observeUnconfirmed(segment),
     ...unchecked,
   ];
 }

@@ -13,3 +13,9 @@ export const MAX_NESTED_BYTES = 12 * MIB;
 export const MAX_EXPLAINED_BYTES = 32 * MIB;
 /** Bytes of CRC work that may be wasted on false headers, on top of an allowance that grows with the bytes scanned. */
 export const CRC_CREDIT_BYTES = 32 * MIB;
+
+/** How many gaps of a segment are kept where gaps are normal, and serve only as a sign of compaction. */
+export const SAMPLE_GAPS = 16;
+
+/** Producers beyond this many in one segment are not followed. */
+export const MAX_PRODUCERS = 200_000;

@@ -9,7 +9,7 @@ import { withSource } from "../storage/input.js";
 import { MAX_SIDE_FILE_BYTES, readStart } from "../storage/read-file.js";
 import type { Storage } from "../storage/storage.js";
 import { type DriveOptions, scanSource, verifySourceRange } from "./drive.js";
-import type { SegmentRange } from "./order/order-conflict.js";
+import type { LogEvidence, SegmentRange } from "./order/evidence.js";
 import type { SegmentScan } from "./summary.js";
 import type { VerifiedRange } from "./threads/verify-range.js";
 
@@ -22,6 +22,8 @@ export interface ScanJob extends SegmentRange {
   maxBatchBytes: number | undefined;
   /** Also sum the batches, for a digest. */
   digest: boolean;
+  log: LogEvidence | null;
+  maxGaps?: number | undefined;
   /** Only verify the batches in this part of the file, for a scan that runs on another thread. */
   range?: Span;
 }
@@ -58,9 +60,9 @@ export interface IndexFiles {
   times: { sizeBytes: number; entries: number; lastTimestamp: number; endOffset: bigint | null } | null;
 }
 
-async function readIndexes(
+export async function readIndexes(
   storage: Storage,
-  { path, baseOffset, hasIndex }: ScanJob,
+  { path, baseOffset, hasIndex }: Pick<ScanJob, "path" | "baseOffset" | "hasIndex">,
 ): Promise<{ index: OffsetIndex | null; timeIndex: TimeIndex | null; indexFiles: IndexFiles }> {
   const [offsets = null, times = null] = await Promise.all(
     (hasIndex ? [".index", ".timeindex"] : []).map((suffix) => readSiblingFile(storage, path, suffix)),
@@ -81,11 +83,11 @@ async function readIndexes(
 }
 
 export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
-  const { path, baseOffset, endOffset, deep, maxBatchBytes, digest } = job;
+  const { path, baseOffset, endOffset, deep, maxBatchBytes, digest, log, maxGaps } = job;
   try {
     // Read the indexes first, so that a live broker cannot make them point past the log's size.
     const { indexFiles, ...indexes } = await readIndexes(storage, job);
-    const options = { baseOffset, endOffset, deep, maxBatchBytes, digest, ...indexes, ...drive };
+    const options = { baseOffset, endOffset, deep, maxBatchBytes, digest, log, maxGaps, ...indexes, ...drive };
     return { scan: await withSource(await storage.open(path), (source) => scanSource(source, options)), indexFiles };
   } catch (error) {
     drive.signal?.throwIfAborted();

@@ -11,9 +11,9 @@ import { kindByContent, kindBySignature, SNIFF_BYTES } from "../format/files/sni
 import { BatchTable } from "../kernel/batch-table.js";
 import { Walker } from "../kernel/walker.js";
 import { type ContentOptions, openWrappers, withoutBadContents } from "./contents.js";
-import { MAX_FINDINGS } from "./limits.js";
+import { MAX_FINDINGS, SAMPLE_GAPS } from "./limits.js";
+import type { LogEvidence, SegmentRange } from "./order/evidence.js";
 import { OffsetOrder, type ScanItem } from "./order/order.js";
-import type { SegmentRange } from "./order/order-conflict.js";
 import { resynchronise } from "./resync/resync.js";
 import { BatchSearch } from "./resync/search.js";
 import { type Damage, type Fault, isTail, type SegmentScan } from "./summary.js";
@@ -30,6 +30,8 @@ export interface ScanOptions extends Partial<SegmentRange> {
   lookBackBytes?: number | undefined;
   index?: OffsetIndex | null;
   timeIndex?: TimeIndex | null;
+  log?: LogEvidence | null;
+  maxGaps?: number | undefined;
   /** Open every batch. */
   deep?: boolean | undefined;
   maxBatchBytes?: number | undefined;
@@ -69,6 +71,8 @@ class SegmentScanner {
   private readonly followers: { add(table: BatchTable): void }[];
   private position: number;
   private followsWrapper = false;
+  /** How many damaged spans the search has found. The latest may not be recorded yet. */
+  private faults = 0;
   private previousMagic: number | null = null;
   /** The first bytes of an input that does not start with an intact batch. */
   private head: Uint8Array | null = null;
@@ -79,18 +83,29 @@ class SegmentScanner {
   ) {
     const { deep = false, emit = false, checkOffsets = true, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES } = options;
     const range = { baseOffset: options.baseOffset ?? null, endOffset: options.endOffset ?? null };
+    const { index = null, timeIndex = null, log = null } = options;
     const contents = { deep, checkOffsets, maxBatchBytes };
     this.contents = contents;
     this.needsBytes = deep || emit;
     this.position = options.position ?? 0;
-    this.indexes = new IndexAudit(range.baseOffset ?? 0n, options.index ?? null, options.timeIndex ?? null);
-    this.followers = [this.indexes, this.producers, ...(options.digest ? [this.summer, this.sparse] : [])];
+    const isAudited = this.position === 0;
+    this.indexes = new IndexAudit(range.baseOffset ?? 0n, isAudited ? index : null, isAudited ? timeIndex : null);
+    this.followers = [
+      this.indexes,
+      ...(emit ? [] : [this.producers]),
+      ...(options.digest ? [this.summer, this.sparse] : []),
+    ];
     this.walk = new BatchWalk(window);
     this.search = new BatchSearch(window, this.walk);
-    this.recorder = new ScanRecorder(range, options.index ?? null);
+    this.recorder = new ScanRecorder(range, index, options.maxGaps ?? SAMPLE_GAPS);
     this.order = checkOffsets
       ? new OffsetOrder({
-          ...range,
+          baseOffset: range.baseOffset,
+          endOffset: range.endOffset,
+          log,
+          index,
+          timeIndex,
+          position: this.position,
           keepBytes: this.needsBytes,
           openWrappers: (table, from, to) => openWrappers(table, contents, from, to),
         })
@@ -101,14 +116,19 @@ class SegmentScanner {
     const { scan } = this.recorder;
     try {
       while (yield* this.step()) {
-        if (scan.damage.length >= (this.options.maxFindings ?? MAX_FINDINGS)) throw new LimitReached("findings");
+        if (
+          Math.max(scan.damage.length, this.options.emit ? 0 : this.faults) >=
+          (this.options.maxFindings ?? MAX_FINDINGS)
+        )
+          throw new LimitReached("findings");
         if (this.recorder.totals.isFull && !this.options.emit) throw new LimitReached("stretches");
       }
     } catch (error) {
       if (!(error instanceof LimitReached) && codeOf(error) !== "look-back") throw error;
       scan.stoppedAt = { position: this.position, limit: error instanceof LimitReached ? error.limit : "look-back" };
     }
-    yield* this.record(this.order?.finish() ?? []);
+    yield* this.record(this.order?.finish(this.position) ?? []);
+    scan.unconfirmed = this.order?.unconfirmed ?? [];
     const last = this.recorder.finish();
     scan.sizeBytes = Number.isFinite(this.window.sizeBytes) ? this.window.sizeBytes : this.position;
     scan.indexes = this.indexes.finish(scan.lastBatch === null ? 0 : endOf(scan.lastBatch));
@@ -153,6 +173,7 @@ class SegmentScanner {
       const written = yield* walk.batchesAt(this.position);
       if (written !== null) return yield* this.takeBatches(written);
     }
+    this.faults += faults.length;
     for (const fault of faults) yield* this.take(fault);
     const last = faults.at(-1);
     if (last !== undefined) this.position = endOf(last);
@@ -197,8 +218,8 @@ class SegmentScanner {
         const damage = part instanceof BatchTable ? recorder.addBatches(part) : recorder.addFault(part);
         if (damage !== null) yield* this.report(damage);
         if (!(part instanceof BatchTable)) continue;
+        for (const follower of this.followers) follower.add(part);
         if (options.emit) yield { kind: "batches", table: part };
-        else for (const follower of this.followers) follower.add(part);
       }
     }
   }

@@ -45,12 +45,23 @@ export interface Fault extends Span {
   undecided: boolean;
   /** Headers that the search had no budget to test. */
   untestedHeaders: number;
+  /** Whether it ends in a run of zeros, which may reach into the next batch's offset. */
+  endsInZeros: boolean;
+  /** Set if it is valid batches that do not belong here. */
+  misplaced: Misplaced | null;
+}
+
+/** The offsets of valid batches that are out of place. */
+export interface Misplaced extends Offsets {
+  /** Whether the evidence shows that they came from elsewhere, and are not another history of this log. */
+  isStray: boolean;
 }
 
 export function faultOf(span: Span, shape: Shape, known: Partial<Fault> = {}): Fault {
   const unknown = { batches: null, highestOffset: null, claimedFirst: null, claimedLast: null };
   const { position, sizeBytes } = span;
-  return { position, sizeBytes, shape, ...unknown, proven: false, undecided: false, untestedHeaders: 0, ...known };
+  const unremarkable = { proven: false, undecided: false, untestedHeaders: 0, endsInZeros: false, misplaced: null };
+  return { position, sizeBytes, shape, ...unknown, ...unremarkable, ...known };
 }
 
 export function isTail({ shape }: Fault): boolean {
@@ -92,6 +103,16 @@ export interface Gap {
   toOffset: bigint;
 }
 
+/** Batches beside damage that are kept because their offsets fit, though nothing confirms their place. */
+export interface Unconfirmed extends Extent {
+  /** The gaps at its ends, which may be what it has overwritten. */
+  gaps: Gap[];
+  /** Whether it touches neither end of the file. */
+  isFloating: boolean;
+  /** Whether the bytes beside it come from some other file, so that it may too. */
+  isSuspect: boolean;
+}
+
 export interface SegmentScan {
   /** The input's size; for a scan that stopped early, what is known of it. */
   sizeBytes: number;
@@ -103,9 +124,11 @@ export interface SegmentScan {
   damage: Damage[];
   epochRanges: EpochRange[];
   /** The damaged spans that are valid batches with out-of-order offsets. */
-  conflictingBatches: Span[];
-  /** Only the first few are kept. */
+  conflictingBatches: (Span & Misplaced)[];
+  unconfirmed: Unconfirmed[];
+  /** Only the first `maxGaps` are kept. */
   gaps: Gap[];
+  hasMoreGaps: boolean;
   hasThinnedBatch: boolean;
   /** The greatest timestamp of the last batch that a producer wrote. Markers go by the broker's clock instead. */
   lastDataTimestamp: bigint | null;

@@ -1,7 +1,7 @@
 // Loads one partition of `__consumer_offsets`, and reports where a coordinator's load would fail.
 
 import { type Observation, observe } from "../findings/observation.js";
-import { placeOfPartition } from "../log/log-directory.js";
+import { checkpointsOf } from "../log/log-directory.js";
 import type { Partition } from "../log/partition.js";
 import { readPartition } from "../log/record-stream.js";
 import type { ReadControls } from "../storage/options.js";
@@ -36,7 +36,7 @@ export interface LoadedShard {
 
 export async function loadShard(partition: Partition, options: ReadControls & ReplayOptions): Promise<LoadedShard> {
   const { signal, maxBatchBytes } = options;
-  const { logStartOffset } = await placeOfPartition(partition);
+  const { logStartOffset } = await checkpointsOf(partition);
   const replay = new ShardReplay({ ...options, logStartOffset });
   let failedIn: string | null = null;
   const skipped = await replayLog(readPartition(partition, { signal, maxBatchBytes }), (batch, file) => {

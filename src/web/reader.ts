@@ -14,7 +14,7 @@ import type { BatchAnatomy } from "../format/batch/fields.js";
 import { internalRecordsOf } from "../format/messages/plain.js";
 import { openLogs } from "../log/open-logs.js";
 import { ALL_AS_JSON } from "../log/record-printer.js";
-import type { SegmentRange } from "../scan/order/order-conflict.js";
+import type { SegmentRange } from "../scan/order/evidence.js";
 import { bytesAt } from "../storage/byte-source.js";
 import { sourceOf } from "../storage/input.js";
 import { MemoryStorage } from "../storage/memory-storage.js";

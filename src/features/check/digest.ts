@@ -1,6 +1,6 @@
 // A summary of a replica's contents, for comparing it with replicas on other hosts.
 
-import { higher, lower } from "../../base/longs.js";
+import { higher } from "../../base/longs.js";
 import { appendOffsets, type Offsets, without } from "../../base/ranges.js";
 import type { Observation } from "../../findings/observation.js";
 import { METADATA_FILE } from "../../format/files/names.js";
@@ -55,8 +55,6 @@ function blocksOf(segments: readonly ScannedSegment[]): BlockSums {
     voidOffsets(blocks, expected ?? first, first - 1n);
     voidOffsets(blocks, first, (expected ?? first) - 1n);
     expected = higher(expected ?? 0n, (scan.ends?.lastOffset ?? 0n) + 1n);
-    // Side files showed that this segment's last batch has a damaged offset.
-    if ((scan.lastBatch?.lastOffset ?? 0n) >= expected) voidOffsets(blocks, expected, scan.lastBatch?.lastOffset ?? 0n);
   }
   return blocks;
 }
@@ -74,9 +72,7 @@ export function digestOf(facts: PartitionFacts, observations: readonly Observati
   let isUnbroken = false;
   for (const segment of facts.segments) {
     for (const epochRange of "scan" in segment ? segment.scan.epochRanges : []) {
-      const { firstOffset: first, leaderEpoch } = epochRange;
-      const end = ("scan" in segment ? segment.scan.ends?.lastOffset : null) ?? -1n;
-      const last = lower(epochRange.lastOffset, end);
+      const { firstOffset: first, lastOffset: last, leaderEpoch } = epochRange;
       const [range, epoch] = [held.at(-1), epochs.at(-1)];
       if (last < first || last <= (range?.last ?? -1n)) continue;
       // An unopened legacy wrapper shows only its last offset.

@@ -1,5 +1,5 @@
 // Reads a partition: its checkpoints, then its segments, then its other files. In that order a live broker cannot make
-// the side files disagree with the log.
+// the side files disagree with the log. The epoch checkpoint comes early, since the scan uses it.
 
 import { mapConcurrently } from "../../base/tasks.js";
 import { type Observation, observe, observeFailure } from "../../findings/observation.js";
@@ -13,7 +13,8 @@ import {
   QUORUM_FILE,
 } from "../../format/files/names.js";
 import { kindByName } from "../../format/files/sniff.js";
-import { placeOfPartition } from "../../log/log-directory.js";
+import { checkpointsOf } from "../../log/log-directory.js";
+import { placeOfPartition } from "../../log/log-evidence.js";
 import {
   isServed,
   kraftSnapshotFile,
@@ -22,7 +23,8 @@ import {
   type Partition,
   type SegmentFile,
 } from "../../log/partition.js";
-import type { ScanOutcome } from "../../scan/scan-file.js";
+import { maxGapsOf } from "../../log/segment-rules.js";
+import type { ScanJob, ScanOutcome } from "../../scan/scan-file.js";
 import type { SegmentScan } from "../../scan/summary.js";
 import type { ScanScheduler } from "../../scan/threads/scheduler.js";
 import type { ClusterTopics } from "../../state/cluster-metadata.js";
@@ -31,7 +33,7 @@ import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../../storage/failures.
 import type { ReadControls } from "../../storage/options.js";
 import { readFile } from "../../storage/read-file.js";
 import type { FileStatus } from "../../storage/storage.js";
-import type { PartitionFacts, SideFiles } from "./facts.js";
+import type { PartitionFacts } from "./facts.js";
 import { observeDirectory } from "./rules/directory.js";
 
 /** What the checks of all partitions share. */
@@ -52,6 +54,17 @@ const isSmallFile = (name: string): boolean =>
   isOffsetFile(name, ".snapshot") ||
   isOffsetFile(name, ".txnindex") ||
   [EPOCH_FILE, METADATA_FILE, QUORUM_FILE].includes(name);
+
+const isLateFile = (name: string): boolean =>
+  name !== EPOCH_FILE && (isSmallFile(name) || parseKraftSnapshotName(name) !== null);
+
+interface ReadFiles {
+  contents: Map<string, Uint8Array>;
+  kraftSnapshots: Map<string, SegmentScan>;
+  failures: Observation[];
+}
+
+type JobEvidence = Pick<ScanJob, "log" | "maxGaps">;
 
 function observeNames({ names, segments }: Listing, isWholeCopy: boolean): Observation[] {
   const strays = [...names].filter((name) => name.endsWith(".log") && !isSegmentName(name)).sort();
@@ -78,26 +91,37 @@ export class PartitionReader {
 
   async read(): Promise<PartitionReading> {
     const { partition, isRepeat } = this;
-    const place = await placeOfPartition(partition, isRepeat);
+    const checkpoints = await checkpointsOf(partition, isRepeat);
     const topic = (await this.context.topics.of(partition))?.get(partition.name?.topic ?? "") ?? null;
     const listing = await this.list();
     if ("fact" in listing) {
       this.canRepeat = false;
-      return { facts: { ...place, segments: [] }, observations: [listing] };
+      return {
+        facts: { segments: [], ...placeOfPartition(partition, checkpoints, new Set(), null) },
+        observations: [listing],
+      };
     }
+    const { names } = listing;
+    const read: ReadFiles = { contents: new Map(), kraftSnapshots: new Map(), failures: [] };
+    if (names.has(EPOCH_FILE)) await this.readSideFiles([EPOCH_FILE], read);
+    const place = placeOfPartition(partition, checkpoints, names, read.contents.get(EPOCH_FILE) ?? null);
+    const evidence = { log: place.log, maxGaps: maxGapsOf(place, topic?.wasCompacted === false) };
     const segments = await Promise.all(
-      listing.segments.map(async (segment) => Object.assign(await this.scanOnce(segment), segment)),
+      listing.segments.map(async (segment) => Object.assign(await this.scanOnce(segment, evidence), segment)),
     );
     this.isRepeat = true;
-    if (partition.file !== null) return observeDirectory({ ...place, segments });
+    if (partition.file !== null) {
+      const facts = { segments, ...place };
+      return { facts, observations: observeDirectory(facts) };
+    }
 
-    const { failures, contents, kraftSnapshots } = await this.readSideFiles(listing.names);
-    const side = { names: listing.names, contents, kraftSnapshots, topic, ...place };
-    const reading = observeDirectory({ segments, side, ...place });
-    reading.observations.push(...failures, ...observeNames(listing, place.isWholeCopy));
+    await this.readSideFiles([...names].filter(isLateFile).sort(), read);
+    const { contents, kraftSnapshots, failures } = read;
+    const facts = { segments, side: { names, contents, kraftSnapshots, topic, ...checkpoints }, ...place };
+    const observations = [...observeDirectory(facts), ...failures, ...observeNames(listing, checkpoints.isWholeCopy)];
     if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
-      reading.observations.push(...(await loadShard(partition, this.context.controls)).failures);
-    return reading;
+      observations.push(...(await loadShard(partition, this.context.controls)).failures);
+    return { facts, observations };
   }
 
   /** Makes the next read scan this file's segment again, changed or not. */
@@ -117,22 +141,24 @@ export class PartitionReader {
     });
   }
 
-  private async scanOnce(segment: SegmentFile): Promise<ScanOutcome> {
+  private async scanOnce(segment: SegmentFile, evidence: JobEvidence): Promise<ScanOutcome> {
     const status = await this.partition.storage.status(segment.path).catch(nullIfUnreadable);
     if (status?.kind === "stream") {
       this.canRepeat = false;
       // Opening a pipe that merely lies in a directory could wait for ever.
       if (this.partition.file === null) return { failure: NOT_A_FILE };
     }
-    const version = `${segment.endOffset} ${status?.identity} ${status?.stamp}`;
+    const version = `${segment.endOffset} ${evidence.log?.cleanEnd} ${status?.identity} ${status?.stamp}`;
     const known = this.scans.get(segment.file);
-    const outcome = known?.version === version ? known.outcome : await this.scan(segment, status, this.isRepeat);
+    const outcome =
+      known?.version === version ? known.outcome : await this.scan(segment, evidence, status, this.isRepeat);
     this.scans.set(segment.file, { version, outcome });
     return outcome;
   }
 
   private scan(
     { path, baseOffset, endOffset, hasIndex }: SegmentFile,
+    { log, maxGaps }: JobEvidence,
     status: FileStatus | null,
     isExtra: boolean,
   ): Promise<ScanOutcome> {
@@ -145,6 +171,8 @@ export class PartitionReader {
       sizeBytes: status?.sizeBytes ?? 0,
       deep,
       digest,
+      log,
+      maxGaps,
       maxBatchBytes: controls.maxBatchBytes,
     };
     return scheduler.scan(job, status, isExtra);
@@ -155,27 +183,30 @@ export class PartitionReader {
     const path = storage.join(directory, file);
     try {
       if (isSmallFile(file)) return { bytes: await readFile(storage, path) };
-      return await this.scan(kraftSnapshotFile(storage, directory, file), await storage.status(path), true);
+      return await this.scan(
+        kraftSnapshotFile(storage, directory, file),
+        { log: null },
+        await storage.status(path),
+        true,
+      );
     } catch (error) {
       return { failure: failureOf(error) };
     }
   }
 
   private async readSideFiles(
-    names: ReadonlySet<string>,
-  ): Promise<Pick<SideFiles, "contents" | "kraftSnapshots"> & { failures: Observation[] }> {
-    const wanted = [...names].filter((name) => isSmallFile(name) || parseKraftSnapshotName(name) !== null).sort();
+    wanted: readonly string[],
+    { contents, kraftSnapshots, failures }: ReadFiles,
+  ): Promise<void> {
     const read = await mapConcurrently(wanted, this.partition.storage.maxRequests, async (file) => ({
       file,
       outcome: await this.readSideFile(file),
     }));
-    const [contents, kraftSnapshots] = [new Map<string, Uint8Array>(), new Map<string, SegmentScan>()];
-    const failures: Observation[] = [];
+
     for (const { file, outcome } of read) {
       if ("bytes" in outcome) contents.set(file, outcome.bytes);
       else if ("scan" in outcome) kraftSnapshots.set(file, outcome.scan);
       else if (outcome.failure.errorCode !== "ENOENT") failures.push(observeFailure(file, outcome.failure));
     }
-    return { contents, kraftSnapshots, failures };
   }
 }

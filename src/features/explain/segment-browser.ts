@@ -8,7 +8,7 @@ import type { LogRecord } from "../../format/batch/records.js";
 import type { ShownRecord } from "../../format/messages/plain.js";
 import { decodeRecordBytes } from "../../log/decode-batches.js";
 import { logOfSource, readLog } from "../../log/record-stream.js";
-import type { SegmentRange } from "../../scan/order/order-conflict.js";
+import type { SegmentRange } from "../../scan/order/evidence.js";
 import { type BoundedSource, bytesAt } from "../../storage/byte-source.js";
 import { printable } from "../../text/escape.js";
 import { type SegmentStatistics, StatisticsCollector } from "./segment-statistics.js";

@@ -5,7 +5,7 @@ import type { Observation } from "../../findings/observation.js";
 import { traitsOf } from "../../findings/traits.js";
 import { isNotable, type Verdict, verdictOf, worstVerdict } from "../../findings/verdict.js";
 import { baseOffsetInName } from "../../format/files/names.js";
-import { placeOfPartition } from "../../log/log-directory.js";
+import { checkpointsOf } from "../../log/log-directory.js";
 import type { Partition } from "../../log/partition.js";
 import { loadShard } from "../../state/load-shard.js";
 import type { ReplayOptions, ShardReplay } from "../../state/shard-replay.js";
@@ -34,9 +34,9 @@ function stopsLoad(observation: Observation): boolean {
 
 /** Compaction keeps the name of a log's first segment, so one that starts late has lost its start. */
 async function isPartialCopy({ partition, segments }: CheckedPartition): Promise<boolean> {
-  const { logStartOffset, isWholeCopy, isLoneFile } = await placeOfPartition(partition);
+  const { logStartOffset, isWholeCopy } = await checkpointsOf(partition);
   const startsLate = (baseOffsetInName(segments[0]?.file ?? "") ?? 0n) > (logStartOffset ?? 0n);
-  return isLoneFile || partition.mayLackFiles || (!isWholeCopy && startsLate);
+  return partition.file !== null || partition.mayLackFiles || (!isWholeCopy && startsLate);
 }
 
 function groupsOf(replay: ShardReplay, shard: number | null, shardState: ShardState): GroupReport[] {

@@ -5,7 +5,7 @@ import { endOf } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import { isDamagedSpan } from "../../findings/verdict.js";
 import type { RawHeader } from "../../format/batch/raw-header.js";
-import { differByOneBit } from "../../scan/order/order-conflict.js";
+import { isDamagedFormOf } from "../../scan/order/damaged-offset.js";
 import { type BatchRange, indexFrom, tablesOf } from "./batch-ranges.js";
 import { type RestoredBatch, restoreSpan } from "./restore-batches.js";
 import { stepOf } from "./steps.js";
@@ -58,7 +58,7 @@ export async function findCandidates(log: WorkingLog, holes: ReadonlyMap<Observa
 export function isCertainMatch({ formerHeader, range }: Candidate): boolean {
   return (
     formerHeader === null ||
-    differByOneBit(formerHeader.offset, range.magic === 2 ? range.firstOffset : range.lastOffset)
+    isDamagedFormOf(formerHeader.offset, range.magic === 2 ? range.firstOffset : range.lastOffset)
   );
 }
 

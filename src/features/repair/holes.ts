@@ -1,13 +1,10 @@
 // Divides a checked partition into intact batch ranges and the holes between them.
 
-import { greatestOf } from "../../base/longs.js";
 import { endOf, type Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import { type DamagedSpan, isDamagedSpan } from "../../findings/verdict.js";
 import type { ScannedSegment } from "../../log/places.js";
-import { gapsOf } from "../../log/segment-rules.js";
 import { type BatchRange, rangeInFile, readRanges } from "./batch-ranges.js";
-import { sliceParts } from "./file-parts.js";
 import { type Subject, subjectOf } from "./steps.js";
 import { type Hole, type Loss, lossOf, type WorkingLog } from "./working-log.js";
 
@@ -30,11 +27,7 @@ export async function intactRangesOf(log: WorkingLog, { file, scan }: ScannedSeg
         : await readRanges(log.reader, range, (first) => cuts.findLast((end) => end <= first))),
     );
   }
-  // Side files can show that the last batch is damaged, after the scan has counted it.
-  const last = ranges.at(-1);
-  if (last === undefined || !scan.damage.some(({ position }) => position === scan.lastBatch?.position)) return ranges;
-  const rest = sliceParts(last.parts, 0, last.lastBatchPosition);
-  return [...ranges.slice(0, -1), ...(await readRanges(log.reader, { parts: rest, segmentBase }))];
+  return ranges;
 }
 
 function lossIn({ fact, sizeBytes, doubts, lostOffsets }: DamagedSpan, subject: Subject): Loss {
@@ -49,35 +42,20 @@ function lossIn({ fact, sizeBytes, doubts, lostOffsets }: DamagedSpan, subject: 
   };
 }
 
-/** If a segment holds an earlier segment's batches, they may have overwritten its own. */
-function overwrittenHoleOf(log: WorkingLog, observation: Observation): Hole | null {
-  const segment = log.partition.segments.find(({ file }) => file === observation.file) as ScannedSegment;
-  const gap = gapsOf(segment).find(({ position }) => position === segment.scan.sizeBytes);
-  if (gap === undefined) return null;
-  const segmentBase = log.segmentBaseOf(segment.file);
-  return {
-    from: greatestOf([segmentBase], gap.fromOffset),
-    to: gap.toOffset,
-    segmentBase,
-    loss: lossOf(subjectOf(observation), true),
-  };
-}
-
 function holeOf(log: WorkingLog, observation: Observation, previous: Hole | undefined): Hole | null {
   const { fact, file, lostOffsets, severity } = observation;
   const subject = subjectOf(observation);
-  if (fact.code === "offset-below-base") return overwrittenHoleOf(log, observation);
+
   if (fact.code === "offset-gap") {
     const { scan } = log.partition.segments.find((segment) => segment.file === file) as ScannedSegment;
     // A gap at the end of a segment is most likely a missing segment, so it gets that segment's name.
     const segmentBase = observation.position === scan.sizeBytes ? fact.firstOffset : log.segmentBaseOf(file);
-    const hole = {
+    return {
       from: fact.firstOffset,
       to: fact.lastOffset + 1n,
       segmentBase,
       loss: lossOf(subject, severity === "error"),
     };
-    return scan.belowBase === null ? hole : null;
   }
   if (!isDamagedSpan(observation) || lostOffsets === null) return null;
   const loss = lossIn(observation, subject);

@@ -1,7 +1,7 @@
 // Assigns batch ranges to segments. Each segment keeps its name unless its offsets rule that out.
 
 import { MAX_INT32 } from "../../base/longs.js";
-import { MAX_RELATIVE_OFFSET } from "../../scan/order/order-conflict.js";
+import { MAX_RELATIVE_OFFSET } from "../../scan/order/evidence.js";
 import { type BatchRange, indexFrom, readRanges } from "./batch-ranges.js";
 import type { WorkingLog } from "./working-log.js";
 

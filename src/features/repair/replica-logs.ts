@@ -5,7 +5,7 @@ import { isNotable } from "../../findings/verdict.js";
 import { METADATA_FILE } from "../../format/files/names.js";
 import { topicIdIn } from "../../format/files/text-files.js";
 import { NO_BOUNDS } from "../../log/bounds.js";
-import { placeOfPartition } from "../../log/log-directory.js";
+import { checkpointsOf } from "../../log/log-directory.js";
 import { openLogs, requirePartitions } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
 import { readLog } from "../../log/record-stream.js";
@@ -46,7 +46,7 @@ async function* readWindows(partition: Partition, windows: readonly OffsetWindow
 }
 
 async function openReplica(partition: Partition, hasSameTopicId: boolean): Promise<Replica> {
-  const { highWatermark, cleanerOffset, isWholeCopy } = await placeOfPartition(partition);
+  const { highWatermark, cleanerOffset, isWholeCopy } = await checkpointsOf(partition);
   const cleanedUpTo = cleanerOffset ?? (isWholeCopy || highWatermark !== null ? 0n : null);
   return {
     path: partition.path,

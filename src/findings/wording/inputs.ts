@@ -2,7 +2,7 @@
 
 import type { ScanLimit } from "../../base/errors.js";
 import type { FileKind } from "../../format/files/sniff.js";
-import { MAX_FINDINGS, MAX_UNREADABLE_BYTES } from "../../scan/limits.js";
+import { MAX_FINDINGS, MAX_PRODUCERS, MAX_UNREADABLE_BYTES } from "../../scan/limits.js";
 import { formatSize, grouped } from "../../text/units.js";
 import type { Entries } from "./entry.js";
 
@@ -30,7 +30,12 @@ const KINDS: Readonly<Record<FileKind, string>> = {
   unknown: "it holds no batch.",
 };
 
-const LIMITS: Readonly<Record<ScanLimit, string>> = {
+const UNLISTED = {
+  gaps: `The segment has more than ${grouped(MAX_FINDINGS)} gaps in its offsets, and the later ones are not listed.`,
+  producers: `The segment has more than ${grouped(MAX_PRODUCERS)} producers. The sequences and transactions of the later ones were not checked.`,
+};
+
+const LIMITS: Readonly<Record<Exclude<ScanLimit, keyof typeof UNLISTED>, string>> = {
   findings: `after ${grouped(MAX_FINDINGS)} damaged spans`,
   stretches: `after ${grouped(MAX_FINDINGS)} changes of leader epoch or magic`,
   "unreadable-bytes": `after ${formatSize(MAX_UNREADABLE_BYTES)} of I/O errors, to spare the disk (image it with ddrescue)`,
@@ -90,9 +95,11 @@ export const INPUT_WORDING: Entries<
       "Each read showed different faults, so the files keep changing or the disk answers differently each time. Check a copy.",
   },
   "limit-reached": {
-    meaning: "The scan of a segment stopped at one of its limits. The verdict is at best `incomplete`.",
+    meaning: "The check of a segment reached one of its limits. The verdict is at best `incomplete`.",
     describe: ({ limit }, { position }) =>
-      `The scan stopped at position ${position}, ${LIMITS[limit]}. The rest of the segment was not checked.`,
+      limit === "gaps" || limit === "producers"
+        ? UNLISTED[limit]
+        : `The scan stopped at position ${position}, ${LIMITS[limit]}. The rest of the segment was not checked.`,
   },
   "batch-too-large": {
     meaning: "A batch is too large to open, compressed or not. The verdict is `incomplete`.",

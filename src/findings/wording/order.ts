@@ -1,11 +1,18 @@
 // Findings about the order of offsets and epochs.
 import { counted, formatOffsets } from "../../text/units.js";
+import type { GapEvidence } from "../facts.js";
 import type { Entries } from "./entry.js";
 import { BAD_OFFSET } from "./readers.js";
 
 const offsetsOf = ({ firstOffset, lastOffset }: { firstOffset: bigint; lastOffset: bigint }): string =>
   formatOffsets(firstOffset, lastOffset);
 const MIXED_FILES = "Files from different replicas or times were mixed, or a segment was renamed.";
+
+const GAP_EVIDENCE: Readonly<Record<GapEvidence, string>> = {
+  index: " An index shows that records were there.",
+  "misplaced-batches": " Batches from elsewhere may lie in their place.",
+  "metadata-log": "",
+};
 
 export const ORDER_WORDING: Entries<
   | "bad-base-offset"
@@ -14,6 +21,7 @@ export const ORDER_WORDING: Entries<
   | "offset-overflow"
   | "segment-overlap"
   | "offset-gap"
+  | "unconfirmed-batches"
   | "leader-epoch-falls"
 > = {
   "bad-base-offset": {
@@ -50,11 +58,21 @@ export const ORDER_WORDING: Entries<
     cause: MIXED_FILES,
   },
   "offset-gap": {
-    meaning: "Offsets are missing with no damaged bytes in their place. An error in `__cluster_metadata`.",
+    meaning:
+      "Offsets are missing with no damaged bytes in their place. An error where something shows that records were there.",
     describe: (fact) =>
-      `No batch holds ${offsetsOf(fact)}, and no bytes are damaged there.${fact.isNeverCompacted ? " The metadata log shows no compaction of this topic, and its files show none." : ""}`,
+      `No batch holds ${offsetsOf(fact)}, and no bytes are damaged there.${fact.isNeverCompacted ? " The metadata log shows no compaction of this topic, and its files show none." : ""}${fact.evidence === undefined ? "" : GAP_EVIDENCE[fact.evidence]}`,
     broker: "Consumers skip the gap with no error. A gap in the metadata log leaves the cluster's state wrong.",
     cause: "A segment was deleted or cut short, by hand or by a broker's recovery; or a repair dropped records.",
+  },
+  "unconfirmed-batches": {
+    meaning:
+      "Valid batches between two damaged spans count as intact because their offsets fit, but nothing else confirms them.",
+    describe: ({ ranges }) =>
+      `${counted(ranges.length, "run of valid batches lies", "runs of valid batches lie")} among bytes from elsewhere, the first at ${formatOffsets(ranges[0]?.first ?? null, ranges[0]?.last ?? null)}. ` +
+      "Their offsets fit, so they count as intact, but no index entry confirms that they are this log's. Only a replica can settle that.",
+    cause:
+      "A block of another file was written here, or two separate faults lie on either side of the log's own batches.",
   },
   "leader-epoch-falls": {
     meaning: "Leader epochs do not rise through these batches. Their records are intact. A warning for epoch -1.",

@@ -104,3 +104,11 @@ export function epochAt(entries: readonly EpochEntry[], offset: bigint): number 
   const next = firstIndex(entries.length, (at) => (entries[at] as EpochEntry).startOffset > offset);
   return entries[next - 1]?.epoch ?? null;
 }
+
+/** A broker drops an entry unless its epoch is above the one before, and its offset is not below. */
+export function areInOrder(entries: readonly EpochEntry[]): boolean {
+  return entries.every(
+    ({ epoch, startOffset }, at) =>
+      epoch > (entries[at - 1]?.epoch ?? -1) && startOffset >= (entries[at - 1]?.startOffset ?? 0n),
+  );
+}

@@ -4,8 +4,6 @@ export interface Link<Key> {
   first: Key;
   last: Key;
   weight: number;
-  /** Extra weight, added if the previous link in the list is also the previous link in the chain. */
-  bonus?: number;
 }
 
 /**
@@ -33,9 +31,8 @@ export function heaviestChain<T extends Link<number> | Link<bigint>>(links: read
   };
   for (const [index, link] of links.entries()) {
     const best = heaviestWithin(countEnds(link.first, mayTouch));
-    const joinedWeight = link.bonus ? (weights[index] as number) + link.bonus : 0;
-    previous[index + 1] = joinedWeight > (weights[best] as number) ? index : best;
-    weights[index + 1] = Math.max(joinedWeight, weights[best] as number) + link.weight;
+    previous[index + 1] = best;
+    weights[index + 1] = (weights[best] as number) + link.weight;
     for (let node = countEnds(link.last, true); node < tree.length; node += node & -node) {
       tree[node] = heavier(tree[node] as number, index + 1);
     }

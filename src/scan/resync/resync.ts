@@ -4,7 +4,7 @@ import { MAX_NESTED_BYTES } from "../limits.js";
 import { type Fault, isTail } from "../summary.js";
 import type { Reading, Window } from "../window.js";
 import { diagnoseEnd, diagnoseHole } from "./diagnose.js";
-import { headerAt, isFollowedPlausibly } from "./landing.js";
+import { headerAt, isFollowedPlausibly, MIN_ZERO_RUN_BYTES } from "./landing.js";
 import { judgeCandidate, type Surroundings } from "./nesting.js";
 import type { BatchSearch } from "./search.js";
 import { type OffsetBounds, SpanProfile } from "./span-profile.js";
@@ -31,6 +31,14 @@ function* provenLegacyEnd(window: Window, profile: SpanProfile): Reading<number 
   return null;
 }
 
+function* faultUpTo({ window, search, bounds }: ResyncContext, profile: SpanProfile, end: number): Reading<Fault> {
+  const fault = yield* diagnoseHole(window, profile, end);
+  fault.endsInZeros = end - profile.zerosFrom >= MIN_ZERO_RUN_BYTES;
+  if (fault.endsInZeros || fault.batches !== null || fault.undecided) return fault;
+  const start = yield* search.lowerNeighbour(fault.position + 1, end, bounds);
+  return start === null ? fault : { ...fault, sizeBytes: start - fault.position };
+}
+
 /** Finds where intact batches resume after the bad one at `position`. Returns the faults up to there, in order. */
 export function* resynchronise(context: ResyncContext, position: number): Reading<Fault[]> {
   const { window, search } = context;
@@ -46,7 +54,7 @@ export function* resynchronise(context: ResyncContext, position: number): Readin
       break;
     }
     const rejection = yield* judgeCandidate({ ...context, profile }, candidate);
-    if (rejection === null) faults = [yield* diagnoseHole(window, profile, candidate)];
+    if (rejection === null) faults = [yield* faultUpTo(context, profile, candidate)];
     else {
       undecided ||= rejection.undecided;
       from = rejection.skipTo;

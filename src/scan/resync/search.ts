@@ -1,7 +1,7 @@
 import { HEADER_BYTES, MAGIC_AT } from "../../../assembly/kafka-format.js";
 import { CRC_CREDIT_BYTES, MAX_EXPLAINED_BYTES } from "../limits.js";
 import type { BatchWalk } from "../walk.js";
-import type { Reading, Window } from "../window.js";
+import { MAX_WINDOWED_BYTES, type Reading, type Window } from "../window.js";
 import { headerAt } from "./landing.js";
 import type { OffsetBounds, SpanProfile } from "./span-profile.js";
 
@@ -52,6 +52,26 @@ export class BatchSearch {
       start = earlier;
     }
     return start;
+  }
+
+  /**
+   * Where a valid batch starts that has too low an offset for the search, but that the one at `found` continues. The
+   * two came here together, so the second is no more certain to belong than the first.
+   */
+  *lowerNeighbour(floor: number, found: number, { minOffset }: OffsetBounds): Reading<number | null> {
+    const from = Math.max(floor, found - MAX_WINDOWED_BYTES);
+    if (minOffset === 0n || !this.window.canReadAgain(from)) return null;
+    const budget = { bytes: found - from, untested: 0 };
+    const start = yield* this.forward(from, {
+      minOffset: 0n,
+      maxOffset: minOffset - 1n,
+      endingAt: found,
+      budget,
+      profile: null,
+    });
+    if (start === null) return null;
+    const [earlier, later] = [yield* headerAt(this.window, start), yield* headerAt(this.window, found)];
+    return earlier.lastOffset() + 1n === later.firstOffset() ? start : null;
   }
 
   private *forward(from: number, goal: SearchGoal): Reading<number | null> {

@@ -3,11 +3,9 @@ import { CONTROL } from "../../../assembly/kafka-format.js";
 import { endOf } from "../../base/span.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
 import { MAX_FINDINGS } from "../limits.js";
-import { MAX_RELATIVE_OFFSET, type SegmentRange } from "../order/order-conflict.js";
+import { MAX_RELATIVE_OFFSET, type SegmentRange } from "../order/evidence.js";
 import type { EpochRange, Extent, SegmentScan } from "../summary.js";
 import type { SeekPoints } from "./seek.js";
-
-const MAX_GAPS = 16;
 
 /** Widens `extent` to cover the rows for which `isOutside` is true. */
 function widen(extent: Extent | null, table: BatchTable, isOutside: (row: number) => boolean): Extent | null {
@@ -37,6 +35,7 @@ export class BatchTotals {
     private readonly scan: SegmentScan,
     private readonly range: SegmentRange,
     private readonly seekPoints: SeekPoints,
+    private readonly maxGaps: number,
   ) {}
 
   /** @param expected The offset after the batch just before the table, if that batch is intact. */
@@ -80,7 +79,7 @@ export class BatchTotals {
   private addRecords(table: BatchTable, firstGap: number): void {
     const { scan, seekPoints } = this;
     const { overview } = table;
-    const hasNewGap = Math.max(firstGap, overview.greatestGap) > 0 && scan.gaps.length < MAX_GAPS;
+    const hasNewGap = Math.max(firstGap, overview.greatestGap) > 0 && !scan.hasMoreGaps;
     if (!(hasNewGap || seekPoints.isWaiting || overview.flags & FLAG_UNOPENED)) {
       scan.records += overview.records;
       return;
@@ -90,9 +89,11 @@ export class BatchTotals {
       const flags = table.flags(row);
       const gap = row === 0 ? firstGap : table.gapBefore(row);
       const records = flags & FLAG_UNOPENED ? gap + 1 : flags & CONTROL ? 0 : table.recordCount(row);
-      if (gap > 0 && !(flags & FLAG_UNOPENED) && scan.gaps.length < MAX_GAPS) {
+      if (gap > 0 && !(flags & FLAG_UNOPENED) && !scan.hasMoreGaps) {
         const toOffset = table.firstOffset(row);
-        scan.gaps.push({ position: table.positionOf(row), fromOffset: toOffset - BigInt(gap), toOffset });
+        scan.hasMoreGaps = scan.gaps.length === this.maxGaps;
+        if (!scan.hasMoreGaps)
+          scan.gaps.push({ position: table.positionOf(row), fromOffset: toOffset - BigInt(gap), toOffset });
       }
       if (seekPoints.isWaiting) seekPoints.visit(table, row, records, total);
       total += records;

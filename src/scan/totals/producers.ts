@@ -5,9 +5,8 @@ import { CONTROL, TRANSACTIONAL } from "../../../assembly/kafka-format.js";
 import { CONTROL_TYPES } from "../../format/batch/control-records.js";
 import { sequencePlus } from "../../format/files/side-indexes.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
+import { MAX_PRODUCERS } from "../limits.js";
 
-/** Producers beyond this many in one segment are not tracked. */
-const MAX_PRODUCERS = 20_000;
 const MAX_SEQUENCE_BREAKS = 16;
 
 /** A data batch of one producer. */

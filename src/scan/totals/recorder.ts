@@ -1,8 +1,8 @@
-import { endOf } from "../../base/span.js";
+import { endOf, type Span } from "../../base/span.js";
 import type { OffsetIndex } from "../../format/files/offset-index.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
-import type { SegmentRange } from "../order/order-conflict.js";
-import { type Damage, type Fault, isTail, type SegmentScan } from "../summary.js";
+import type { SegmentRange } from "../order/evidence.js";
+import { type Damage, type Fault, isTail, type Misplaced, type SegmentScan } from "../summary.js";
 import { BatchTotals } from "./batch-totals.js";
 import { noBlocks } from "./block-sums.js";
 import { SeekPoints } from "./seek.js";
@@ -37,7 +37,9 @@ export class ScanRecorder {
     damage: [],
     epochRanges: [],
     conflictingBatches: [],
+    unconfirmed: [],
     gaps: [],
+    hasMoreGaps: false,
     hasThinnedBatch: false,
     lastDataTimestamp: null,
     lastBatch: null,
@@ -56,9 +58,9 @@ export class ScanRecorder {
   private open: Damage | null = null;
   private nextOffset: bigint | null;
 
-  constructor(range: SegmentRange, index: OffsetIndex | null) {
+  constructor(range: SegmentRange, index: OffsetIndex | null, maxGaps: number) {
     this.seekPoints = new SeekPoints(index);
-    this.totals = new BatchTotals(this.scan, range, this.seekPoints);
+    this.totals = new BatchTotals(this.scan, range, this.seekPoints, maxGaps);
     this.nextOffset = range.baseOffset;
   }
 
@@ -78,7 +80,7 @@ export class ScanRecorder {
   /** Adjacent faults become one, unless they differ in kind and the offset between them is known. */
   addFault(fault: Fault): Damage | null {
     const { open } = this;
-    if (fault.shape.code === "offset-regression") this.addConflict(fault);
+    if (fault.misplaced !== null) this.addConflict(fault, fault.misplaced);
     let closed: Damage | null = null;
     if (open !== null) {
       const boundary = this.boundary(open, fault);
@@ -101,10 +103,17 @@ export class ScanRecorder {
     return closed;
   }
 
-  private addConflict({ position, sizeBytes }: Fault): void {
+  private addConflict({ position, sizeBytes }: Span, misplaced: Misplaced): void {
     const latest = this.scan.conflictingBatches.at(-1);
-    if (latest !== undefined && endOf(latest) === position) latest.sizeBytes += sizeBytes;
-    else this.scan.conflictingBatches.push({ position, sizeBytes });
+    if (
+      latest !== undefined &&
+      endOf(latest) === position &&
+      latest.isStray === misplaced.isStray &&
+      latest.last < misplaced.first
+    ) {
+      latest.sizeBytes += sizeBytes;
+      latest.last = misplaced.last;
+    } else this.scan.conflictingBatches.push({ position, sizeBytes, ...misplaced });
   }
 
   finish(): Damage | null {

@@ -1,11 +1,12 @@
 // All the rules for one partition directory, or one file.
 
 import type { Observation } from "../../../findings/observation.js";
+import { observeLogEnd } from "../../../log/log-evidence.js";
 import type { ScannedSegment } from "../../../log/places.js";
 import { gapsOf } from "../../../log/segment-rules.js";
 import { type PartitionFacts, type SideFiles, scannedSegments } from "../facts.js";
 import { isDamaged, observeIndexes } from "./indexes.js";
-import { isCompacted, observeLogEnd, observeMissing, withLastOffsetJudged } from "./missing-offsets.js";
+import { isCompacted, observeMissing } from "./missing-offsets.js";
 import { observeSequences, observeTransactions } from "./producers.js";
 import { observeSegments } from "./segments.js";
 import { observeEpochCheckpoint, observeKraftSnapshots, observeSmallFiles } from "./side-files.js";
@@ -24,11 +25,11 @@ function observeAgainstSideFiles(
     ({ fact }) => fact.code === "leader-epoch-falls" || fact.code === "segment-overlap",
   );
   const last = segments.at(-1);
-  const tailIsError = known.some(({ file, severity }) => file === last?.file && severity === "error");
+
   return [
     ...segments.flatMap((segment) => observeIndexes(segment, side.isWholeCopy)),
-    ...observeMissing(segments, facts, side),
-    ...(last === undefined || tailIsError ? [] : observeLogEnd(last, facts, side)),
+    ...observeMissing(segments, facts, side, known),
+    ...(last === undefined ? [] : observeLogEnd(last, facts)),
     ...observeEpochCheckpoint(hasValidEpochs ? segments.filter((segment) => !isDamaged(segment)) : [], facts, side),
     ...observeTransactions(segments, side, compacted),
     // Coordinators write their topics with no regard to sequences.
@@ -38,16 +39,9 @@ function observeAgainstSideFiles(
   ];
 }
 
-/** Side files can change what counts as intact, so this also returns updated facts. */
-export function observeDirectory(listed: PartitionFacts): { facts: PartitionFacts; observations: Observation[] } {
-  const { side } = listed;
-  const facts = {
-    ...listed,
-    segments: listed.segments.map((segment) =>
-      "scan" in segment && side !== undefined ? withLastOffsetJudged(segment, listed, side) : segment,
-    ),
-  };
-  const ofSideFiles = (known: readonly Observation[]): Observation[] =>
-    side === undefined ? [] : observeAgainstSideFiles(scannedSegments(facts), facts, side, known);
-  return { facts, observations: observeSegments(facts, ofSideFiles) };
+export function observeDirectory(facts: PartitionFacts): Observation[] {
+  const { side } = facts;
+  return observeSegments(facts, (known) =>
+    side === undefined ? [] : observeAgainstSideFiles(scannedSegments(facts), facts, side, known),
+  );
 }

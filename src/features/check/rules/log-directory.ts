@@ -26,7 +26,7 @@ async function observeFile(
 async function observeBootstrap(directory: LogDirectory): Promise<Observation[]> {
   if ((await directory.statusOf(BOOTSTRAP_SNAPSHOT))?.kind !== "file") return [];
   const snapshot = kraftSnapshotFile(directory.storage, directory.path, BOOTSTRAP_SNAPSHOT);
-  const job = { ...snapshot, sizeBytes: 0, deep: true, digest: false, maxBatchBytes: undefined };
+  const job = { ...snapshot, sizeBytes: 0, deep: true, digest: false, log: null, maxBatchBytes: undefined };
   const outcome = await scanFile(directory.storage, job, {});
   if ("failure" in outcome) return [observeFailure(snapshot.path, outcome.failure)];
   const reason = kraftSnapshotFault(outcome.scan);

@@ -52,7 +52,7 @@ function observeInLogOrder(partition: PartitionFacts): Observation[] {
     .flatMap((observations) => observations.sort((a, b) => (a.position ?? 0) - (b.position ?? 0)));
 }
 
-/** The timestamp of 2001 in other units than milliseconds. Four times each is 2096. */
+/** The year 2001 in each wrong unit. From there to four times as much (2096), a timestamp is taken to be in that unit. */
 const UNITS = [
   ["seconds", 10n ** 9n],
   ["microseconds", 10n ** 15n],

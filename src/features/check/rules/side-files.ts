@@ -2,7 +2,7 @@
 
 import { type Observation, observe } from "../../../findings/observation.js";
 import { CONTROL_TYPES } from "../../../format/batch/control-records.js";
-import { parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
+import { areInOrder, parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
 import {
   EPOCH_FILE,
   METADATA_FILE,
@@ -25,12 +25,7 @@ export function observeEpochCheckpoint(
   const entries = bytes === undefined ? [] : parseEpochCheckpoint(bytes);
   if ("reason" in entries)
     return [observe({ code: "bad-epoch-checkpoint", ...entries }, "error", { file: EPOCH_FILE })];
-  if (
-    entries.some(
-      ({ epoch, startOffset }, at) =>
-        epoch <= (entries[at - 1]?.epoch ?? -1) || startOffset < (entries[at - 1]?.startOffset ?? 0n),
-    )
-  ) {
+  if (!areInOrder(entries)) {
     return [
       observe(
         {
