@@ -4,33 +4,38 @@ import type { Batch } from "../format/batch/batch.js";
 import type { Decoded } from "../format/messages/declare.js";
 import { decodeRecord, TRANSACTION_STATES } from "../format/messages/internal-records.js";
 import { TRANSACTION_RECORDS } from "../format/messages/state-schemas.js";
-
-export interface TransactionEntry {
-  transactionalId: string;
-  /** Its producer id, and the one before if the epoch has just run out. */
-  producerIds: bigint[];
-  producerEpoch: number;
-  state: string;
-  /** As `topic-partition`. */
-  partitions: string[];
-}
+import { type TransactionEntry, TransactionHistory } from "./transaction-history.js";
 
 export class TransactionStateReplay {
   readonly entries = new Map<string, TransactionEntry>();
   readonly undecodable: { offset: bigint; reason: string }[] = [];
+  readonly history: TransactionHistory;
+  private nextOffset = 0n;
+
+  /** @param producerIds The producers whose history is kept. Without it, all are. */
+  constructor(producerIds?: ReadonlySet<bigint>) {
+    this.history = new TransactionHistory(producerIds);
+  }
 
   add(batch: Batch): void {
     for (const stored of batch.control ? [] : batch.records()) {
+      if (stored.offset !== this.nextOffset) this.history.addGap();
+      this.nextOffset = stored.offset + 1n;
       const record = decodeRecord(TRANSACTION_RECORDS, stored);
       if (record.kind === "unknown-type") continue;
       if (record.kind === "malformed" || record.kind === "unknown-version") {
         const reason = record.kind === "malformed" ? record.reason : `its version is ${record.version}`;
         if (this.undecodable.length < 100) this.undecodable.push({ offset: stored.offset, reason });
+        this.history.addGap();
         continue;
       }
       const { transactionalId } = record.key;
       if (record.kind === "tombstone") this.entries.delete(transactionalId);
-      else this.entries.set(transactionalId, entryOf(transactionalId, record.value));
+      else {
+        const entry = entryOf(transactionalId, record.value);
+        this.entries.set(transactionalId, entry);
+        this.history.add(entry);
+      }
     }
   }
 }
@@ -48,5 +53,8 @@ function entryOf(
     partitions: (transactionPartitions ?? []).flatMap(({ topic, partitionIds }) =>
       partitionIds.map((partition) => `${topic}-${partition}`),
     ),
+    raisesEpoch: value.clientTransactionVersion >= 2,
+    startTimestamp: value.transactionStartTimestampMs,
+    updateTimestamp: value.transactionLastUpdateTimestampMs,
   };
 }
