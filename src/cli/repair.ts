@@ -197,7 +197,7 @@ export function addRepair(program: Command): void {
       outcome,
     )
     .option("--drop-offsets <list>", "remove these intact records, such as 7,10-12", offsetRanges)
-    .option("--topic-id <id>", "write this id to a missing or broken partition.metadata", topicId)
+    .option("--topic-id <id>", "put the partition under the topic with this id", topicId)
     .option("--broker-stopped", "confirm that no broker is running, where no marker shows it")
     .option("--json", "print the plan and the result as JSON")
     .addOption(topicOption())

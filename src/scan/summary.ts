@@ -107,8 +107,8 @@ export interface Gap {
 export interface Unconfirmed extends Extent {
   /** The gaps at its ends, which may be what it has overwritten. */
   gaps: Gap[];
-  /** Whether it touches neither end of the file. */
-  isFloating: boolean;
+  /** Whether the damage beside it is other than zeros, or it touches neither end of the file. */
+  mayBeForeign: boolean;
   /** Whether the bytes beside it come from some other file, so that it may too. */
   isSuspect: boolean;
 }

@@ -3,7 +3,7 @@
 import { FLAG_HAS_PRODUCER } from "../../assembly/abi.js";
 import { CONTROL, TRANSACTIONAL } from "../../assembly/kafka-format.js";
 import { int32At } from "../base/bytes.js";
-import { leastOf } from "../base/longs.js";
+import { lower } from "../base/longs.js";
 import { CONTROL_TYPES, type Marker } from "../format/batch/control-records.js";
 import { type ProducerState, sequencePlus } from "../format/files/side-indexes.js";
 import type { BatchTable } from "../kernel/batch-table.js";
@@ -34,10 +34,8 @@ export class ProducerStates {
 
   /** The first offset of the oldest open transaction, or `next` if there is none. */
   stableOffset(next: bigint): bigint {
-    return leastOf(
-      Array.from(this.open.values(), ({ firstOffset }) => firstOffset),
-      next,
-    );
+    // Transactions are added as they start, so the first is the oldest.
+    return lower(this.open.values().next().value?.firstOffset ?? next, next);
   }
 
   /** Returns the batch as a marker, if it is one. */

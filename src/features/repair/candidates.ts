@@ -1,11 +1,10 @@
 // The batches that could be restored from the damaged bytes, and when each kind is used.
 
 import { sameBytes } from "../../base/bytes.js";
-import { endOf } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import { isDamagedSpan } from "../../findings/verdict.js";
 import type { RawHeader } from "../../format/batch/raw-header.js";
-import { isDamagedFormOf } from "../../scan/order/damaged-offset.js";
+import { isDamagedFormOf, isExplainedOffset } from "../../scan/order/damaged-offset.js";
 import { type BatchRange, indexFrom, tablesOf } from "./batch-ranges.js";
 import { type RestoredBatch, restoreSpan } from "./restore-batches.js";
 import { stepOf } from "./steps.js";
@@ -35,31 +34,40 @@ async function withoutStrayCopies(log: WorkingLog, candidates: readonly Candidat
   return candidates.filter(({ formerHeader }) => !copies.has(formerHeader));
 }
 
+const storedOffsetFor = ({ magic, firstOffset, lastOffset }: BatchRange): bigint =>
+  magic === 2 ? firstOffset : lastOffset;
+
+/** A whole batch from elsewhere looks just like the log's own with a damaged offset. */
+function mayBeForeign(log: WorkingLog, { formerHeader, range, action, hole }: Candidate): boolean {
+  if (formerHeader === null || action.action !== "restore-header") return false;
+  if (action.fields.includes("length") || action.fields.includes("magic")) return false;
+  const claimed = log.holeAt(formerHeader.offset);
+  const isMissedElsewhere =
+    claimed !== undefined && claimed !== hole && claimed.loss.isDamage && formerHeader.offset > 0n;
+  return (isMissedElsewhere && claimed.to !== null) || !isExplainedOffset(formerHeader.offset, storedOffsetFor(range));
+}
+
 export async function findCandidates(log: WorkingLog, holes: ReadonlyMap<Observation, Hole>): Promise<Candidate[]> {
-  const conflictingBatches = new Map(log.partition.segments.map(({ file, scan }) => [file, scan.conflictingBatches]));
+  const misplaced = new Set<Observation>([...log.partition.misplaced.values()].flat().map(({ damage }) => damage));
+  const open = new Set(log.holes);
   const candidates: Candidate[] = [];
   for (const [damage, hole] of holes) {
-    if (!isDamagedSpan(damage)) continue;
+    if (!isDamagedSpan(damage) || !open.has(hole)) continue;
     // Valid batches that confirm each other's offsets are never renumbered.
-    if (
-      conflictingBatches
-        .get(damage.file)
-        ?.some((span) => span.position < endOf(damage) && endOf(span) > damage.position)
-    )
-      continue;
+    if (misplaced.has(damage)) continue;
     for (const restored of await restoreSpan(log, damage, hole)) candidates.push({ ...restored, hole });
   }
-  return withoutStrayCopies(log, candidates);
+  const distinct = await withoutStrayCopies(log, candidates);
+  return distinct.map((found) =>
+    mayBeForeign(log, found) ? { ...found, action: { action: "keep-undecided" } } : found,
+  );
 }
 
 /**
  * A batch whose offset is far off could also be a valid one from another log, so replicas are tried first for those.
  */
 export function isCertainMatch({ formerHeader, range }: Candidate): boolean {
-  return (
-    formerHeader === null ||
-    isDamagedFormOf(formerHeader.offset, range.magic === 2 ? range.firstOffset : range.lastOffset)
-  );
+  return formerHeader === null || isDamagedFormOf(formerHeader.offset, storedOffsetFor(range));
 }
 
 /** Uses the candidates of one kind whose offsets are still free, if the user allows that kind. */

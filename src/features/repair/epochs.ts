@@ -4,7 +4,9 @@ import { LEADER_EPOCH_AT } from "../../../assembly/kafka-format.js";
 import { ByteWriter } from "../../base/byte-writer.js";
 import type { Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
-import { encodeCheckpoint } from "../../format/files/checkpoint.js";
+import type { EpochEntry } from "../../format/files/checkpoint.js";
+import { areInOrder, encodeCheckpoint, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
+import { EPOCH_FILE, METADATA_TOPIC } from "../../format/files/names.js";
 import { type BatchRange, indexFrom } from "./batch-ranges.js";
 import { overwriteParts } from "./file-parts.js";
 import { stepOf, subjectOf } from "./steps.js";
@@ -57,13 +59,27 @@ export function restoreEpochs(log: WorkingLog): boolean {
   return isCheckpointWrong;
 }
 
+/** The old entries for offsets below the first local segment. A broker deletes the remote segments that they omit. */
+function remoteEntriesOf(log: WorkingLog): EpochEntry[] {
+  const { side, segments } = log.partition;
+  const localStart = segments[0]?.baseOffset ?? 0n;
+  const parsed = parseEpochCheckpoint(side.contents.get(EPOCH_FILE) ?? new Uint8Array(0));
+  const below = Array.isArray(parsed) ? parsed.filter(({ startOffset }) => startOffset < localStart) : [];
+  const firstEpoch = epochOf(log.ranges[0]) ?? Number.POSITIVE_INFINITY;
+  const isUsable = below.length > 0 && areInOrder(below) && below.every(({ epoch }) => epoch <= firstEpoch);
+  if (isUsable) return below;
+  if (side.logStartOffset !== null && side.logStartOffset < localStart) log.obstacles.add("tiered-epochs");
+  else if (side.logStartOffset === null && localStart > 0n && log.partition.facts.name?.topic !== METADATA_TOPIC)
+    log.cautions.push({ code: "may-be-tiered" });
+  return [];
+}
+
 /** The checkpoint that a broker's recovery would write. A legacy batch clears all earlier entries. */
-export function epochCheckpointOf(ranges: readonly BatchRange[]): Uint8Array {
-  let [lines, latest]: [string[], number] = [[], -1];
-  for (const { magic, leaderEpoch, firstOffset } of ranges) {
-    if (magic < 2) [lines, latest] = [[], -1];
-    else if (leaderEpoch > latest) lines.push(`${leaderEpoch} ${firstOffset}`);
-    latest = Math.max(latest, leaderEpoch);
+export function epochCheckpointOf(log: WorkingLog): Uint8Array {
+  let entries = remoteEntriesOf(log);
+  for (const { magic, leaderEpoch: epoch, firstOffset: startOffset } of log.ranges) {
+    if (magic < 2) entries = [];
+    else if (epoch > (entries.at(-1)?.epoch ?? -1)) entries.push({ epoch, startOffset });
   }
-  return encodeCheckpoint(lines);
+  return encodeCheckpoint(entries.map(({ epoch, startOffset }) => `${epoch} ${startOffset}`));
 }

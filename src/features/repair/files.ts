@@ -2,8 +2,10 @@
 
 import { sameBytes } from "../../base/bytes.js";
 import { greatestOf } from "../../base/longs.js";
+import type { Observation } from "../../findings/observation.js";
 import { EPOCH_FILE, type OffsetSuffix, offsetFileName, offsetsNaming } from "../../format/files/names.js";
 import { encodeProducerSnapshot, encodeTransactionIndex } from "../../format/files/side-indexes.js";
+import { orphanOffsets } from "../../log/partition.js";
 import type { ScannedSegment } from "../../log/places.js";
 import { isTail } from "../../scan/summary.js";
 import { hasTransactions } from "../check/recorded-transactions.js";
@@ -25,6 +27,7 @@ class FileChanges {
   readonly changes: Changes = new Map();
   private readonly originals: Map<bigint | null, ScannedSegment>;
   private readonly blamed: Set<string | null>;
+  private readonly tails: Map<string | null, Observation>;
   /**
    * Only the kinds of index that the directory already has are built. A Graylog journal has no time index, for example.
    */
@@ -34,6 +37,8 @@ class FileChanges {
     const { segments, observations, side } = log.partition;
     this.originals = new Map(segments.map((segment) => [segment.baseOffset, segment]));
     this.blamed = new Set(observations.filter(({ severity }) => severity !== "info").map(({ file }) => file));
+    const tails = observations.filter(({ severity, doubts }) => severity !== "error" && doubts !== undefined);
+    this.tails = new Map(tails.map((tail) => [tail.file, tail]));
     this.indexKinds = ([".index", ".timeindex"] as const).filter(
       (suffix) => offsetsNaming(side.names, suffix).length > 0 || (suffix === ".index" && side.isWholeCopy),
     );
@@ -42,6 +47,7 @@ class FileChanges {
   /** Sets a small file's contents, unless they are already the same. */
   write(name: string, bytes: Uint8Array): void {
     if (!sameBytes(this.log.partition.side.contents.get(name) ?? null, bytes)) this.changes.set(name, [{ bytes }]);
+    else this.changes.delete(name);
   }
 
   remove(name: string): void {
@@ -53,9 +59,7 @@ class FileChanges {
     const { log } = this;
     const { file = null, scan } = this.originals.get(baseOffset) ?? {};
     if (scan === undefined) return false;
-    const tail = log.partition.observations.find(
-      (found) => found.file === file && found.severity !== "error" && found.doubts !== undefined,
-    );
+    const tail = this.tails.get(file);
     const sizeBytes = isLast ? (tail?.position ?? scan.sizeBytes) : scan.sizeBytes;
     const [part, second] = parts;
     const isWhole =
@@ -123,7 +127,7 @@ export async function changesOf(
   for (const segment of segments) await files.addSegment(segment, segment === segments.at(-1), producers);
 
   const bases = new Set(segments.map(({ baseOffset }) => baseOffset));
-  for (const { baseOffset } of partition.segments) {
+  for (const baseOffset of [...partition.segments.map((segment) => segment.baseOffset), ...orphanOffsets(side.names)]) {
     if (baseOffset === null || bases.has(baseOffset)) continue;
     for (const suffix of SEGMENT_SUFFIXES) files.remove(offsetFileName(baseOffset, suffix));
   }
@@ -133,8 +137,9 @@ export async function changesOf(
     files.write(offsetFileName(offset, ".snapshot"), encodeProducerSnapshot(states));
   for (const offset of offsetsNaming(side.names, ".snapshot"))
     if (offset > logEnd) files.remove(offsetFileName(offset, ".snapshot"));
+  if (log.forgetsProducers) files.write(offsetFileName(logEnd, ".snapshot"), encodeProducerSnapshot([]));
   if (side.names.has(EPOCH_FILE) && (isEpochFileWrong || has("bad-epoch-checkpoint") || sideFilesStaleFrom !== null))
-    files.write(EPOCH_FILE, epochCheckpointOf(log.ranges));
+    files.write(EPOCH_FILE, epochCheckpointOf(log));
 
   const findings = new Map(observations.map(({ file, fact }) => [file, fact.code]));
   for (const [name, parts] of files.changes) {

@@ -1,5 +1,6 @@
 // Assigns batch ranges to segments. Each segment keeps its name unless its offsets rule that out.
 
+import { firstIndex } from "../../base/collections.js";
 import { MAX_INT32 } from "../../base/longs.js";
 import { MAX_RELATIVE_OFFSET } from "../../scan/order/evidence.js";
 import { type BatchRange, indexFrom, readRanges } from "./batch-ranges.js";
@@ -47,8 +48,9 @@ export async function layOut(log: WorkingLog, extraBase: bigint | null): Promise
   const usedBases = new Set(log.ranges.map((range) => range.segmentBase));
   const bases = new Set(segments.map((segment) => segment.baseOffset));
   for (const base of [...log.partition.segments.map((segment) => segment.baseOffset), extraBase]) {
-    if (base === null || usedBases.has(base) || bases.has(base)) continue;
-    const holder = filled.findLast((segment) => segment.baseOffset < base);
+    if (base === null || base < log.startOffset || usedBases.has(base) || bases.has(base)) continue;
+    bases.add(base);
+    const holder = filled[firstIndex(filled.length, (at) => (filled[at] as NewSegment).baseOffset >= base) - 1];
     if (holder === undefined || indexFrom(holder.ranges, base) === holder.ranges.length) start(base);
   }
   return segments.sort((a, b) => Number(a.baseOffset - b.baseOffset));

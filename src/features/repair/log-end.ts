@@ -53,6 +53,7 @@ export async function keepLogEnd(log: WorkingLog): Promise<bigint | null> {
       logEndOffset: greatestOf([log.endOfRanges, log.lastBaseOffset], logEndOffset),
     });
   if (logEndOffset <= log.endOfRanges) return null;
+  if (logEndOffset <= log.startOffset) return log.startOffset;
   const offset = logEndOffset - 1n;
   const holder = log.partition.segments.findLast(({ baseOffset }) => (baseOffset ?? 0n) <= offset);
   const header = last?.magic === 2 ? await edgeOf(log.reader, last, "last") : null;
@@ -61,6 +62,7 @@ export async function keepLogEnd(log: WorkingLog): Promise<bigint | null> {
   if (isEmptySegment && logEndOffset <= log.lastBaseOffset) return null;
   log.steps.push(stepOf({ action: "keep-log-end", logEndOffset, isEmptySegment }, aboutFile(holder?.file ?? null)));
   if (isEmptySegment) return logEndOffset;
+  log.testimony.placeholders.add(offset);
   log.ranges.push(rangeOfBatch(emptyBatch(slot), offset, log.segmentBaseOf(holder.file)));
   return null;
 }

@@ -1,21 +1,27 @@
 // Checks some logs deeply, and plans the repair of each directory that needs one. It only reads.
 
+import { SegscanError } from "../../base/errors.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import type { Observation } from "../../findings/observation.js";
 import { traitsOf } from "../../findings/traits.js";
-import { isDamage, isUnread, type Verdict } from "../../findings/verdict.js";
-import { encodeCheckpoint, salvageOffsetEntries } from "../../format/files/checkpoint.js";
+import { isUnread, type Verdict } from "../../findings/verdict.js";
 import type { PartitionName } from "../../format/files/names.js";
+import { parsePartitionName, partitionKey, TRANSACTIONS_TOPIC } from "../../format/files/names.js";
 import type { Logs } from "../../log/open-logs.js";
+import { openLogs } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
-import { readFile } from "../../storage/read-file.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
 import { type CheckLogsOptions, checkLogs } from "../check/check-logs.js";
-import { type PartitionFacts, scannedSegments } from "../check/facts.js";
-import type { CheckedLogDirectory, CheckedPartition } from "../check/result.js";
+import type { PartitionFacts } from "../check/facts.js";
+import type { CheckedPartition, CheckResult } from "../check/result.js";
+import type { Coordinators } from "../transactions/coordinators.js";
+import { readCoordinators } from "../transactions/coordinators.js";
 import { FilePartReader } from "./file-parts.js";
-import { callsForRepair, type DirectoryRepair, planPartition } from "./plan-partition.js";
+import { repairInputOf } from "./input.js";
+import { planLogDirectories } from "./plan-log-directory.js";
+import { callsForRepair, type DirectoryRepair, noChanges, planPartition } from "./plan-partition.js";
 import { openReplicas, replicasFor } from "./replica-logs.js";
-import { aboutFile, type Choices, type Obstacle, stepOf, subjectOf } from "./steps.js";
+import { type Choices, stepOf, subjectOf, transactionKey } from "./steps.js";
 
 export interface RepairOptions extends CheckLogsOptions, Choices {
   /** The paths that missing batches may be taken from. */
@@ -38,30 +44,10 @@ export interface PlannedRepair {
   directories: PlannedDirectory[];
 }
 
-function noChanges(obstacles: Obstacle[] = []): DirectoryRepair {
-  return { steps: [], cautions: [], obstacles, changes: new Map(), quarantine: new Map(), batches: 0 };
-}
-
-async function planLogDirectory({
-  logDirectory: { storage, path },
-  observations,
-}: CheckedLogDirectory): Promise<PlannedDirectory> {
-  const repair = noChanges();
-  for (const observation of observations.filter(isDamage)) {
-    const { name } = storage.split(observation.file ?? "");
-    const subject = { ...aboutFile(name), finding: observation.fact.code };
-    if (traitsOf(observation).repair === "rebuild") {
-      const entries = salvageOffsetEntries(await readFile(storage, storage.join(path, name)));
-      repair.changes.set(name, [{ bytes: encodeCheckpoint(entries) }]);
-      repair.steps.push(stepOf({ action: "mend-checkpoint", entries: entries.length }, subject));
-    } else repair.steps.push(stepOf({ action: "leave" }, subject));
-  }
-  return { path, name: storage.split(path).name, partitionName: null, isPartition: false, ...repair };
-}
-
 async function planDirectory(
   checked: CheckedPartition,
   findReplicas: (own: Partition) => ReturnType<typeof replicasFor>,
+  findCoordinators: (own: Partition) => Promise<Coordinators>,
   options: RepairOptions,
 ): Promise<PlannedDirectory> {
   const { partition, observations, facts } = checked;
@@ -75,43 +61,97 @@ async function planDirectory(
   const steps = unchecked.map((observation) => stepOf({ action: "leave" }, subjectOf(observation)));
   if (steps.length > 0) return { ...directory, ...noChanges(["not-checked"]), steps };
 
-  const pathOf = (file: string): string => storage.join(path, file);
-  const input = {
-    name: directory.name,
-    facts,
-    observations,
-    segments: scannedSegments(facts),
-    side: facts.side,
-    pathOf,
-  };
+  const input = repairInputOf(checked, facts, facts.side);
   const { replicas, cautions } = await findReplicas(partition);
   const reader = new FilePartReader(storage);
   try {
-    const planned = await planPartition(input, replicas, options, reader);
+    const planned = await planPartition(input, options, {
+      storage,
+      reader,
+      replicas,
+      coordinators: () => findCoordinators(partition),
+    });
     return { ...directory, ...planned, cautions: [...cautions, ...planned.cautions] };
   } finally {
     await reader.close();
   }
 }
 
+/** Reads the coordinators' records under the paths and beside a partition, once for each log directory. */
+function coordinatorFinder(logs: Logs, options: RepairOptions): (own: Partition) => Promise<Coordinators> {
+  const { storage } = logs;
+  const known = new Map<string | undefined, Promise<Coordinators>>();
+  const read = async (directory: string | undefined): Promise<Coordinators> => {
+    const entries = directory === undefined ? null : await storage.list(directory).catch(nullIfUnreadable);
+    const beside = (entries ?? []).flatMap(({ name }) =>
+      parsePartitionName(name)?.topic === TRANSACTIONS_TOPIC ? storage.join(directory ?? "", name) : [],
+    );
+    const given = logs.partitions.filter(({ name }) => name?.topic === TRANSACTIONS_TOPIC).map(({ path }) => path);
+    return readCoordinators(await openLogs(storage, [...beside, ...given]), options);
+  };
+  return ({ logDirectory }) => {
+    const found = known.get(logDirectory?.path) ?? read(logDirectory?.path);
+    known.set(logDirectory?.path, found);
+    return found;
+  };
+}
+
+/** The names of the directories that `--outcome` names. Throws if one is not there. */
+function namedByOutcomes({ partitions, storage }: Logs, { outcomes }: Choices): Set<string> {
+  const named = new Set([...(outcomes?.keys() ?? [])].filter(Boolean).map((key) => key.slice(0, key.lastIndexOf(":"))));
+  const present = new Set(partitions.map(({ path }) => storage.split(path).name));
+  const absent = [...named].find((name) => !present.has(name));
+  if (absent !== undefined)
+    throw new SegscanError("repair-refused", `--outcome names ${absent}, which is not under these paths.`);
+  return named;
+}
+
+/** An outcome for all transactions is for those at a hole. One at the log's end may be in flight, so it must be named. */
+function requireOutcomeUsed(
+  { outcomes }: Choices,
+  checked: CheckResult,
+  directories: readonly PlannedDirectory[],
+): void {
+  if (
+    (outcomes?.get("") ?? "unknown") === "unknown" ||
+    directories.some(({ steps, obstacles }) => steps.length + obstacles.length > 0)
+  )
+    return;
+  for (const {
+    partition: { storage, path },
+    observations,
+  } of checked.partitions) {
+    for (const { fact } of observations) {
+      if (fact.code !== "open-transaction") continue;
+      const key = transactionKey(storage.split(path).name, fact.firstOffset);
+      throw new SegscanError(
+        "repair-refused",
+        `No damage could hold a marker, so --outcome has nothing to decide. To end a transaction that is open, name it, as in --outcome ${key}=${outcomes?.get("")}.`,
+      );
+    }
+  }
+}
+
 export async function planRepair(logs: Logs, options: RepairOptions = {}): Promise<PlannedRepair> {
   const candidates = await openReplicas(logs.storage, options.replicas);
+  const named = namedByOutcomes(logs, options);
   const isAskedFor = (options.dropOffsets ?? []).length > 0 || options.topicId !== undefined;
-  const keepsFacts = (_: PartitionFacts, observations: readonly Observation[]): boolean =>
+  const keepsFacts = ({ name }: PartitionFacts, observations: readonly Observation[]): boolean =>
     isAskedFor ||
+    (named.size > 0 && (name === null || name.state !== null || named.has(partitionKey(name)))) ||
     observations.some((observation) => callsForRepair(observation) || traitsOf(observation).repair === "fill");
   const checked = await checkLogs(logs, { ...options, deep: true, keepsFacts });
   // The broker no longer uses a directory that it has set aside.
   const served = checked.partitions.filter(({ partition }) => partition.isGiven || !partition.name?.state);
   const all = served.map(({ partition }) => partition);
-  const directories = [
-    ...(await mapConcurrently(
-      served.filter(({ facts }) => facts !== null),
-      1,
-      (found) => planDirectory(found, (own) => replicasFor(own, candidates, all), options),
-    )),
-    ...(await mapConcurrently(checked.logDirectories, 1, planLogDirectory)),
-  ];
+  const findCoordinators = coordinatorFinder(logs, options);
+  const partitions = await mapConcurrently(
+    served.filter(({ facts }) => facts !== null),
+    1,
+    (found) => planDirectory(found, (own) => replicasFor(own, candidates, all), findCoordinators, options),
+  );
+  const directories = [...partitions, ...(await planLogDirectories(logs.storage, checked.logDirectories, partitions))];
+  requireOutcomeUsed(options, checked, directories);
   const isNeeded = ({ steps, obstacles, cautions }: PlannedDirectory): boolean =>
     steps.length + obstacles.length + cautions.length > 0;
   return { verdict: checked.verdict, directories: directories.filter(isNeeded) };

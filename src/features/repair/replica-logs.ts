@@ -1,5 +1,8 @@
 // Finds the replicas that a repair may take batches from, and reads them.
 
+import { MAX_INT64 } from "../../base/longs.js";
+import type { Offsets } from "../../base/ranges.js";
+import { appendOffsets } from "../../base/ranges.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import { isNotable } from "../../findings/verdict.js";
 import { METADATA_FILE } from "../../format/files/names.js";
@@ -10,11 +13,14 @@ import { openLogs, requirePartitions } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
 import { readLog } from "../../log/record-stream.js";
 import { logOfPartition } from "../../log/seek.js";
+import type { SegmentScan, Unconfirmed } from "../../scan/summary.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import { readFile } from "../../storage/read-file.js";
 import type { Storage } from "../../storage/storage.js";
-import type { OffsetWindow, Replica } from "./replicas.js";
+import { touches } from "./offset-sets.js";
+import type { OffsetWindow, Replica } from "./replica-pass.js";
 import type { Caution, ReplicaRefusal } from "./steps.js";
+import { offsetsOf } from "./working-log.js";
 
 const isSamePartition = ({ name: a }: Partition, { name: b }: Partition): boolean =>
   a?.topic === b?.topic && a?.partition === b?.partition;
@@ -27,13 +33,15 @@ async function topicIdOf({ storage, path, file }: Partition): Promise<string | n
 
 async function* readWindows(partition: Partition, windows: readonly OffsetWindow[]): ReturnType<Replica["read"]> {
   const log = await logOfPartition(partition, { ...NO_BOUNDS, fromOffset: windows[0]?.from ?? null });
+  const wanted: Offsets[] = [];
+  for (const { from, to } of windows) appendOffsets(wanted, from, (to ?? MAX_INT64) - 1n);
   const segments = log.segments.filter(({ baseOffset, endOffset }) =>
-    windows.some(
-      ({ from, to }) => (endOffset === null || from < endOffset) && (to === null || (baseOffset ?? 0n) < to),
-    ),
+    touches(wanted, { first: baseOffset ?? 0n, last: (endOffset ?? MAX_INT64) - 1n }),
   );
+  const unconfirmed: Unconfirmed[][] = [];
+  const onScanned = (scan: SegmentScan): void => void unconfirmed.push(scan.unconfirmed);
   yield { unreadable: { from: 0n, to: segments[0]?.baseOffset ?? null } };
-  for await (const item of readLog({ ...log, segments }, { deep: true })) {
+  for await (const item of readLog({ ...log, segments }, { deep: true, onScanned })) {
     const { file, baseOffset, endOffset } = item.segment;
     if ("batches" in item) {
       const path = partition.file === null ? partition.storage.join(partition.path, file ?? "") : partition.path;
@@ -43,6 +51,7 @@ async function* readWindows(partition: Partition, windows: readonly OffsetWindow
       yield { unreadable: { from: first ?? baseOffset ?? 0n, to: last === null ? endOffset : last + 1n } };
     }
   }
+  for (const found of unconfirmed.flat()) if (found.mayBeForeign) yield { unconfirmed: offsetsOf(found) };
 }
 
 async function openReplica(partition: Partition, hasSameTopicId: boolean): Promise<Replica> {

@@ -1,37 +1,20 @@
 // Fills holes from another replica, once that is shown to hold the same log.
 
-import { sameBytes } from "../../base/bytes.js";
+import { HEADER_BYTES } from "../../../assembly/kafka-format.js";
+import { hasAt } from "../../base/bytes.js";
 import type { Offsets } from "../../base/ranges.js";
+import type { Span } from "../../base/span.js";
 import type { Batch } from "../../format/batch/batch.js";
-import { isCompactedFormOf, type RawHeader } from "../../format/batch/raw-header.js";
 import type { EpochRange } from "../../scan/summary.js";
-import { addBatch, type BatchRange, edgeOf, rangeInFile } from "./batch-ranges.js";
+import { spanKey } from "./account/ledger.js";
+import { addBatch, type BatchRange, rangeInFile } from "./batch-ranges.js";
 import { liesBetween } from "./epochs.js";
+import type { BoundaryBatch, Replica } from "./replica-pass.js";
+import { mayBeCleaned, ReplicaPass } from "./replica-pass.js";
+import type { Subject } from "./steps.js";
 import { type ReplicaRefusal, stepOf } from "./steps.js";
 import type { Hole, Loss, WorkingLog } from "./working-log.js";
-
-/** Offsets from `from` up to `to`; null for no end. */
-export type OffsetWindow = Pick<Hole, "from" | "to">;
-
-export interface Replica {
-  path: string;
-  /** Whether both directories give the same topic id. */
-  hasSameTopicId: boolean;
-  highWatermark: bigint | null;
-  /** Offsets below this have been compacted. Null if there is no log directory to say. */
-  cleanedUpTo: bigint | null;
-  /** Reads at least the windows, which are in order, and verifies every record. It also says what it cannot read. */
-  read(
-    windows: readonly OffsetWindow[],
-  ): AsyncIterable<{ path: string; batches: readonly Batch[] } | { unreadable: OffsetWindow }>;
-}
-
-/** An intact batch of this log next to a hole, and whether the replica has the same batch there. */
-interface BoundaryBatch {
-  header: RawHeader;
-  lastOffset: bigint;
-  verdict: "same" | "differs" | null;
-}
+import { offsetsOf } from "./working-log.js";
 
 interface HoleRequest {
   hole: Hole;
@@ -40,54 +23,25 @@ interface HoleRequest {
   /** By the replica's file. */
   found: Map<string, EpochRange[]>;
   foundBytes: number;
+  isFull: boolean;
   refusal: { reason: ReplicaRefusal; offset: bigint } | null;
 }
 
-const overlap = (a: OffsetWindow, b: OffsetWindow): boolean =>
-  (a.to === null || b.from < a.to) && (b.to === null || a.from < b.to);
-
-/** With no cleaner checkpoint, assume that the replica is compacted if this log appears to be. */
-const mayBeCleaned = (log: WorkingLog, { cleanedUpTo }: Replica, offset: bigint): boolean =>
-  cleanedUpTo === null ? log.isCompacted : offset < cleanedUpTo;
-
-async function requestsOf(log: WorkingLog): Promise<{ requests: HoleRequest[]; boundaries: BoundaryBatch[] }> {
-  const boundaries = new Map<bigint, BoundaryBatch>();
-  const boundaryOf = async (
-    range: BatchRange | undefined,
-    edge: "first" | "last",
-  ): Promise<BoundaryBatch | undefined> => {
-    if (range === undefined) return undefined;
-    const header = await edgeOf(log.reader, range, edge);
-    const lastOffset = header.lastOffset();
-    if (!boundaries.has(lastOffset)) boundaries.set(lastOffset, { header, lastOffset, verdict: null });
-    return boundaries.get(lastOffset);
-  };
-  const requests: HoleRequest[] = [];
-  for (const hole of log.holes) {
-    const around = log.neighboursOf(hole.from);
-    const [before, after] = [await boundaryOf(around.before, "last"), await boundaryOf(around.after, "first")];
-    requests.push({ hole, before, after, found: new Map(), foundBytes: 0, refusal: null });
-  }
-  return { requests, boundaries: [...boundaries.values()] };
-}
-
-function judge(boundary: BoundaryBatch, batch: Batch, mayBeCompacted: boolean): void {
-  const { header } = boundary;
-  if (sameBytes(header.bytes, batch.bytes.subarray(0, header.bytes.length))) boundary.verdict = "same";
-  else if (!mayBeCompacted || !isCompactedFormOf(header, batch.bytes)) boundary.verdict = "differs";
+/** With no recorded end, only the size of the damage shows how far this log went. A deposed leader may have more. */
+function wasReached({ hole: { loss }, foundBytes, found }: HoleRequest, batch: Batch): boolean {
+  const { missingBytes, cutHeader } = loss;
+  if (cutHeader === undefined) return foundBytes + batch.sizeBytes <= (missingBytes ?? 0);
+  return found.size === 0 && missingBytes === 1 && hasAt(batch.bytes, 0, cutHeader);
 }
 
 function offer(log: WorkingLog, replica: Replica, request: HoleRequest, path: string, batch: Batch): void {
   const { hole } = request;
   const { baseOffset: firstOffset, lastOffset, position, sizeBytes, magic, leaderEpoch } = batch;
-  // If the hole's end offset is unknown, the size of the damage limits how much is copied.
-  const isFull =
-    hole.to === null &&
-    firstOffset >= log.logEnd &&
-    request.foundBytes >= (hole.loss.missingBytes ?? Number.POSITIVE_INFINITY);
+  const isFull = hole.to === null && firstOffset >= log.logEnd && !wasReached(request, batch);
   // A repair of the replica may have put an empty batch in the place of lost records.
   const isFiller = batch.count === 0 && batch.producerId < 0n && !mayBeCleaned(log, replica, lastOffset);
-  if (isFull || isFiller || request.refusal !== null) return;
+  request.isFull ||= isFull;
+  if (request.isFull || isFiller || request.refusal !== null) return;
   const recorded = [firstOffset, lastOffset].map((offset) => log.epochAt(offset) ?? leaderEpoch);
   const fitsEpochs =
     leaderEpoch < 0 || (recorded.includes(leaderEpoch) && liesBetween(leaderEpoch, log.neighboursOf(hole.from)));
@@ -103,38 +57,6 @@ function offer(log: WorkingLog, replica: Replica, request: HoleRequest, path: st
     addBatch(epochRanges, { position, sizeBytes, firstOffset, lastOffset, magic, leaderEpoch }, mayJoin);
     request.foundBytes += sizeBytes;
   }
-}
-
-/** Makes one pass over the replica. Returns the offsets that it cannot supply or confirm. */
-async function search(
-  log: WorkingLog,
-  replica: Replica,
-  requests: HoleRequest[],
-  boundaries: BoundaryBatch[],
-): Promise<OffsetWindow[]> {
-  const windows = requests.map(({ hole, before, after }) => ({
-    from: before?.lastOffset ?? hole.from,
-    to: after === undefined ? hole.to : after.lastOffset + 1n,
-  }));
-  const unreadable: OffsetWindow[] = [];
-  let [nextRequest, nextBoundary, end] = [0, 0, 0n];
-  for await (const item of replica.read(windows)) {
-    if ("unreadable" in item) unreadable.push(item.unreadable);
-    for (const batch of "batches" in item ? item.batches : []) {
-      if (batch.baseOffset < end) continue;
-      end = batch.lastOffset + 1n;
-      for (; (boundaries[nextBoundary]?.lastOffset ?? end) < end; nextBoundary++) {
-        const boundary = boundaries[nextBoundary] as BoundaryBatch;
-        if (boundary.lastOffset >= batch.baseOffset)
-          judge(boundary, batch, log.isCompacted || mayBeCleaned(log, replica, batch.baseOffset));
-      }
-      while ((requests[nextRequest]?.hole.to ?? end) <= batch.baseOffset) nextRequest++;
-      const request = requests[nextRequest];
-      if (request !== undefined && end > request.hole.from && "path" in item)
-        offer(log, replica, request, item.path, batch);
-    }
-  }
-  return [...unreadable, { from: end, to: null }, { from: replica.highWatermark ?? end, to: null }];
 }
 
 /**
@@ -157,10 +79,30 @@ function refusalOf(log: WorkingLog, request: HoleRequest, isSameLog: boolean): H
   return refusal;
 }
 
+async function search(log: WorkingLog, replica: Replica, pass: ReplicaPass): Promise<HoleRequest[]> {
+  const requests: HoleRequest[] = [];
+  for (const hole of log.holes) {
+    const around = log.neighboursOf(hole.from);
+    const [before, after] = [await pass.compare(around.before, "last"), await pass.compare(around.after, "first")];
+    requests.push({ hole, before, after, found: new Map(), foundBytes: 0, isFull: false, refusal: null });
+  }
+  const windows = requests.map(({ hole, before, after }) => ({
+    from: before?.lastOffset ?? hole.from,
+    to: after === undefined ? hole.to : after.lastOffset + 1n,
+  }));
+  let next = 0;
+  await pass.read(windows, (path, batch) => {
+    while ((requests[next]?.hole.to ?? batch.lastOffset + 1n) <= batch.baseOffset) next++;
+    const request = requests[next];
+    if (request !== undefined && batch.lastOffset >= request.hole.from) offer(log, replica, request, path, batch);
+  });
+  return requests;
+}
+
 async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void> {
-  const { requests, boundaries } = await requestsOf(log);
-  const unreadable = await search(log, replica, requests, boundaries);
-  const isSameLog = replica.hasSameTopicId || boundaries.some(({ verdict }) => verdict === "same");
+  const pass = new ReplicaPass(log, replica);
+  const requests = await search(log, replica, pass);
+  const { isSameLog } = pass;
   const [taken, covered, reasons] = [[] as [Loss, BatchRange[]][], new Set<Loss>(), new Set<ReplicaRefusal>()];
   for (const request of requests) {
     const { hole, found } = request;
@@ -176,16 +118,13 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
         rangeInFile(epochRange, [{ path, position: 0, sizeBytes: Number.MAX_SAFE_INTEGER }], hole.segmentBase),
       ),
     );
-    taken.push([hole.loss, ranges]);
+    taken.push([hole.loss, ranges.filter((range) => !pass.isDoubtful(offsetsOf(range)))]);
   }
   log.fill(taken.flatMap(([, ranges]) => ranges));
 
   for (const hole of log.holes) {
     // Damaged bytes that nothing has replaced did hold records, even if the replica's cleaner has removed them.
-    const isEmpty =
-      (hole.loss.missingBytes ?? 0) <= 0 &&
-      covered.has(hole.loss) &&
-      !unreadable.some((window) => overlap(window, hole));
+    const isEmpty = (hole.loss.missingBytes ?? 0) <= 0 && covered.has(hole.loss) && pass.isReadable(hole);
     if (isEmpty && hole.to !== null && mayBeCleaned(log, replica, hole.to - 1n)) hole.cleanedOn = replica.path;
   }
   const holeStarts = new Set(log.holes.flatMap(({ from, cleanedOn }) => (cleanedOn === undefined ? from : [])));
@@ -212,7 +151,23 @@ function warnOfCompaction(log: WorkingLog, replica: string): void {
 
 /** Each replica fills what the earlier ones could not. A remaining hole that compaction explains is not a loss. */
 export async function fillFromReplicas(log: WorkingLog, replicas: readonly Replica[]): Promise<void> {
+  if (replicas.length === 0) return;
+  const overwritten = log.holes.flatMap(({ loss }) => (loss.missingBytes === null ? [] : loss));
+  const cut = log.holes.at(-1)?.loss;
+  if (cut?.subject.finding === "torn-tail" && cut.isCut) {
+    const { file, position, sizeBytes } = cut.subject as Subject & Span;
+    cut.cutHeader = await log.reader.bytesOf(
+      log.partsOf(file, { position, sizeBytes: Math.min(sizeBytes, HEADER_BYTES) }),
+    );
+  }
   for (const replica of replicas) if (log.holes.length > 0) await fillFromReplica(log, replica);
-  for (const { cleanedOn } of log.holes) if (cleanedOn !== undefined) warnOfCompaction(log, cleanedOn);
+  for (const { from, to, cleanedOn } of log.holes) {
+    if (cleanedOn === undefined || to === null) continue;
+    warnOfCompaction(log, cleanedOn);
+    log.testimony.excused.push({ first: from, last: to - 1n });
+  }
   log.holes = log.holes.filter(({ cleanedOn }) => cleanedOn === undefined);
+  // Where the log's own batches are back in their bytes, any valid ones that lay there had overwritten them.
+  for (const { missingBytes, spans } of overwritten)
+    if (missingBytes === 0) for (const span of spans) log.testimony.settledSpans.add(spanKey(span.file, span));
 }

@@ -2,6 +2,7 @@
 
 import { ascending } from "../../base/collections.js";
 import type { Verdict } from "../../findings/verdict.js";
+import type { Account } from "./account/count.js";
 import type { PlannedRepair } from "./plan-repair.js";
 import { cautionMessage, OBSTACLE_MESSAGES, stepMessage } from "./step-text.js";
 import type { Caution, Obstacle, Step } from "./steps.js";
@@ -11,6 +12,8 @@ export interface DirectoryPlan {
   /** Null for a log directory's own files, and if the directory's name does not give one. */
   topic: string | null;
   partition: number | null;
+  /** What the repaired log lacks, by a count that is independent of the steps. */
+  account: Account;
   steps: (Step & { message: string })[];
   cautions: (Caution & { message: string })[];
   obstacles: { code: Obstacle; message: string }[];
@@ -38,10 +41,11 @@ function inLogOrder(steps: readonly Step[]): Step[] {
 }
 
 export function repairPlanOf({ verdict, directories: planned }: PlannedRepair): RepairPlan {
-  const directories = planned.map(({ path, partitionName, steps, cautions, obstacles }) => ({
+  const directories = planned.map(({ path, partitionName, account, steps, cautions, obstacles }) => ({
     path,
     topic: partitionName?.topic ?? null,
     partition: partitionName?.partition ?? null,
+    account,
     steps: inLogOrder(steps).map((step) => ({ ...step, message: stepMessage(step) })),
     cautions: cautions.map((caution) => ({ ...caution, message: cautionMessage(caution) })),
     obstacles: obstacles.map((code) => ({ code, message: OBSTACLE_MESSAGES[code] })),
@@ -52,7 +56,7 @@ export function repairPlanOf({ verdict, directories: planned }: PlannedRepair): 
     schemaVersion: 1,
     verdict,
     status: isBlocked ? "blocked" : hasChanges ? "ready" : "nothing-to-repair",
-    losesRecords: stepsOf({ directories }).some(({ lostOffsets }) => lostOffsets !== null),
+    losesRecords: planned.some(({ account }) => account.lostOffsets.length > 0),
     directories,
   };
 }

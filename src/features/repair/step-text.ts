@@ -1,10 +1,10 @@
 // The sentences of a repair plan.
 
 import { WORDING } from "../../findings/finding.js";
-import { METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from "../../format/files/names.js";
+import { EPOCH_FILE, METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from "../../format/files/names.js";
 import { counted, formatOffsets, grouped } from "../../text/units.js";
 import { MAX_CONFLICTS } from "./conflicts.js";
-import type { Caution, Obstacle, Place, ReplicaRefusal, Step } from "./steps.js";
+import type { Caution, MarkerSource, Obstacle, Place, ReplicaRefusal, Step } from "./steps.js";
 
 const placeText = ({ file, position }: Place): string => `${file} at position ${position}`;
 
@@ -18,6 +18,12 @@ const CHECKPOINT_EFFECTS: Readonly<Record<string, string>> = {
   "replication-offset-checkpoint": "learns its high watermark from its replicas again",
   "log-start-offset-checkpoint": "serves again what kafka-delete-records removed from its first segment",
   "cleaner-offset-checkpoint": "is compacted again from its start",
+};
+
+const MARKER_SOURCES: Readonly<Record<MarkerSource, string>> = {
+  index: "the .txnindex records it",
+  coordinator: "its coordinator records it",
+  user: "you decided",
 };
 
 function fateOf({ joins }: Extract<Step, { action: "leave-transaction" }>): string {
@@ -45,12 +51,22 @@ export function stepMessage(step: Step): string {
       return `Move the damaged bytes to quarantine.${step.lostOffsets === null ? " No offset is missing there." : ""}${step.wouldHelp === null ? "" : HINTS[step.wouldHelp]}`;
     case "drop-repeat":
       return "Move these batches to quarantine. The log holds the very same bytes in their right place.";
+    case "drop-foreign":
+      return `Move these valid batches to quarantine. ${step.replica} holds the same log, and shows what belongs at their offsets.`;
+    case "start-at-snapshot":
+      return `Start the log at offset ${step.logStartOffset}, since a snapshot holds the effect of every earlier record. A node drops a metadata log that has a hole.`;
+    case "drop-snapshot":
+      return "Move this snapshot to quarantine. Another snapshot or the log itself holds all that it did.";
+    case "forget-producers":
+      return `End the log with an empty segment and an empty producer snapshot at offset ${step.logEndOffset}. Otherwise a new producer that gets an old one's id can have a write acknowledged and never stored.`;
+    case "set-recovery-point":
+      return `Set the partition's recovery point to ${step.offset}, so that an unclean start does not bring the old producers back.`;
     case "choose":
       return `Two different runs of valid batches claim these offsets: the first in ${placeText(step.first)}, the last in ${placeText(step.last)}. ${step.kept === null ? "Look at both with segscan explain, and choose." : `Keep the ${step.kept}, and move the other to quarantine.`}`;
     case "drop-records":
       return "Remove these records. Their batch keeps its offsets, and the old batch goes to quarantine.";
     case "write-marker":
-      return `Write the ${step.outcome} marker of producer ${step.producerId} at offset ${step.offset}, for its transaction from offset ${step.firstOffset}, as ${step.isDecision ? "you decided" : "the .txnindex records it"}.`;
+      return `Write the ${step.outcome} marker of producer ${step.producerId} at offset ${step.offset}, for its transaction from offset ${step.firstOffset}, as ${MARKER_SOURCES[step.source]}.`;
     case "leave-transaction":
       return `The marker of producer ${step.producerId}'s transaction from offset ${step.firstOffset} may be among the lost offsets, and nothing shows its outcome. ${fateOf(step)}`;
     case "keep-log-end":
@@ -95,6 +111,18 @@ export function cautionMessage(caution: Caution): string {
       return `${caution.replica} is compacted, and may have fewer records in the hole than this log had. If its cleaner has removed a tombstone there, an older value of that key comes back here.`;
     case "gap-left":
       return `The log has no bytes for ${formatOffsets(caution.offsets.first, caution.offsets.last)}, as when a segment is missing. Only a --replica can bring those back.`;
+    case "unconfirmed-batches":
+      return `The batches at ${formatOffsets(caution.offsets.first, caution.offsets.last)} are kept because their offsets fit, but they lie among bytes from elsewhere and may be another log's. A --replica would settle that.`;
+    case "miscounted":
+      return `The plan and the count of its result disagree about ${formatOffsets(caution.offsets.first, caution.offsets.last)}.`;
+    case "may-be-tiered":
+      return `${EPOCH_FILE} is rebuilt from local batches alone. If the topic uses tiered storage, do not install this: the broker would delete remote segments of earlier epochs. Copy the file from another replica instead.`;
+    case "old-producers":
+      return "If these batches come from another cluster, its producer ids may be handed out again here. A follower rebuilds their state from the batches, and so does a start with no recovery point. Then a new producer's write can be acknowledged and never stored. Install this directory on every replica, with the recovery point at its log end.";
+    case "high-leader-epoch":
+      return `These batches have leader epochs up to ${caution.leaderEpoch}. If the partition's epoch is lower now, new writes get a lower epoch and followers skip the old batches. Raise it by elections before any client writes.`;
+    case "log-extended":
+      return "The marker goes at the end of the log, where other replicas may hold something else. Re-replicate them from this one.";
     case "no-replica":
       return "No --replica holds this partition.";
     case "followers-differ":
@@ -122,6 +150,17 @@ export const OBSTACLE_MESSAGES: Readonly<Record<Obstacle, string>> = {
   "not-a-directory":
     "A repaired segment beside its old indexes would be new damage. Give the whole partition directory instead of one file.",
   "too-many-conflicts": `More than ${MAX_CONFLICTS} runs of batches claim offsets that others hold. Re-replicate this partition, or save its records with segscan dump.`,
+  "no-such-transaction":
+    "--outcome names an offset at which no transaction starts. segscan transactions lists the open ones.",
+  "outcome-contradicted":
+    "--outcome contradicts the transaction's own marker, its .txnindex entry or its coordinator's records.",
+  "other-topic-id":
+    "The metadata log gives this topic another id than --topic-id does, so the broker would set the directory aside.",
+  "old-transaction":
+    "A transaction is open, and no coordinator of the new topic will end it. segscan transactions lists it. Decide with --outcome PARTITION:OFFSET=commit or abort.",
+  "tiered-epochs": `This log has remote segments, and ${EPOCH_FILE} no longer gives their epochs. Without those, a broker deletes the remote segments. Copy that file from another replica, and repair again.`,
+  miscounted:
+    "The count of the repaired log's offsets disagrees with the plan. That is a fault in segscan, so nothing is written. segscan dump can save the records.",
   "cannot-drop-records":
     "--drop-offsets names a transaction marker or a record in magic 0 or 1, which it does not remove.",
 };

@@ -7,6 +7,8 @@ import type { Marker } from "../../format/batch/control-records.js";
 export const KEEP_CHOICES = ["first", "last"] as const;
 export const OUTCOMES = ["commit", "abort", "unknown"] as const;
 
+export type Decision = (typeof OUTCOMES)[number];
+
 /** What the user has allowed or decided. */
 export interface Choices {
   fixBits?: boolean | undefined;
@@ -15,7 +17,7 @@ export interface Choices {
   keep?: (typeof KEEP_CHOICES)[number] | undefined;
   keepUndecided?: boolean | undefined;
   /** By {@link transactionKey}; the empty key applies to all others. */
-  outcomes?: ReadonlyMap<string, (typeof OUTCOMES)[number]> | undefined;
+  outcomes?: ReadonlyMap<string, Decision> | undefined;
   /** Whether every transaction whose marker may be lost needs an entry in `outcomes`. */
   needsOutcomes?: boolean | undefined;
   dropOffsets?: readonly Offsets[] | undefined;
@@ -35,6 +37,9 @@ export interface Place {
 export type HeaderField = "offset" | "length" | "leader epoch" | "magic";
 type Transaction = { producerId: bigint; firstOffset: bigint };
 
+/** What gives a marker its outcome. */
+export type MarkerSource = "index" | "coordinator" | "user";
+
 export type Action =
   | { action: "restore-header"; fields: HeaderField[] }
   | { action: "copy-from-replica"; replica: string }
@@ -42,9 +47,20 @@ export type Action =
   | { action: "keep-undecided" }
   | { action: "drop"; wouldHelp: "fix-bits" | "keep-undecided" | null }
   | { action: "drop-repeat" }
+  | { action: "drop-foreign"; replica: string }
+  | { action: "start-at-snapshot"; logStartOffset: bigint }
+  | { action: "drop-snapshot" }
+  | { action: "forget-producers"; logEndOffset: bigint }
+  | { action: "set-recovery-point"; offset: bigint }
   | { action: "choose"; first: Place; last: Place; kept: Choices["keep"] | null }
   | { action: "drop-records" }
-  | ({ action: "write-marker"; outcome: Marker; offset: bigint; isDecision: boolean } & Transaction)
+  | ({
+      action: "write-marker";
+      outcome: Marker;
+      offset: bigint;
+      isDecision: boolean;
+      source: MarkerSource;
+    } & Transaction)
   | ({ action: "leave-transaction"; key: string; joins: { outcome: Marker; offset: bigint } | null } & Transaction)
   | { action: "keep-log-end"; logEndOffset: bigint; isEmptySegment: boolean }
   | { action: "start-segment"; baseOffset: bigint }
@@ -93,6 +109,9 @@ export type Caution =
   | { code: "replica-refused"; replica: string; reason: ReplicaRefusal; offset: bigint | null }
   | { code: "replica-compacted"; replica: string }
   | { code: "no-replica" | "followers-differ" | "replicas-keep-records" | "compacted-gap" | "pending-swap" }
+  | { code: "may-be-tiered" | "old-producers" | "log-extended" }
+  | { code: "high-leader-epoch"; leaderEpoch: number }
+  | { code: "unconfirmed-batches" | "miscounted"; offsets: OffsetRange }
   | { code: "gap-left"; offsets: OffsetRange }
   | { code: "internal-topic-gap"; topic: string }
   | { code: "log-end-unknown"; logEndOffset: bigint };
@@ -106,4 +125,10 @@ export type Obstacle =
   | "not-checked"
   | "not-a-directory"
   | "too-many-conflicts"
-  | "cannot-drop-records";
+  | "cannot-drop-records"
+  | "no-such-transaction"
+  | "outcome-contradicted"
+  | "other-topic-id"
+  | "old-transaction"
+  | "tiered-epochs"
+  | "miscounted";

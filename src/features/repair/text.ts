@@ -3,7 +3,7 @@
 import { groupBy } from "../../base/collections.js";
 import type { OffsetRange } from "../../base/ranges.js";
 import { lossSentence, spanText, totalLoss } from "../../findings/text.js";
-import { abortCommand, type Command, writeCommand } from "../../text/commands.js";
+import { type Command, writeCommand } from "../../text/commands.js";
 import { shellPath, shellWord } from "../../text/escape.js";
 import { type Style, type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted } from "../../text/units.js";
@@ -49,7 +49,7 @@ function writeDirectory(out: TerminalText, directory: DirectoryPlan): void {
     out.line("  ", [style, step.action], `  ${stepSubject(step)}`);
     out.paragraph("    ", step.message);
     for (const [label, text] of stepRows(step)) out.paragraph(`    ${label.padEnd(6)}`, text, "bold");
-    for (const command of stepCommands(directory, step)) writeCommand(out, "    ", command);
+    for (const command of stepCommands(step)) writeCommand(out, "    ", command);
   }
   out.more(main.length - MAX_STEPS);
   for (const [action, files] of routine) out.paragraph(`  ${action.padEnd(9)}`, files, "green");
@@ -75,6 +75,21 @@ export function formatPlan(
   return out.toString();
 }
 
+/** "No record is lost" is said only if the whole log was counted. */
+function noLossSentence(plan: RepairPlan, hasGaps: boolean): string {
+  const verb = plan.status === "written" ? "is" : "would be";
+  if (stepsOf(plan).some(({ action }) => action === "start-at-snapshot"))
+    return `No record ${verb} lost that a snapshot does not cover.`;
+  const isUnsure = plan.directories.some(
+    ({ cautions, obstacles }) =>
+      cautions.some(({ code }) => code === "unconfirmed-batches") ||
+      obstacles.some(({ code }) => code === "not-checked" || code === "not-a-directory"),
+  );
+  return hasGaps || isUnsure || plan.verdict === "incomplete"
+    ? `No record that could be counted ${verb} lost.`
+    : `No record ${verb} lost.`;
+}
+
 /** What comes back and what is lost, in a sentence or two. */
 export function planSentence(plan: RepairPlan): string {
   const steps = stepsOf(plan);
@@ -86,7 +101,9 @@ export function planSentence(plan: RepairPlan): string {
     return `Nothing to repair.${rest || (plan.verdict === "incomplete" ? unchecked : "")}`;
   }
   const restored = totalLoss(steps.map(({ restoredOffsets }) => ({ lostOffsets: restoredOffsets }))).offsets;
-  const { offsets, isOpen } = totalLoss(steps);
+  const { offsets, isOpen } = totalLoss(
+    plan.directories.flatMap(({ account }) => account.lostOffsets.map((lostOffsets) => ({ lostOffsets }))),
+  );
   const isDone = plan.status === "written";
   const back = restored === 0n ? "" : `${counted(restored, "offset")} ${isDone ? "came" : "would come"} back. `;
   const count =
@@ -94,26 +111,26 @@ export function planSentence(plan: RepairPlan): string {
       ? "An unknown number of offsets"
       : `${isOpen ? "More than " : ""}${counted(offsets, "offset")}`;
   const verb = !isDone ? "would be" : offsets <= 1n && !(isOpen && offsets === 0n) ? "is" : "are";
-  const lost = isOpen || offsets > 0n ? `${count} ${verb} lost for good.` : `No record ${verb} lost.`;
   const gaps = plan.directories.flatMap(({ cautions }) =>
     cautions.flatMap((caution) => (caution.code === "gap-left" ? { lostOffsets: caution.offsets } : [])),
   );
-  const absent = gaps.length === 0 ? "" : ` The log already lacks ${counted(totalLoss(gaps).offsets, "other offset")}.`;
+  const absent =
+    gaps.length === 0
+      ? ""
+      : ` The log already lacks ${counted(totalLoss(gaps).offsets, "other offset")}, which may have held records.`;
+  const lost = plan.losesRecords ? `${count} ${verb} lost for good.` : noLossSentence(plan, gaps.length > 0);
   return back + lost + absent + rest;
 }
 
 /** What the user can do about a step. */
-export function stepCommands({ topic, partition }: DirectoryPlan, step: Step): Command[] {
+export function stepCommands(step: Step): Command[] {
   if (step.action !== "leave-transaction") return [];
-  const decide = {
-    note: "If you know its outcome (commit or abort), add:",
-    line: `--outcome=${shellWord(`${step.key}=abort`)}`,
-  };
-  const abort = {
-    note: "Or, once the broker runs, end it with:",
-    line: abortCommand(topic, partition, step.firstOffset),
-  };
-  return step.joins === null ? [decide, abort] : [decide];
+  return [
+    {
+      note: "If you know its outcome, add this with commit or abort:",
+      line: `--outcome=${shellWord(`${step.key}=OUTCOME`)}`,
+    },
+  ];
 }
 
 /**

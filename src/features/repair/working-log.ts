@@ -1,42 +1,40 @@
 // A partition while its repair is being planned. Each stage changes its batch ranges and holes, and adds steps.
 
-import type { OffsetRange } from "../../base/ranges.js";
+import { ascending, firstIndex } from "../../base/collections.js";
+import type { Offsets } from "../../base/ranges.js";
 import type { Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
+import type { DamagedSpan } from "../../findings/verdict.js";
 import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
 import { baseOffsetInName, EPOCH_FILE, METADATA_TOPIC } from "../../format/files/names.js";
-import type { ScannedSegment } from "../../log/places.js";
-import type { PartitionFacts, SideFiles } from "../check/facts.js";
 import { isCompacted } from "../check/rules/missing-offsets.js";
-import { type BatchRange, byOffset, indexFrom } from "./batch-ranges.js";
+import type { Testimony } from "./account/ledger.js";
+import { type BatchRange, byOffset, indexFrom, readRanges } from "./batch-ranges.js";
 import type { FilePart, FilePartReader } from "./file-parts.js";
+import type { RepairInput } from "./input.js";
+import { indexedOffsetsOf } from "./input.js";
 import type { Caution, Choices, Obstacle, Step, Subject } from "./steps.js";
-
-/** A partition directory as a deep check found it. */
-export interface RepairInput {
-  /** The directory's own name. */
-  name: string;
-  facts: PartitionFacts;
-  segments: readonly ScannedSegment[];
-  side: SideFiles;
-  observations: readonly Observation[];
-  pathOf(file: string): string;
-}
 
 /** Why some offsets are missing. */
 export interface Loss {
   subject: Subject;
+  /** The damaged spans that stand in their place. */
+  spans: DamagedSpan[];
   /** How many damaged bytes have not been replaced yet. Null if their count means nothing. */
   missingBytes: number | null;
   /** False for a gap that is legal. */
   isDamage: boolean;
+  /** Set at the end of a log whose size is not known: more may have followed `missingBytes`. */
+  isCut?: boolean;
+  /** What is left of the header of a batch that was cut. */
+  cutHeader?: Uint8Array;
   mayHoldMarker: boolean;
   wouldHelp: "fix-bits" | "keep-undecided" | null;
 }
 
 /** A loss that has left no damaged bytes. */
 export function lossOf(subject: Subject, isDamage: boolean): Loss {
-  return { subject, missingBytes: null, isDamage, mayHoldMarker: true, wouldHelp: null };
+  return { subject, spans: [], missingBytes: null, isDamage, mayHoldMarker: true, wouldHelp: null };
 }
 
 /** Offsets from `from` up to `to` that no batch range holds. */
@@ -50,7 +48,7 @@ export interface Hole {
   cleanedOn?: string;
 }
 
-export function offsetsOf({ firstOffset, lastOffset }: Pick<BatchRange, "firstOffset" | "lastOffset">): OffsetRange {
+export function offsetsOf({ firstOffset, lastOffset }: Pick<BatchRange, "firstOffset" | "lastOffset">): Offsets {
   return { first: firstOffset, last: lastOffset };
 }
 
@@ -70,7 +68,22 @@ export class WorkingLog {
   sideFilesStaleFrom: bigint | null = null;
   /** The highest log end offset that any file records. */
   logEnd = 0n;
+  /** The log is to start here, and anything below is dropped. */
+  startOffset = 0n;
+  /** Offsets in doubt that a replica has settled. In order. */
+  confirmed: Offsets[] = [];
+  /** Set if the log is to end with no producer state. */
+  forgetsProducers = false;
+  readonly testimony: Testimony = {
+    overruled: [],
+    outvoted: [],
+    settledSpans: new Set(),
+    excused: [],
+    placeholders: new Set(),
+  };
   readonly isCompacted: boolean;
+  private readonly indexed: bigint[];
+  private readonly baseOffsets: ReadonlySet<bigint | null>;
   /** Empty unless the checkpoint is valid. */
   epochs: readonly EpochEntry[];
 
@@ -84,6 +97,8 @@ export class WorkingLog {
     const isValid = Array.isArray(entries) && !observations.some(({ fact }) => fact.code === "bad-epoch-checkpoint");
     this.epochs = isValid ? entries : [];
     this.isCompacted = isCompacted(segments, side);
+    this.indexed = indexedOffsetsOf(partition);
+    this.baseOffsets = new Set(segments.map(({ baseOffset }) => baseOffset));
   }
 
   get endOfRanges(): bigint {
@@ -117,6 +132,33 @@ export class WorkingLog {
     return { before: this.ranges[at - 1], after: this.ranges[at] };
   }
 
+  /** Splits ranges so that none has batches on both sides of any of these offsets. */
+  async splitAt(offsets: readonly bigint[]): Promise<void> {
+    const cuts = offsets.toSorted(ascending);
+    const sideOf = (offset: bigint): number => firstIndex(cuts.length, (at) => (cuts[at] as bigint) > offset);
+    const split: BatchRange[][] = [];
+    for (const range of this.ranges) {
+      const isWhole = range.batches === 1 || sideOf(range.firstOffset) === sideOf(range.lastOffset);
+      split.push(isWhole ? [range] : await readRanges(this.reader, range, sideOf));
+    }
+    this.ranges = split.flat();
+  }
+
+  /** The ranges that share offsets with these. */
+  rangesIn({ first, last }: Offsets): BatchRange[] {
+    const { ranges } = this;
+    return ranges.slice(
+      indexFrom(ranges, first),
+      firstIndex(ranges.length, (at) => (ranges[at] as BatchRange).firstOffset > last),
+    );
+  }
+
+  holeAt(offset: bigint): Hole | undefined {
+    const { holes } = this;
+    const hole = holes[firstIndex(holes.length, (at) => (holes[at] as Hole).from > offset) - 1];
+    return hole !== undefined && (hole.to === null || offset < hole.to) ? hole : undefined;
+  }
+
   /** Adds ranges, and takes their offsets out of the holes. */
   fill(added: readonly BatchRange[]): void {
     if (added.length === 0) return;
@@ -140,13 +182,16 @@ export class WorkingLog {
   /** Once every damaged byte is accounted for, the offsets that are left were not in those bytes. */
   private remainderOf(hole: Hole): Hole[] {
     const { from, to, loss } = hole;
-    const isSpent = loss.missingBytes === 0 || (to === null && (loss.missingBytes ?? 0) < 0);
+    const endsAsRecorded =
+      from >= this.logEnd && this.partition.facts.recordedEnds.some(({ offset }) => offset === from);
+    const isSpent = loss.isCut ? endsAsRecorded && (loss.missingBytes ?? 0) <= 0 : loss.missingBytes === 0;
     if (!isSpent) return [hole];
     const end = to ?? this.logEnd;
     const endsLog = from >= this.endOfRanges && end > this.lastBaseOffset;
-    const isDamage = endsLog || this.partition.facts.name?.topic === METADATA_TOPIC;
+    const indexed = this.indexed[firstIndex(this.indexed.length, (at) => (this.indexed[at] as bigint) >= from)] ?? end;
+    const isDamage = endsLog || indexed < end || this.partition.facts.name?.topic === METADATA_TOPIC;
     if (from >= end || (this.isCompacted && !isDamage)) return [];
-    const isMissingSegment = !endsLog && this.partition.segments.some(({ baseOffset }) => baseOffset === end);
+    const isMissingSegment = !endsLog && this.baseOffsets.has(end);
     const subject = { ...loss.subject, position: null, sizeBytes: null };
     return [
       { from, to: end, segmentBase: isMissingSegment ? from : hole.segmentBase, loss: lossOf(subject, isDamage) },

@@ -4,7 +4,16 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statfsSync, statSy
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { SegscanError } from "../../base/errors.js";
 import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
-import { CLEAN_SHUTDOWN, isSegmentName, marksLogDirectory } from "../../format/files/names.js";
+import {
+  CLEAN_SHUTDOWN,
+  isSegmentName,
+  METADATA_TOPIC,
+  marksLogDirectory,
+  offsetFileName,
+  offsetsNaming,
+  parsePartitionName,
+} from "../../format/files/names.js";
+import { OFFSET_INDEX_ENTRY_BYTES } from "../../format/files/offset-index.js";
 import { attempt } from "../../storage/failures.js";
 import { formatSize } from "../../text/units.js";
 
@@ -35,13 +44,23 @@ function isLocked(path: string): boolean {
   return new RegExp(` [0-9a-f]+:[0-9a-f]+:${inode} `).test(locks);
 }
 
+/** A node appends to its metadata log before it locks the directory. An open log's index is padded with zeros. */
+function isOpenMetadataLog({ path }: Located): boolean {
+  if (parsePartitionName(basename(resolve(path)))?.topic !== METADATA_TOPIC) return false;
+  const base = offsetsNaming(readdirSync(path), ".log").at(-1) ?? 0n;
+  const index = attempt(() => readFileSync(join(path, offsetFileName(base, ".index"))));
+  return index !== null && index.length > 0 && index.subarray(-OFFSET_INDEX_ENTRY_BYTES).every((byte) => byte === 0);
+}
+
 /** Finding no lock proves nothing: /proc/locks hides the locks of other containers and hosts. */
 export function brokerStateOf(directory: Located, isDeclaredStopped: boolean): "running" | "stopped" | "unknown" {
   const logDirectories = logDirectoriesOf(directory);
   if (logDirectories.some((path) => isLocked(join(path, ".lock")))) return "running";
-  return isDeclaredStopped || logDirectories.some((path) => existsSync(join(path, CLEAN_SHUTDOWN)))
-    ? "stopped"
-    : "unknown";
+  // A starting broker keeps the marker until it has reached its controller, but a clean stop deletes .lock.
+  const isMarked = logDirectories.some(
+    (path) => existsSync(join(path, CLEAN_SHUTDOWN)) && !existsSync(join(path, ".lock")),
+  );
+  return isDeclaredStopped || (isMarked && !isOpenMetadataLog(directory)) ? "stopped" : "unknown";
 }
 
 export function requireStopped(directories: readonly Located[], isDeclaredStopped: boolean): void {
@@ -50,7 +69,7 @@ export function requireStopped(directories: readonly Located[], isDeclaredStoppe
     if (state === "running") throw refusal(`A running broker holds the lock of ${logDirectory}. Stop it first.`);
     if (state === "unknown")
       throw refusal(
-        `${logDirectory} has no clean-shutdown marker, so a broker that cannot be seen from here may be using it. Make sure that none is, and add --broker-stopped.`,
+        `${logDirectory} has no clean-shutdown marker, or shows signs of a start since, so a broker that cannot be seen from here may be using it. Make sure that none is, and add --broker-stopped.`,
       );
   }
 }

@@ -7,8 +7,10 @@ import { sum } from "../../base/collections.js";
 import { changedInput } from "../../base/errors.js";
 import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
 import type { RepairPlan } from "../../features/repair/report.js";
+import { attempt } from "../../storage/failures.js";
 import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, sync } from "./durable.js";
 import { refusal, requireOutsideLogs, requireSpace, requireStopped } from "./guards.js";
+import { isLockFile, type Locks, sweepLocks, withLocks } from "./lock.js";
 import {
   type ChangedFile,
   loadManifest,
@@ -30,7 +32,7 @@ const originalsOf = (backup: string, { folder }: ManifestDirectory): string => j
 function stampsOf(directory: string, except: readonly { name: string }[] = []): Record<string, string> {
   const skipped = new Set([".lock", ...except.map(({ name }) => name)]);
   const stamps = readdirSync(directory)
-    .filter((name) => !skipped.has(name) && !name.endsWith(STAGED))
+    .filter((name) => !skipped.has(name) && !name.endsWith(STAGED) && !isLockFile(name))
     .sort()
     .flatMap((name) => {
       const stats = statSync(join(directory, name), { throwIfNoEntry: false });
@@ -79,6 +81,12 @@ async function prepare(directory: PlannedDirectory, entry: ManifestDirectory, ba
   entry.untouched = stampsOf(path, entry.files);
 }
 
+/** A repair that is killed just as it ends leaves its locks, and nothing else to do. */
+export function sweepLocksOf(backup: string): void {
+  const directories = loadManifest(join(backup, MANIFEST))?.directories ?? [];
+  for (const { path } of [...directories, { path: backup }]) attempt(() => sweepLocks(path));
+}
+
 /**
  * The backup's manifest, if it holds a repair that was interrupted. Such a repair is undone before another is planned.
  */
@@ -92,21 +100,48 @@ function requireFreeBackup(backup: string, directories: readonly PlannedDirector
   const manifest = loadManifest(join(backup, MANIFEST));
   if (manifest !== null && manifest.state !== "undone")
     throw refusal(`${backup} holds the backup of another repair. Choose a new directory.`);
-  if (manifest === null && existsSync(backup) && readdirSync(backup).some((name) => name !== `${MANIFEST}.tmp`))
+  if (
+    manifest === null &&
+    existsSync(backup) &&
+    readdirSync(backup).some((name) => name !== `${MANIFEST}.tmp` && !isLockFile(name))
+  )
     throw refusal(`${backup} is not empty. Give --backup a new directory.`);
 }
 
-/**
- * Returns the manifest's path.
- * @param checkedAtMs When the check began. A file that has changed since is not the one that was planned for.
- */
-export async function repairInPlace(
+interface InPlaceOptions {
+  backup: string;
+  isDeclaredStopped: boolean;
+  /** When the check began. A file that has changed since is not the one that was planned for. */
+  checkedAtMs: number;
+}
+
+/** Returns the manifest's path. */
+export function repairInPlace(
   directories: readonly PlannedDirectory[],
   plan: RepairPlan,
-  { backup, isDeclaredStopped, checkedAtMs }: { backup: string; isDeclaredStopped: boolean; checkedAtMs: number },
+  options: InPlaceOptions,
 ): Promise<string> {
-  requireStopped(directories, isDeclaredStopped);
-  requireFreeBackup(backup, directories);
+  requireStopped(directories, options.isDeclaredStopped);
+  requireFreeBackup(options.backup, directories);
+  return withLocks(directories, (locks) => replaceFiles(directories, plan, options, locks));
+}
+
+/** Whether another repair or a broker has written to a partition since it was checked. */
+function isChangedSince({ path, isPartition, changes }: PlannedDirectory, checkedAtMs: number): boolean {
+  return [...changes.keys(), ...(isPartition ? Object.keys(stampsOf(path)) : [])].some((name) => {
+    const { ctimeMs = 0 } = statSync(join(path, name), { throwIfNoEntry: false }) ?? {};
+    return ctimeMs > checkedAtMs + 1 && ctimeMs <= Date.now();
+  });
+}
+
+async function replaceFiles(
+  directories: readonly PlannedDirectory[],
+  plan: RepairPlan,
+  { backup, isDeclaredStopped, checkedAtMs }: InPlaceOptions,
+  locks: Locks,
+): Promise<string> {
+  const stale = directories.find((directory) => isChangedSince(directory, checkedAtMs));
+  if (stale !== undefined) throw changedInput(stale.path);
   const statsOf = ({ path, changes }: PlannedDirectory) =>
     [...changes.keys()].flatMap((name) => statSync(join(path, name), { throwIfNoEntry: false }) ?? []);
   requireSpace([
@@ -120,17 +155,16 @@ export async function repairInPlace(
   });
   const [manifest, manifestPath] = [newManifest("in-place", plan, entries, false), join(backup, MANIFEST)];
   makeDirectory(backup);
+  locks.take(backup);
+  requireFreeBackup(backup, directories);
   await saveManifest(manifestPath, manifest, "preparing");
   try {
     for (const [at, directory] of directories.entries())
       await prepare(directory, entries[at] as ManifestDirectory, backup);
     requireStopped(directories, isDeclaredStopped);
-    const changed = directories.find(
-      (directory, at) =>
-        JSON.stringify(stampsOf(directory.path)) !== stamps[at] ||
-        statsOf(directory).some(({ ctimeMs }) => ctimeMs > checkedAtMs + 1 && ctimeMs <= Date.now()),
-    );
+    const changed = directories.find((directory, at) => JSON.stringify(stampsOf(directory.path)) !== stamps[at]);
     if (changed !== undefined) throw changedInput(changed.path);
+    locks.confirm();
   } catch (error) {
     for (const entry of entries) removeStaged(entry);
     throw error;
@@ -175,9 +209,17 @@ export async function undoRepair(backup: string, isDeclaredStopped: boolean): Pr
   if (manifest === null) throw refusal(`${backup} has no ${MANIFEST}, so no repair that used it has changed a file.`);
   if (manifest.mode !== "in-place")
     throw refusal(`${backup} belongs to a repair with --out, which left its input as it was.`);
+  sweepLocksOf(backup);
   if (manifest.state === "undone") return [];
-  const { directories } = manifest;
-  requireStopped(directories, isDeclaredStopped);
+  requireStopped(manifest.directories, isDeclaredStopped);
+  // The manifest is read again, since a repair may have ended just before the locks were taken.
+  return withLocks([...manifest.directories, { path: backup }], () =>
+    putBack(loadManifest(manifestPath) ?? manifest, backup),
+  );
+}
+
+async function putBack(manifest: Manifest, backup: string): Promise<string[]> {
+  const [{ directories }, manifestPath] = [manifest, join(backup, MANIFEST)];
   const work: [ManifestDirectory, ChangedFile[]][] = [];
   for (const directory of manifest.state === "preparing" ? [] : directories)
     work.push([directory, await filesToRestore(directory, backup)]);

@@ -4,13 +4,16 @@ import { join, resolve, sep } from "node:path";
 import { planRepair } from "../../features/repair/plan-repair.js";
 import { type RepairPlan, repairPlanOf } from "../../features/repair/report.js";
 import type { Choices } from "../../features/repair/steps.js";
+import { kindBySignature, SNIFF_BYTES } from "../../format/files/sniff.js";
 import { type Logs, onlyTopics, openLogs } from "../../log/open-logs.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ScanControls } from "../../storage/options.js";
+import { readStart } from "../../storage/read-file.js";
 import type { CheckPathsOptions } from "../check-paths.js";
 import { DiskStorage } from "../disk-storage.js";
 import { threadsFor } from "../threads.js";
 import { refusal } from "./guards.js";
-import { repairInPlace, undoRepair, unfinishedRepairIn } from "./in-place.js";
+import { repairInPlace, sweepLocksOf, undoRepair, unfinishedRepairIn } from "./in-place.js";
 import { type Written, writeOut } from "./write-out.js";
 
 export interface RepairPathsOptions
@@ -32,6 +35,7 @@ export interface RepairResult extends RepairPlan {
 }
 
 async function undoUnfinished(backup: string, paths: readonly string[], brokerStopped: boolean): Promise<string[]> {
+  sweepLocksOf(backup);
   const manifest = unfinishedRepairIn(backup);
   const isGiven = (path: string): boolean =>
     paths.some((given) => `${path}${sep}`.startsWith(join(resolve(given), sep)));
@@ -43,8 +47,17 @@ async function undoUnfinished(backup: string, paths: readonly string[], brokerSt
   return manifest === null ? [] : undoRepair(backup, brokerStopped);
 }
 
+async function refuseArchive(path: string): Promise<void> {
+  const storage = new DiskStorage();
+  const isFile = (await storage.status(path).catch(nullIfUnreadable))?.kind === "file";
+  const start = isFile ? await readStart(storage, path, SNIFF_BYTES).catch(nullIfUnreadable) : null;
+  if (["gzip", "tar", "zip", "zstd", "xz", "bzip2"].includes((start && kindBySignature(start.bytes)) ?? ""))
+    throw refusal(`${path} is an archive, which a repair does not read. Unpack it, and give the directory.`);
+}
+
 export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
   const { out, backup, brokerStopped = false, dropOffsets = [], topicId } = options;
+  for (const path of [...paths, ...(options.replicas ?? [])]) await refuseArchive(path);
   const open = async (): Promise<Logs> => onlyTopics(await openLogs(new DiskStorage(), paths), options.topics);
   if ((dropOffsets.length > 0 || topicId !== undefined) && (await open()).partitions.length > 1)
     throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");

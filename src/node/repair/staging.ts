@@ -1,18 +1,20 @@
 // The steps that both ways of writing a repair share: new files under other names, quarantine, and the final check.
 
-import { statSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { sum } from "../../base/collections.js";
 import { checkPartitions } from "../../features/check/check-logs.js";
 import { checkLogDirectories } from "../../features/check/rules/log-directory.js";
+import { countLoss } from "../../features/repair/account/count.js";
 import { type FilePart, sizeOfParts } from "../../features/repair/file-parts.js";
 import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
 import { findingOf } from "../../findings/finding.js";
 import { isTrouble } from "../../findings/verdict.js";
-import { isSegmentName, OFFSETS_TOPIC } from "../../format/files/names.js";
+import { baseOffsetInName, isSegmentName, OFFSETS_TOPIC } from "../../format/files/names.js";
 import { LogDirectory } from "../../log/log-directory.js";
 import { openLogs } from "../../log/open-logs.js";
 import { OverlayStorage } from "../../storage/overlay-storage.js";
+import { toJson } from "../../text/json.js";
 import { DiskStorage } from "../disk-storage.js";
 import { type Attributes, attributesOf, makeDirectory, sync, writeParts } from "./durable.js";
 import { refusal } from "./guards.js";
@@ -28,12 +30,15 @@ export const quarantineBytesOf = ({ quarantine }: PlannedDirectory): number =>
  * from, since retention uses a segment's file time if its records have no timestamps.
  */
 function attributesFor(directory: string, name: string, parts: readonly FilePart[]): Attributes {
-  const sources = parts.flatMap((part) => ("path" in part && part.path.startsWith(directory) ? part.path : []));
+  const sources = parts.flatMap((part) =>
+    "path" in part && resolve(part.path, "..") === resolve(directory) ? part.path : [],
+  );
   for (const path of [join(directory, name), ...sources.slice(0, 1), join(directory, name.replace(/\.\w+$/, ".log"))]) {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats !== undefined) return attributesOf(stats);
   }
-  const { mode, ...owner } = attributesOf(statSync(directory));
+  const neighbour = readdirSync(directory).sort().find(isSegmentName) ?? ".";
+  const { mode, ...owner } = attributesOf(statSync(join(directory, neighbour)));
   return { ...owner, mode: mode & 0o666, atimeMs: Date.now(), mtimeMs: Date.now() };
 }
 
@@ -65,13 +70,13 @@ export async function writeQuarantine({ path, quarantine }: PlannedDirectory, fo
 
 /**
  * Checks a directory as it would be with the staged files. Planning already opened every record, so valid CRCs, the
- * planned batch count and valid side files are enough to show that the result is right.
+ * planned offsets and batch count, and valid side files are enough to show that the result is right.
  */
 export async function verifyStaged(
   directory: PlannedDirectory,
   staged: ReadonlyMap<string, string | null>,
 ): Promise<void> {
-  const { path, isPartition, steps, batches } = directory;
+  const { path, isPartition, steps, batches, ledger, account } = directory;
   const storage = new OverlayStorage(
     new DiskStorage(),
     new Map(Array.from(staged, ([name, to]) => [join(path, name), to])),
@@ -92,6 +97,12 @@ export async function verifyStaged(
     const { code, file, message, outlook } = findingOf(fault);
     throw failure(`${code} in ${file}: ${message} ${code === "replay-failure" ? outlook.broker : ""}`);
   }
+  const segments = (checked?.segments ?? []).map(({ file, sizeBytes }) => ({
+    baseOffset: baseOffsetInName(file ?? "") ?? 0n,
+    parts: [{ path: staged.get(file ?? "") ?? join(path, file ?? ""), position: 0, sizeBytes }],
+  }));
+  if (ledger !== null && toJson(await countLoss(new DiskStorage(), ledger, segments)) !== toJson(account))
+    throw failure("the written files do not hold the offsets that were planned.");
   const written = sum(checked?.segments ?? [], (segment) => segment.batches);
   if ([...staged.keys()].some(isSegmentName) && written !== batches)
     throw failure(`it has ${written} batches where ${batches} were planned.`);

@@ -93,6 +93,8 @@ export function verdictsOf(belonging: Belonging): Map<BatchTable, ScanItem[]> {
   return new Map(Array.from(verdicts, ([table, parts]) => [table, parts.map(itemOf)]));
 }
 
+const ZEROS: readonly Fault["shape"]["code"][] = ["zero-hole", "preallocated-tail"];
+
 /** The kept batches whose place nothing confirms, joined where they are adjacent. */
 export function unconfirmedOf({ runs, settled }: Belonging): Unconfirmed[] {
   const found: Unconfirmed[] = [];
@@ -120,14 +122,15 @@ export function unconfirmedOf({ runs, settled }: Belonging): Unconfirmed[] {
         firstOffset: first,
         lastOffset: last,
         gaps,
-        isFloating: false,
+        mayBeForeign: false,
         isSuspect: false,
       };
       found.push(latest);
     }
     latest.sizeBytes += run.sizeBytes;
     latest.lastOffset = last;
-    latest.isFloating ||= run.isFloating;
+    latest.mayBeForeign ||=
+      run.isFloating || [faultBefore, faultAfter].some((fault) => fault !== null && !ZEROS.includes(fault.shape.code));
     latest.isSuspect ||=
       run.isFloating && [faultBefore, faultAfter].some((fault) => fault?.shape.code === "foreign-bytes");
     if (after?.position === run.end && !after.isFloating && after.first > last + 1n)

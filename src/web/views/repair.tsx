@@ -30,7 +30,7 @@ function Directory({ directory }: { directory: DirectoryPlan }): JSX.Element {
       <code>{step.action}</code> <span class="muted">{printable(stepSubject(step))}</span>
       <p>{printable(step.message)}</p>
       <Rows rows={stepRows(step)} />
-      {stepCommands(directory, step).map((command) => (
+      {stepCommands(step).map((command) => (
         <CommandLine key={command.line} command={command} />
       ))}
     </li>

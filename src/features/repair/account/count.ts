@@ -1,0 +1,135 @@
+// Counts what a repair loses, by reading its result back and holding that against the ledger. It runs on the planned
+// files, and again on the written ones. No sentence or exit status about loss has another source.
+
+import { MAGIC_AT, PREFIX_BYTES } from "../../../../assembly/kafka-format.js";
+import { int32At, sameBytes } from "../../../base/bytes.js";
+import { ascending, firstIndex } from "../../../base/collections.js";
+import { MAX_INT64 } from "../../../base/longs.js";
+import type { OffsetRange, Offsets } from "../../../base/ranges.js";
+import { appendOffsets, without } from "../../../base/ranges.js";
+import { HIGHEST_MAX_BATCH_BYTES } from "../../../format/batch/open-batch.js";
+import { decodeBatches } from "../../../log/decode-batches.js";
+import type { Storage } from "../../../storage/storage.js";
+import { FilePartReader } from "../file-parts.js";
+import { touches } from "../offset-sets.js";
+import type { Claim, Ledger } from "./ledger.js";
+import type { SeenBatch, WrittenSegment } from "./written-log.js";
+import { batchesIn, WrittenLog } from "./written-log.js";
+
+export interface Account {
+  /** Offsets that the log is known to have held, and that the result does not. In a compacted log, an upper bound. */
+  lostOffsets: OffsetRange[];
+}
+
+/** The offsets of a claim that have no batch, and the size of the batches that it does have. */
+async function missingFrom(
+  log: WrittenLog,
+  claim: Claim,
+  ledger: Ledger,
+): Promise<{ missing: Offsets[]; sizeBytes: number }> {
+  const held: Offsets[] = [];
+  let sizeBytes = 0;
+  for (let next = claim.first; next <= claim.last; ) {
+    const batch = log.peek(next) ?? (await log.from(next));
+    if (batch === undefined || batch.first > claim.last) break;
+    next = batch.last + 1n;
+    if (ledger.placeholders.has(batch.last)) continue;
+    appendOffsets(held, batch.first, batch.last);
+    sizeBytes += batch.bytes.length;
+  }
+  return { missing: without([claim], held), sizeBytes };
+}
+
+function isIndexed({ indexed }: Ledger, { first, last }: Offsets): boolean {
+  return (indexed[firstIndex(indexed.length, (at) => (indexed[at] as bigint) >= first)] ?? last + 1n) <= last;
+}
+
+/** `explained`: every damaged byte is back, so these offsets were not among them. */
+async function settleClaims(
+  log: WrittenLog,
+  claims: readonly Claim[],
+  ledger: Ledger,
+): Promise<{ lost: Offsets[]; explained: Offsets[] }> {
+  const [lost, explained]: [Offsets[], Offsets[]] = [[], []];
+  for (const claim of claims) {
+    const { missing, sizeBytes } = await missingFrom(log, claim, ledger);
+    for (const offsets of missing) {
+      const wasHeld = offsets.last < MAX_INT64 && (ledger.isGapless || isIndexed(ledger, offsets));
+      (sizeBytes === claim.sizeBytes && !wasHeld ? explained : lost).push(offsets);
+    }
+  }
+  return { lost, explained };
+}
+
+/** The offsets of the records that a batch has and the one in its place has not. */
+function removedFrom(before: SeenBatch, after: SeenBatch | undefined): Offsets[] {
+  const { first, last } = before;
+  if (after?.first !== first || after.last !== last) return [{ first, last }];
+  const [old, now] = [before, after].map(
+    ({ bytes }) => decodeBatches(bytes, { deep: true, maxBatchBytes: HIGHEST_MAX_BATCH_BYTES }).batches[0],
+  );
+  if (old === undefined || now === undefined || now.count >= old.count) return [{ first, last }];
+  const kept = new Map(now.records().map((record) => [record.offset, record.value]));
+  const removed = old
+    .records()
+    .filter(({ offset, value }) => !kept.has(offset) || !sameBytes(kept.get(offset) ?? null, value));
+  return removed.map(({ offset }) => ({ first: offset, last: offset }));
+}
+
+/** Both have a valid CRC, so equal CRCs stand for equal contents. */
+function isSameBatch(a: SeenBatch, b: SeenBatch | undefined): boolean {
+  const at = a.bytes[MAGIC_AT] === 2 ? MAGIC_AT + 1 : PREFIX_BYTES;
+  return a.last === b?.last && a.bytes.length === b.bytes.length && int32At(a.bytes, at) === int32At(b.bytes, at);
+}
+
+async function removedBatches(log: WrittenLog, reader: FilePartReader, ledger: Ledger): Promise<Offsets[]> {
+  const removed: Offsets[] = [];
+  for (const parts of ledger.batches) {
+    for await (const batches of batchesIn(reader, parts)) {
+      for (const batch of batches) {
+        const written = log.peek(batch.last) ?? (await log.from(batch.last));
+        if (!isSameBatch(batch, written)) for (const offsets of removedFrom(batch, written)) removed.push(offsets);
+      }
+    }
+  }
+  return removed;
+}
+
+/** Sorted, and joined where they touch. */
+function joined(ranges: readonly Offsets[]): Offsets[] {
+  const all: Offsets[] = [];
+  for (const { first, last } of ranges.toSorted((a, b) => ascending(a.first, b.first))) appendOffsets(all, first, last);
+  return all;
+}
+
+export async function countLoss(
+  storage: Storage,
+  ledger: Ledger,
+  segments: readonly WrittenSegment[],
+): Promise<Account> {
+  const [input, output] = [new FilePartReader(storage), new FilePartReader(storage)];
+  const log = new WrittenLog(output, segments);
+  try {
+    const removed = without(joined(await removedBatches(log, input, ledger)), [
+      ...ledger.overruled,
+      ...ledger.outvoted,
+    ]);
+    const own = await settleClaims(log, ledger.claims, ledger);
+    const overruled = await settleClaims(log, ledger.overruled, ledger);
+    const lost = without(joined([...removed, ...own.lost, ...overruled.lost]), [
+      ...overruled.explained,
+      ...ledger.excused,
+    ]);
+    return { lostOffsets: lost.map(({ first, last }) => ({ first, last: last === MAX_INT64 ? null : last })) };
+  } finally {
+    await Promise.all([log.close(), input.close(), output.close()]);
+  }
+}
+
+/** The first offsets that only one of the two calls lost, if any. A plan may give wider bounds than the count. */
+export function disagreementOf({ lostOffsets }: Account, planned: readonly OffsetRange[]): Offsets | null {
+  const bounded = ({ first, last }: OffsetRange): Offsets => ({ first: first ?? 0n, last: last ?? MAX_INT64 });
+  const [counted, told] = [lostOffsets.map(bounded), planned.map(bounded)];
+
+  return without(counted, told)[0] ?? told.find((offsets) => !touches(counted, offsets)) ?? null;
+}

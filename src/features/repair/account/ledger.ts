@@ -1,0 +1,97 @@
+// Every offset that a partition is known to have held, from what the check read. The planner has no part in this.
+
+import { ascending } from "../../../base/collections.js";
+import { greatestOf, higher, MAX_INT64 } from "../../../base/longs.js";
+import type { Offsets } from "../../../base/ranges.js";
+import type { Span } from "../../../base/span.js";
+import { baseOffsetInName, METADATA_TOPIC } from "../../../format/files/names.js";
+import type { ScannedSegment } from "../../../log/places.js";
+import type { FilePart } from "../file-parts.js";
+import { joinParts } from "../file-parts.js";
+import type { RepairInput } from "../input.js";
+import { indexedOffsetsOf } from "../input.js";
+
+/** Offsets that damage has cost. An unknown end is `MAX_INT64`. */
+export interface Claim extends Offsets {
+  /** If batches of exactly this many bytes come back, nothing else was there. Null if the bytes show nothing. */
+  sizeBytes: number | null;
+}
+
+/** What the account cannot read from the partition's own files. */
+export interface Testimony {
+  /** Where a replica of the same log has shown that valid batches here were not its own. */
+  overruled: Claim[];
+  /** Where two valid batches claimed the same offsets, and a replica has shown which is the log's. */
+  outvoted: Offsets[];
+  /** The damaged spans whose valid batches a replica has shown not to belong, by `spanKey`. */
+  settledSpans: Set<string>;
+  /** Offsets at which a compacted replica has no record either, or whose effect a metadata snapshot holds. */
+  excused: Offsets[];
+  /** The offsets of new batches that stand for no lost one. */
+  placeholders: Set<bigint>;
+}
+
+export interface Ledger extends Testimony {
+  /** Valid batches of the files that change. Offsets rise within each list. */
+  batches: FilePart[][];
+  /** In offset order. */
+  claims: Claim[];
+  /** Offsets that an index names, in order. A gap that has one did hold records. */
+  indexed: bigint[];
+  /** Whether the log can never have had a gap. */
+  isGapless: boolean;
+}
+
+export const spanKey = (file: string | null, { position }: Pick<Span, "position">): string => `${file} ${position}`;
+
+/** The highest log end that a checkpoint or a producer snapshot records. */
+function recordedEndOf({ facts }: RepairInput): bigint {
+  return greatestOf(
+    facts.recordedEnds.map(({ offset }) => offset),
+    0n,
+  );
+}
+
+function claimsOf(input: RepairInput): Claim[] {
+  const recordedEnd = recordedEndOf(input);
+  const claims = input.observations.flatMap((observation): Claim[] => {
+    const { lostOffsets, file, fact, sizeBytes } = observation;
+    if (lostOffsets === null) return [];
+    const first = lostOffsets.first ?? baseOffsetInName(file ?? "") ?? 0n;
+    const isCut = "missingBytes" in fact;
+    // A cut file has no size to go by, so only a recorded end shows how far it went.
+    if (fact.code === "torn-tail" && lostOffsets.last === null && recordedEnd > first)
+      return [{ first, last: recordedEnd - 1n, sizeBytes: null }];
+    return [{ first, last: lostOffsets.last ?? MAX_INT64, sizeBytes: isCut || sizeBytes === 0 ? null : sizeBytes }];
+  });
+  return claims.sort((a, b) => ascending(a.first, b.first));
+}
+
+/** The offsets between the last intact batch and the recorded log end. */
+function endClaimOf(input: RepairInput): Claim[] {
+  const ends = input.segments.map(({ scan, baseOffset }) =>
+    higher(baseOffset ?? 0n, (scan.ends?.lastOffset ?? -1n) + 1n),
+  );
+  const [first, last] = [greatestOf(ends, 0n), recordedEndOf(input) - 1n];
+  return first <= last ? [{ first, last, sizeBytes: null }] : [];
+}
+
+function batchesOf(input: RepairInput, { file, scan }: ScannedSegment, settled: ReadonlySet<string>): FilePart[][] {
+  const partOf = ({ position, sizeBytes }: Span): FilePart => ({ path: input.pathOf(file ?? ""), position, sizeBytes });
+  const rivals = (input.misplaced.get(file) ?? []).filter(
+    ({ damage, isStray }) => !isStray && !settled.has(spanKey(file, damage)),
+  );
+  return [joinParts(scan.epochRanges.map(partOf)), ...rivals.map((span) => [partOf(span)])];
+}
+
+/** @param changed The names of the files that the repair replaces or removes. */
+export function ledgerOf(input: RepairInput, changed: ReadonlySet<string>, testimony: Testimony): Ledger {
+  const segments = input.segments.filter(({ file }) => changed.has(file ?? ""));
+  return {
+    ...testimony,
+    batches: segments.flatMap((segment) => batchesOf(input, segment, testimony.settledSpans)),
+    claims: [...claimsOf(input), ...endClaimOf(input)],
+    indexed: indexedOffsetsOf(input),
+    isGapless: input.facts.name?.topic === METADATA_TOPIC,
+  };
+}
