@@ -23,7 +23,7 @@ import { batchesIn, filesIn } from "../support/repair.js";
 const SOUND = fixture("orders-0").directory;
 
 function damagedLogDirectory(name = "logs") {
-  const root = scratch({ [`${name}/.kafka_cleanshutdown`]: "", [`${name}/.lock`]: "" });
+  const root = scratch({ [`${name}/.kafka_cleanshutdown`]: "" });
   const [logs, out, backup] = [name, "out", "backup"].map((part) => join(root, part));
   const partition = join(logs, "orders-0");
   cpSync(SOUND, partition, { recursive: true });

@@ -3,6 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { undoRepair } from "../../src/node/repair/in-place.js";
+import { sweepLocks } from "../../src/node/repair/lock.js";
 import { repairPaths } from "../../src/node/repair/repair-paths.js";
 import { smallSegment } from "../support/batches.js";
 import { zero } from "../support/damage.js";
@@ -16,7 +17,7 @@ vi.mock("node:fs", async (original) => {
     name,
     (...args) => {
       // A killed process changes nothing more, whatever its handlers try.
-      const isStruck = disk.changesLeft-- === 0;
+      const isStruck = !String(args[0]).includes("segscan-lock") && disk.changesLeft-- === 0;
       if (!isStruck && !(disk.hasStruck && disk.isKill)) return act(...args);
       if (isStruck) half(...args);
       disk.hasStruck = true;
@@ -94,6 +95,7 @@ describe.each([
     let count = 0;
     for (reset(); await struck(count, isKill, () => repair({ backup })); reset(), count++) {
       if (existsSync(join(backup, "manifest.json"))) await undoRepair(backup, true);
+      else for (const directory of [logs, join(logs, "t-0")]) sweepLocks(directory);
       expect(contentsOf(logs, true), `undone after change ${count}`).toEqual(before);
       reset();
       await struck(count, isKill, () => repair({ backup }));

@@ -1,35 +1,18 @@
-// Plans and applies repairs in memory.
+// Repairs a partition in memory, and asserts what holds of every repair.
 
 import { readdirSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { FilePartReader } from "../../src/features/repair/file-parts.js";
-import { planRepair } from "../../src/features/repair/plan-repair.js";
-import { repairPlanOf } from "../../src/features/repair/report.js";
-import { openLogs } from "../../src/log/open-logs.js";
 import { reportOn, storageOf } from "./logs.js";
+import { applied, under } from "./planned.js";
 
-export const under = (directory, files) =>
-  Object.fromEntries(Object.entries(files).map(([name, data]) => [`${directory}/${name}`, data]));
+export { batchesIn, under } from "./planned.js";
+
 export const filesIn = (directory) =>
   Object.fromEntries(readdirSync(directory).map((name) => [name, readFileSync(`${directory}/${name}`)]));
 
 const range = (label, offsets) => (offsets ? ` ${label} ${offsets.first}..${offsets.last ?? "?"}` : "");
 const briefStep = ({ action, restoredOffsets, lostOffsets }) =>
   `${action}${range("back", restoredOffsets)}${range("lost", lostOffsets)}`;
-
-async function applied(files, path, options) {
-  const storage = storageOf(files);
-  const planned = await planRepair(await openLogs(storage, [path]), options);
-  const reader = new FilePartReader(storage);
-  const after = { ...files };
-  for (const directory of planned.directories) {
-    for (const [name, pieces] of directory.changes) {
-      if (pieces === null) delete after[`${directory.path}/${name}`];
-      else after[`${directory.path}/${name}`] = Buffer.from(await reader.bytesOf(pieces));
-    }
-  }
-  return { plan: repairPlanOf(planned), after };
-}
 
 /**
  * Repairs `own`, the files of a partition, with loss allowed unless said. It also asserts what holds of every repair
@@ -56,15 +39,4 @@ export async function repaired(own, { name = "t-0", beside = {}, others = {}, ..
     cautions: plan.directories.flatMap(({ cautions }) => cautions.map(({ code, reason }) => reason ?? code)),
     obstacles: plan.directories.flatMap(({ obstacles }) => obstacles.map(({ code }) => code)),
   };
-}
-
-/** The batches of a partition's files, in order, split by their lengths alone. */
-export function batchesIn(files) {
-  const logs = Object.keys(files).filter((name) => name.endsWith(".log"));
-  return logs.sort().flatMap((name) => {
-    const [bytes, batches] = [files[name], []];
-    for (let at = 0; at < bytes.length && bytes.readInt32BE(at + 8) > 0; at += batches.at(-1).length)
-      batches.push(bytes.subarray(at, at + 12 + bytes.readInt32BE(at + 8)));
-    return batches;
-  });
 }

@@ -82,6 +82,7 @@ function speaksFor(
 ): boolean {
   const epoch = log.epochAt(lastOffset);
   if (
+    replicaEpoch === null ||
     !pass.isReadable({ from: lastOffset, to: lastOffset + 1n }) ||
     (replicaEpoch >= 0 && (epoch ?? replicaEpoch) !== replicaEpoch)
   )

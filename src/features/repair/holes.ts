@@ -19,13 +19,13 @@ export function intactRangesOf(log: WorkingLog, { file, scan }: ScannedSegment):
 
 function lossIn(span: DamagedSpan, subject: Subject): Loss {
   const { fact, sizeBytes, doubts, lostOffsets } = span;
-  // A torn batch has lost bytes too, so its size means nothing. At the log's end, it shows that one batch was there.
-  const isCut = fact.code === "torn-tail" && lostOffsets?.last === null;
+  // A torn batch has lost bytes too, so its size is a lower bound. At the log's end, it shows that one batch was there.
+  const isLastBatch = fact.code === "torn-tail" && lostOffsets?.last === null;
   return {
     ...lossOf(subject, true),
     spans: [span],
-    isCut,
-    missingBytes: isCut ? 1 : "missingBytes" in fact ? null : sizeBytes,
+    isCut: "missingBytes" in fact,
+    missingBytes: isLastBatch ? 1 : sizeBytes,
     mayHoldMarker: doubts?.batches !== 1 || sizeBytes <= MAX_MARKER_BYTES,
     wouldHelp: doubts?.undecided ? "keep-undecided" : null,
   };

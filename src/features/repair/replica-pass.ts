@@ -35,8 +35,8 @@ export interface BoundaryBatch {
   header: RawHeader;
   lastOffset: bigint;
   verdict: "same" | "differs" | null;
-  /** The leader epoch of the replica's batch there. */
-  replicaEpoch: number;
+  /** The leader epoch of the replica's batch there; null if it has none. */
+  replicaEpoch: number | null;
 }
 
 /** With no cleaner checkpoint, assume that the replica is compacted if this log appears to be. */
@@ -72,7 +72,7 @@ export class ReplicaPass {
     const header = await edgeOf(this.log.reader, range, edge);
     const lastOffset = header.lastOffset();
     if (!this.boundaries.has(lastOffset))
-      this.boundaries.set(lastOffset, { header, lastOffset, verdict: null, replicaEpoch: -1 });
+      this.boundaries.set(lastOffset, { header, lastOffset, verdict: null, replicaEpoch: null });
     return this.boundaries.get(lastOffset);
   }
 

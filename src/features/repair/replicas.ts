@@ -112,7 +112,11 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
       log.cautions.push({ code: "replica-refused", replica: replica.path, ...refusal });
     }
     if (refusal !== null && refusal.reason !== "above-high-watermark") continue;
-    if (isConfirmed(log, request, isSameLog)) covered.add(hole.loss);
+    // A replica that lacks the batches on either side may have lost a segment, and not compacted it.
+    const isFlanked = [request.before, request.after].every(
+      (boundary) => boundary === undefined || boundary.replicaEpoch !== null,
+    );
+    if (isFlanked && isConfirmed(log, request, isSameLog)) covered.add(hole.loss);
     const ranges = [...found].flatMap(([path, epochRanges]) =>
       epochRanges.map((epochRange) =>
         rangeInFile(epochRange, [{ path, position: 0, sizeBytes: Number.MAX_SAFE_INTEGER }], hole.segmentBase),
@@ -122,6 +126,7 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
   }
   log.fill(taken.flatMap(([, ranges]) => ranges));
 
+  log.closeWholeSegments();
   for (const hole of log.holes) {
     // Damaged bytes that nothing has replaced did hold records, even if the replica's cleaner has removed them.
     const isEmpty = (hole.loss.missingBytes ?? 0) <= 0 && covered.has(hole.loss) && pass.isReadable(hole);

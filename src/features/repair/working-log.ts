@@ -1,12 +1,14 @@
 // A partition while its repair is being planned. Each stage changes its batch ranges and holes, and adds steps.
 
-import { ascending, firstIndex } from "../../base/collections.js";
+import { ascending, firstIndex, sum } from "../../base/collections.js";
+import { MAX_INT64 } from "../../base/longs.js";
 import type { Offsets } from "../../base/ranges.js";
 import type { Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import type { DamagedSpan } from "../../findings/verdict.js";
 import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
 import { baseOffsetInName, EPOCH_FILE, METADATA_TOPIC } from "../../format/files/names.js";
+import { isTail } from "../../scan/summary.js";
 import { isCompacted } from "../check/rules/missing-offsets.js";
 import type { Testimony } from "./account/ledger.js";
 import { type BatchRange, byOffset, indexFrom, readRanges } from "./batch-ranges.js";
@@ -24,7 +26,7 @@ export interface Loss {
   missingBytes: number | null;
   /** False for a gap that is legal. */
   isDamage: boolean;
-  /** Set at the end of a log whose size is not known: more may have followed `missingBytes`. */
+  /** Set if the file has lost bytes here, so that `missingBytes` is only a lower bound. */
   isCut?: boolean;
   /** What is left of the header of a batch that was cut. */
   cutHeader?: Uint8Array;
@@ -179,11 +181,24 @@ export class WorkingLog {
     this.holes = rest.flatMap((hole) => this.remainderOf(hole));
   }
 
+  /** Misplaced batches that are kept take one hole's bytes and another's offsets, so only a whole segment adds up. */
+  closeWholeSegments(): void {
+    const whole = new Set<string | null>();
+    for (const { file, scan, baseOffset, endOffset } of this.partition.segments) {
+      if (scan.unconfirmed.length === 0 || scan.damage.some(isTail)) continue;
+      const ranges = this.rangesIn({ first: baseOffset ?? 0n, last: (endOffset ?? MAX_INT64) - 1n });
+      if (sum(ranges, ({ sizeBytes }) => sizeBytes) === scan.sizeBytes) whole.add(file);
+    }
+    for (const { loss } of this.holes)
+      if (whole.has(loss.subject.file) && loss.spans.length > 0) Object.assign(loss, { missingBytes: 0, isCut: false });
+    this.holes = this.holes.flatMap((hole) => this.remainderOf(hole));
+  }
+
   /** Once every damaged byte is accounted for, the offsets that are left were not in those bytes. */
   private remainderOf(hole: Hole): Hole[] {
     const { from, to, loss } = hole;
     const endsAsRecorded =
-      from >= this.logEnd && this.partition.facts.recordedEnds.some(({ offset }) => offset === from);
+      to === null && from >= this.logEnd && this.partition.facts.recordedEnds.some(({ offset }) => offset === from);
     const isSpent = loss.isCut ? endsAsRecorded && (loss.missingBytes ?? 0) <= 0 : loss.missingBytes === 0;
     if (!isSpent) return [hole];
     const end = to ?? this.logEnd;

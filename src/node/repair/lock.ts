@@ -25,6 +25,8 @@ const RENEW_MS = 5_000;
 /** A process in another container or on another host cannot be looked up, so its claim lasts this long unrenewed. */
 const LEASE_MS = 5 * 60_000;
 
+const OWN_CLAIMS = new Set<string>();
+
 export const isLockFile = (name: string): boolean => name.endsWith(SUFFIX);
 
 /** The same for processes that can see each other's ids. */
@@ -48,6 +50,7 @@ function startOf(pid: number): string | null {
 
 function isHeld(directory: string, name: string): boolean {
   const [space, pid, start] = name.split("_");
+  if (space === processSpace() && Number(pid) === process.pid) return OWN_CLAIMS.has(name);
   if (space === processSpace()) return [start, ""].includes(startOf(Number(pid)) ?? "ended");
   return (statSync(join(directory, name), { throwIfNoEntry: false })?.mtimeMs ?? 0) > Date.now() - LEASE_MS;
 }
@@ -67,6 +70,7 @@ export class Locks {
 
   take(directory: string): void {
     const path = join(directory, this.name);
+    OWN_CLAIMS.add(this.name);
     this.paths.add(path);
     writeFileSync(path, "");
     const other = sweepLocks(directory).find((name) => name !== this.name);
@@ -90,6 +94,7 @@ export class Locks {
 
   release(): void {
     clearInterval(this.timer);
+    OWN_CLAIMS.delete(this.name);
     for (const path of this.paths) attempt(() => rmSync(path, { force: true }));
   }
 }

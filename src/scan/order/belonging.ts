@@ -118,10 +118,22 @@ export class Belonging {
       if (earlier === undefined || earlier.objection !== null || run.first > earlier.last) continue;
       if (run.tail.table.firstOffset(run.tail.row) <= earlier.last) continue;
       const isCertain = earlier === this.settled.run || earlier.anchors.start;
+      if (!isCertain && run.first <= earlier.first) continue;
       const isJoined =
         earlier.batches > 1 && earlier.first < run.first && earlier.faultBefore !== null && run.faultBefore === null;
       const goesOn = run.anchors.knownEnd || run.anchors.fileEnd || run.sizeBytes >= LONG_RUN_BYTES;
-      if (!holdSameBatch(earlier, run) && !(goesOn && (isCertain || isJoined))) continue;
+      const isRepeat = holdSameBatch(earlier, run);
+      if (!isRepeat && !(goesOn && (isCertain || isJoined))) continue;
+      // Of two copies, the one that is cut is the one more likely to be ruled out later.
+      if (
+        isRepeat &&
+        !isCertain &&
+        (goesOn || run.batches > earlier.batches) &&
+        earlier.tail.table.firstOffset(earlier.tail.row) >= run.first
+      ) {
+        this.runs.splice(-1, 0, Object.assign(earlier.splitAfter(run.first - 1n), { objection: "repeat" }));
+        continue;
+      }
       before = run.splitAfter(earlier.last);
       [before.anchors, run.anchors] = [run.anchors, before.anchors];
       run.objection = "order";

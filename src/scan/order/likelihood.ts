@@ -43,19 +43,26 @@ function continuesProducer(earlier: Row | undefined, later: Row | undefined): bo
   return b.sequence > a.sequence && BigInt(b.sequence - a.sequence) <= b.offset - a.offset;
 }
 
-function signsOf({ before, after }: Surroundings, run: Run): boolean[] {
+function signsOf({ before, after, to }: Surroundings, run: Run): boolean[] {
   const timeOf = (at: Row | undefined): bigint | undefined => at?.table.maxTimestamp(at.row);
   const magicOf = (at: Row | undefined): number | undefined => at?.table.magic(at.row);
   const time = timeOf(run.head) as bigint;
   return [
     time >= (timeOf(before?.tail) ?? time) && time <= (timeOf(after?.head) ?? time),
     [before?.tail, after?.head].map(magicOf).includes(magicOf(run.head)),
+    // A block from elsewhere seldom ends with a batch, so this counts twice.
+    ...[0, 1].map(() => run.faultAfter === null && run.end === to?.position),
     continuesProducer(before?.tail, run.head) || continuesProducer(run.tail, after?.head),
   ];
 }
 
 export function likelihoodOf(around: Surroundings, run: Run): number {
   const batchBytes = run.sizeBytes / run.batches;
-  const closeness = 1 / (1 + displacementBytes(around, run) / Math.max(batchBytes, 256)) ** 2;
+  // A cut or a missing segment makes the known end a poor guide.
+  const displacement = Math.min(
+    displacementBytes(around, run),
+    around.after ? Number.POSITIVE_INFINITY : displacementBytes({ ...around, to: null }, run),
+  );
+  const closeness = 1 / (1 + displacement / Math.max(batchBytes, 256)) ** 2;
   return Math.sqrt(run.batches) * closeness * SIGN_WEIGHT ** signsOf(around, run).filter(Boolean).length;
 }

@@ -179,13 +179,18 @@ describe("a replica", () => {
     ["other-partition", { "b/t-1": partition(sound) }],
     ["other-topic-id", { "b/t-0": partition(sound, id("C")) }],
     ["neighbours-differ", { "b/t-0": forked(5, { time: 5 }) }],
-    ["neighbours-differ", { "b/t-0": forked(0, { time: 5 }) }],
+
     ["epochs-differ", { "b/t-0": forked(3, { epoch: 1 }) }],
     ["unvouched", { "b/t-0": { [logName(2)]: smallSegment(3, 2) } }],
     ["no-replica", { b: under("u-0", partition(sound)) }],
   ])("is refused for %s", async (reason, replicas) => {
     const { cautions, steps } = await from(replicas, { ...holed, ...id("B") });
     expect([cautions[0], steps]).toEqual([reason, ["drop lost 2..9"]]);
+  });
+
+  it("is refused where a batch that is in no doubt differs", async () => {
+    const { cautions, steps } = await from({ "b/t-0": forked(0, { time: 5 }) }, partition(flipBit(180)(sound)));
+    expect([cautions[0], steps]).toEqual(["neighbours-differ", ["drop lost 2..3"]]);
   });
 
   it("gives nothing at or above its high watermark", async () => {

@@ -100,10 +100,13 @@ it("restores an abort that was cut off exactly at its start, in a log where gaps
   expect(await committedIn((await repaired(files)).files)).toEqual(["0", "1", "7", "8", "11", "12"]);
 });
 
-it("restores a recorded abort though nothing else calls for a repair", async () => {
+it("restores a recorded abort after a cut that leaves no damaged byte", async () => {
   const { file, position } = markers.find(({ baseOffset }) => baseOffset === "53");
   const { steps, cautions } = await repaired({ ...original, [file]: cutAt(position)(original[file]) });
-  expect([steps.slice(0, 2), cautions[0]]).toEqual([["write-marker back 53..53", "leave-transaction"], "gap-left"]);
+  expect([steps.slice(0, 2), cautions[0]]).toEqual([
+    ["write-marker back 53..53", "leave-transaction"],
+    "followers-differ",
+  ]);
 });
 
 it("stops for a decision when the index entry of a lost abort is damaged too", async () => {

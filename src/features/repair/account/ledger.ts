@@ -6,6 +6,7 @@ import type { Offsets } from "../../../base/ranges.js";
 import type { Span } from "../../../base/span.js";
 import { baseOffsetInName, METADATA_TOPIC } from "../../../format/files/names.js";
 import type { ScannedSegment } from "../../../log/places.js";
+import { isTail } from "../../../scan/summary.js";
 import type { FilePart } from "../file-parts.js";
 import { joinParts } from "../file-parts.js";
 import type { RepairInput } from "../input.js";
@@ -36,6 +37,10 @@ export interface Ledger extends Testimony {
   batches: FilePart[][];
   /** In offset order. */
   claims: Claim[];
+  /** Nothing but a replica explains these. */
+  end: Claim[];
+  /** The segments that keep batches from elsewhere. Their bytes add up only as a whole. */
+  wholeSegments: Claim[];
   /** Offsets that an index names, in order. A gap that has one did hold records. */
   indexed: bigint[];
   /** Whether the log can never have had a gap. */
@@ -90,7 +95,13 @@ export function ledgerOf(input: RepairInput, changed: ReadonlySet<string>, testi
   return {
     ...testimony,
     batches: segments.flatMap((segment) => batchesOf(input, segment, testimony.settledSpans)),
-    claims: [...claimsOf(input), ...endClaimOf(input)],
+    claims: claimsOf(input),
+    end: endClaimOf(input),
+    wholeSegments: segments.flatMap(({ scan, baseOffset, endOffset }) =>
+      scan.unconfirmed.length === 0 || scan.damage.some(isTail)
+        ? []
+        : { first: baseOffset ?? 0n, last: (endOffset ?? MAX_INT64) - 1n, sizeBytes: scan.sizeBytes },
+    ),
     indexed: indexedOffsetsOf(input),
     isGapless: input.facts.name?.topic === METADATA_TOPIC,
   };
