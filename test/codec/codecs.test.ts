@@ -8,6 +8,7 @@ import { inflate, inflatePortably } from "../../src/codec/inflate.js";
 import { int, join } from "../support/batches.js";
 import { flipBit, seededBytes, zero } from "../support/damage.js";
 import { fixture } from "../support/files.js";
+import { ZSTD_FRAMES } from "../support/zstd-frames.js";
 
 function decode(codec, input, { maxBytes = 1 << 26, magic = 2 } = {}) {
   const decoded = decompress(CODECS.indexOf(codec), Buffer.from(input), maxBytes, magic);
@@ -119,6 +120,9 @@ describe("zstd", () => {
       false,
       true,
     ]);
+  });
+  it.each(ZSTD_FRAMES)("agrees with Kafka's reader on %s", (_, isRead, payload) => {
+    expect(decode("zstd", payload).includes("vvv")).toBe(isRead);
   });
   it("refuses trailing bytes, and legacy batches", () => {
     expect(decode("zstd", join(frame(1), "junk junk"))).toMatch(/does not decode/);
