@@ -1,5 +1,6 @@
 // Ranges of offsets, and sets of offsets as lists of ranges in order.
 
+import { ascending, firstIndex } from "./collections.js";
 import { higher, lower } from "./longs.js";
 
 /** Offsets from `first` to `last`, both included. An unknown end is null. */
@@ -19,6 +20,21 @@ export function appendOffsets(ranges: Offsets[], first: bigint, last = first): v
   const latest = ranges.at(-1);
   if (latest !== undefined && first <= latest.last + 1n) latest.last = higher(latest.last, last);
   else ranges.push({ first, last });
+}
+
+/** The same offsets in order, with ranges that touch or overlap joined. */
+export function unionOf(ranges: readonly Offsets[]): Offsets[] {
+  const union: Offsets[] = [];
+  for (const { first, last } of ranges.toSorted((a, b) => ascending(a.first, b.first)))
+    appendOffsets(union, first, last);
+  return union;
+}
+
+/** The ranges that share an offset with `bounds`, by binary search. They must be in order, and not overlap. */
+export function overlapping(ranges: readonly Offsets[], bounds: Offsets): Offsets[] {
+  const from = firstIndex(ranges.length, (at) => (ranges[at] as Offsets).last >= bounds.first);
+  const to = firstIndex(ranges.length, (at) => (ranges[at] as Offsets).first > bounds.last);
+  return ranges.slice(from, to);
 }
 
 export function within(ranges: readonly Offsets[], bounds: Offsets): Offsets[] {

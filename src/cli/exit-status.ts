@@ -23,7 +23,8 @@ export function concludeCheck(report: Report, isStrict = false): void {
 }
 
 export function concludeComparison({ verdict }: Comparison): void {
-  conclude(verdict === "agree" ? "healthy" : verdict === "diverged" ? "damaged" : verdict);
+  if (verdict === "diverged" || verdict === "damaged") conclude("damaged");
+  else conclude(verdict === "incomplete" ? verdict : "healthy");
 }
 
 /** A written repair's status depends on the damage that it leaves. Otherwise it depends on the input. */

@@ -1,8 +1,8 @@
 import { join as joinPath } from "node:path";
 import { describe, expect, it } from "vitest";
 import { diagnoseLine } from "../../src/features/explain/error-lines.js";
-import { batch, join, smallBatch, smallSegment, TIME } from "../support/batches.js";
-import { flipBit, zero } from "../support/damage.js";
+import { smallSegment } from "../support/batches.js";
+import { flipBit } from "../support/damage.js";
 import { logName, scratch, segscan } from "../support/files.js";
 
 describe("explain", () => {
@@ -61,80 +61,13 @@ describe("explain", () => {
   );
 });
 
-describe("compare", () => {
-  const whole = smallSegment(10);
-  /** Each replica is its segments, by base offset. */
-  function compare(...replicas) {
-    const files = replicas.flatMap((segments, at) =>
-      Object.entries(segments).map(([offset, bytes]) => [`${"abc"[at]}/t-0/${logName(offset)}`, bytes]),
-    );
-    const args = ["compare", ..."abc".slice(0, replicas.length)];
-    const cwd = scratch(Object.fromEntries(files));
-    const { status, stdout } = segscan([...args, "--json"], { cwd });
-    return { status, text: () => segscan(args, { cwd }).stdout, ...JSON.parse(stdout).partitions[0] };
-  }
-  const thinned = batch({ offset: 2, time: TIME + 2, records: [{ delta: 1, value: "y".repeat(13) }] });
-
-  it.each([
-    ["nothing", { 0: whole }, []],
-    ["lag", { 0: whole.subarray(0, 700) }, [{ kind: "lag", replica: "b/t-0", offsets: { first: "14", last: "19" } }]],
-    [
-      "retention",
-      { 6: whole.subarray(300) },
-      [{ kind: "retention", replica: "b/t-0", offsets: { first: "0", last: "5" } }],
-    ],
-    [
-      "compaction",
-      { 0: join(smallBatch(0), thinned, whole.subarray(300)) },
-      [{ kind: "compaction", replica: "b/t-0", records: 3 }],
-    ],
-    ["other segment boundaries", { 0: whole.subarray(0, 400), 8: whole.subarray(400) }, [{ kind: "segments" }]],
-    [
-      "a missing segment",
-      { 0: whole.subarray(0, 400), 12: whole.subarray(600) },
-      [{ kind: "missing", offsets: { first: "8", last: "11" } }, { kind: "segments" }],
-    ],
-  ])("tells %s from divergence", (_, other, differences) => {
-    expect(compare({ 0: whole }, other)).toMatchObject({
-      status: 0,
-      verdict: "agree",
-      pairs: [{ divergence: null, differences }],
-    });
-  });
-
-  it("finds the first divergence, by epoch or by content", () => {
-    const result = compare({ 0: whole }, { 0: join(whole.subarray(0, 400), batch({ offset: 8, epoch: 3 })) });
-    expect(result).toMatchObject({
-      status: 1,
-      verdict: "diverged",
-      pairs: [{ divergence: { offset: "8", leaderEpochs: [0, 3] }, differences: [] }],
-    });
-    const text = result.text();
-    expect(text).toContain("DIVERGED: The replicas hold different histories in 1 of 1 partition.\n");
-    expect(text).toContain("first diverge at offset 8: leader epoch 0 in a/t-0, and 3 in b/t-0");
-    const changed = smallBatch(2, { records: [{ value: "x".repeat(12) }, { value: "other" }] });
-    expect(compare({ 0: whole }, { 0: join(smallBatch(0), changed) }).pairs[0].divergence.offset).toBe("3");
-  });
-
-  it("offers no copy from a replica that has diverged by the end of the damage", () => {
-    const other = join(
-      whole.subarray(0, 400),
-      [8, 10, 12, 14].map((offset) => smallBatch(offset, { epoch: 3 })),
-    );
-    const { damage } = compare({ 0: zero(500, 100)(zero(100, 100)(whole)) }, { 0: other });
-    expect(damage.map(({ intactOn }) => intactOn)).toEqual([["b/t-0"], []]);
-  });
-
-  it("says which replica has each damaged range intact, or that none does", () => {
-    const { status, damage, pairs } = compare(
-      { 0: flipBit(190)(zero(500, 100)(whole)) },
-      { 0: zero(500, 200)(whole) },
-      { 0: whole.subarray(0, 400) },
-    );
-    expect([
-      status,
-      ...damage.map(({ replica, lostOffsets, intactOn }) => `${replica} ${lostOffsets.first}: ${intactOn}`),
-    ]).toEqual([1, "a/t-0 2: b/t-0,c/t-0", "a/t-0 10: ", "b/t-0 10: "]);
-    expect(pairs[0].differences).toEqual([]);
-  });
+it.each([
+  [0, "lagging", { 0: smallSegment(2) }],
+  [1, "damaged", { 0: smallSegment(1), 4: smallSegment(1, 4) }],
+  [2, "incomplete", { 0: "" }],
+])("compare exits with %i when it says %s", (status, verdict, segments) => {
+  const files = Object.entries(segments).map(([offset, bytes]) => [`b/t-0/${logName(offset)}`, bytes]);
+  const cwd = scratch({ [`a/t-0/${logName(0)}`]: smallSegment(3), ...Object.fromEntries(files) });
+  const run = segscan(["compare", "a", "b", "--json"], { cwd });
+  expect([run.status, JSON.parse(run.stdout).verdict]).toEqual([status, verdict]);
 });

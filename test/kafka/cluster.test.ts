@@ -90,9 +90,11 @@ describe.each([
   });
 
   it("agree when they are in sync", () => {
-    const { status, verdict, partitions } = compare(brokers.map(({ logDir }) => logDir));
-    expect(partitions.filter((partition) => partition.verdict !== "agree")).toEqual([]);
-    expect([status, verdict]).toEqual([0, "agree"]);
+    const { status, partitions } = compare(brokers.map(({ logDir }) => logDir));
+    // The metadata log grows while it is read.
+    const topics = partitions.filter(({ topic }) => topic !== "__cluster_metadata");
+    expect(topics.filter(({ verdict }) => verdict !== "agree" && verdict !== "compacted")).toEqual([]);
+    expect(status).toBe(0);
     for (const topic of TOPICS) {
       const { replicas, pairs, damage } = partitions.find((partition) => partition.topic === topic);
       expect(replicas.map(({ path }) => path)).toEqual(brokers.map((broker) => partitionDir(broker, topic)));
@@ -111,7 +113,7 @@ describe.each([
     describe("as brokers drop out", () => {
       const topic = "diverging";
 
-      it("agree when a stopped follower lags", async () => {
+      it("lag when a follower is stopped", async () => {
         await cluster.run(["create", topic], ["write", topic, 20]);
         await brokers[2].stop();
         const [firstMissed] = await cluster.run(["await-isr", topic, 1, 2], ["write", topic, 10]);
@@ -121,7 +123,7 @@ describe.each([
           "--topic",
           topic,
         );
-        expect([status, verdict, partitions.length]).toEqual([0, "agree", 1]);
+        expect([status, verdict, partitions.length]).toEqual([0, "lagging", 1]);
         const [{ replicas, pairs }] = partitions;
         expect(replicas[2]).toMatchObject({ path: stopped, firstOffset: "0", lastOffset: String(firstMissed - 1) });
         const lag = [{ kind: "lag", replica: stopped }];
@@ -161,7 +163,9 @@ describe.each([
 
         await Promise.all([brokers[0].restart(), brokers[2].restart()]);
         await cluster.run(["await-isr", topic, ...ids], ...onAllTopics("await-isr", ...ids));
-        expect(compare(brokers.map(({ logDir }) => logDir))).toMatchObject({ status: 0, verdict: "agree" });
+        const logDirs = brokers.map(({ logDir }) => logDir);
+        expect(compare(logDirs).status).toBe(0);
+        expect(compare(logDirs, "--topic", topic)).toMatchObject({ status: 0, verdict: "agree" });
         expectHealthy(nodes);
       });
     });

@@ -1,18 +1,17 @@
 // Checks each replica, and then walks each pair of them side by side.
 
-import { groupBy } from "../../base/collections.js";
-import { lower } from "../../base/longs.js";
-import type { OffsetRange, Offsets } from "../../base/ranges.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import { findingOf } from "../../findings/finding.js";
-import { isUnread } from "../../findings/verdict.js";
-import { baseOffsetInName, partitionKey } from "../../format/files/names.js";
+import { isDamage, isUnread } from "../../findings/verdict.js";
+import { METADATA_TOPIC } from "../../format/files/names.js";
 import { type Logs, nothingToRead } from "../../log/open-logs.js";
-import { intactBatches, readPartition } from "../../log/record-stream.js";
+import type { ReadControls } from "../../storage/options.js";
 import { type CheckLogsOptions, checkLogs } from "../check/check-logs.js";
-import { decodeDigest } from "../check/digest-string.js";
-import { type CheckedPartition, lastOffsetOf, observationsByPath } from "../check/result.js";
-import { type ReplicaBatches, walkPair } from "./replica-pair.js";
+import { observationsByPath } from "../check/result.js";
+import { comparePair, type Pair } from "./differences.js";
+import { groupReplicas, unpairedPaths } from "./pairing.js";
+import { holds, isOfCompactedTopic, type Replica, replicaOf, touches, widest } from "./replica.js";
+import type { PairWalk } from "./replica-pair.js";
 import {
   COMPARISON_VERDICTS,
   type Comparison,
@@ -21,165 +20,131 @@ import {
   type PartitionComparison,
 } from "./result.js";
 
-/** One replica, with the offsets that it spans and those that it is known to lack. */
-interface Replica extends CheckedPartition {
-  path: string;
-  first: bigint | null;
-  last: bigint | null;
-  lost: OffsetRange[];
-  missing: Offsets[];
-}
-
-type Pair = PartitionComparison["pairs"][number];
-
-const overlaps = (a: OffsetRange, b: OffsetRange): boolean =>
-  (a.first ?? 0n) <= (b.last ?? a.first ?? 0n) && (b.first ?? 0n) <= (a.last ?? b.first ?? 0n);
+const VERDICTS: Readonly<Record<Difference["kind"], ComparisonVerdict>> = {
+  missing: "damaged",
+  unexplained: "incomplete",
+  // A third replica can link the two, so `isAlone` decides.
+  disjoint: "lagging",
+  lag: "lagging",
+  retention: "trimmed",
+  compaction: "compacted",
+  segments: "agree",
+};
 
 const worstOf = (verdicts: readonly ComparisonVerdict[]): ComparisonVerdict =>
   COMPARISON_VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? "agree";
 
-function replicaOf(checked: CheckedPartition): Replica {
-  const { partition, segments, observations } = checked;
-  const first =
-    baseOffsetInName(segments[0]?.file ?? "") ?? segments.find(({ firstOffset }) => firstOffset !== null)?.firstOffset;
-  return {
-    ...checked,
-    path: partition.path,
-    first: first ?? null,
-    last: lastOffsetOf(checked),
-    lost: observations.flatMap(({ lostOffsets }) => lostOffsets ?? []),
-    missing: observations.flatMap(({ fact }) =>
-      fact.code === "offset-gap" ? { first: fact.firstOffset, last: fact.lastOffset } : [],
-    ),
-  };
-}
-
-/** Whether the replica has the whole range, with no loss or gap in it. */
-function holds(replica: Replica, range: OffsetRange): boolean {
-  if (range.first === null || replica.first === null || replica.last === null || replica.verdict === "incomplete")
-    return false;
-  return (
-    replica.first <= range.first &&
-    replica.last >= (range.last ?? range.first) &&
-    ![...replica.lost, ...replica.missing].some((gap) => overlaps(gap, range))
-  );
-}
-
-function differencesOf(own: Replica, other: Replica, absentRecords: number, hasDiverged: boolean): Difference[] {
-  const replica = own.path;
-  const found: Difference[] = own.missing
-    .filter((offsets) => holds(other, offsets))
-    .map((offsets) => ({ replica, kind: "missing", offsets }));
-  if (own.first !== null && other.first !== null && own.first > other.first)
-    found.push({ replica, kind: "retention", offsets: { first: other.first, last: own.first - 1n } });
-  const behind = { first: own.last === null ? (own.first ?? 0n) : own.last + 1n, last: other.last };
-  if (
-    !hasDiverged &&
-    behind.last !== null &&
-    behind.first <= behind.last &&
-    !own.lost.some((loss) => overlaps(loss, behind))
-  )
-    found.push({ replica, kind: "lag", offsets: behind });
-  if (absentRecords > 0) found.push({ replica, kind: "compaction", records: absentRecords });
-  return found;
-}
-
-/** Where a replica has rolled segments, among the offsets that both hold. */
-function rollsOf(own: Replica, other: Replica): string {
-  const bases = own.segments.slice(1).map(({ file }) => baseOffsetInName(file ?? "") ?? 0n);
-  return bases.filter((base) => base > (other.first ?? 0n) && base <= lower(other.last ?? 0n, own.last ?? 0n)).join();
-}
-
-async function comparePair(a: Replica, b: Replica): Promise<Pair> {
-  const open = (replica: Replica): ReplicaBatches => ({
-    batches: intactBatches(readPartition(replica.partition)),
-    reaches: (offset) => holds(replica, { first: offset, last: offset }),
-  });
-  const [left, right] = [open(a), open(b)];
-  try {
-    const { divergence, absentRecords } = await walkPair(left, right);
-    const differences = [
-      ...differencesOf(a, b, absentRecords[0], divergence !== null),
-      ...differencesOf(b, a, absentRecords[1], divergence !== null),
-    ];
-    if (divergence === null && rollsOf(a, b) !== rollsOf(b, a)) differences.push({ replica: a.path, kind: "segments" });
-    return { replicas: [a.path, b.path], divergence, differences };
-  } finally {
-    await Promise.all([left, right].map(({ batches }) => batches.return?.()));
-  }
-}
+const pairsOf = ({ path }: Replica, pairs: readonly Pair[]): Pair[] =>
+  pairs.filter(({ replicas }) => replicas.includes(path));
 
 /** Each loss of one replica, with the others that hold those offsets. */
 function damageOf(own: Replica, replicas: readonly Replica[], pairs: readonly Pair[]): PartitionComparison["damage"] {
+  const others = replicas
+    .filter((other) => other !== own)
+    .map((other) => ({ other, divergence: pairsOf(other, pairsOf(own, pairs))[0]?.divergence ?? null }));
   return own.observations.flatMap(({ fact: { code }, lostOffsets }) => {
     if (lostOffsets === null) return [];
+    const lost = widest(lostOffsets);
     // If two replicas diverge by the first offset after the loss, the lost range may well differ too.
-    const mayDiffer = (other: Replica): boolean => {
-      const { divergence } = pairs.find(
-        (pair) => pair.replicas.includes(own.path) && pair.replicas.includes(other.path),
-      ) as Pair;
-      return divergence !== null && divergence.offset <= (lostOffsets.last ?? divergence.offset) + 1n;
-    };
-    const holders = replicas.filter((other) => other !== own && holds(other, lostOffsets) && !mayDiffer(other));
-    const isSparse = ({ digest }: Replica): boolean =>
-      decodeDigest(digest)?.sparse.some((range) => overlaps(range, lostOffsets)) ?? false;
-    const intactOn = holders.filter((other) => !isSparse(other)).map(({ path }) => path);
+    const holders = others
+      .filter(
+        ({ other, divergence }) =>
+          holds(other, lostOffsets) && (divergence === null || divergence.offset > lost.last + 1n),
+      )
+      .map(({ other }) => other);
     return {
       replica: own.path,
       code,
       lostOffsets,
-      intactOn,
-      possiblyOn: holders.filter(isSparse).map(({ path }) => path),
+      intactOn: holders.filter(({ sparse }) => !touches(sparse, lost)).map(({ path }) => path),
+      possiblyOn: holders.filter(({ sparse }) => touches(sparse, lost)).map(({ path }) => path),
     };
   });
 }
 
-async function comparePartition(replicas: readonly Replica[]): Promise<PartitionComparison> {
-  const pairs: Pair[] = [];
-  for (const [at, a] of replicas.entries()) for (const b of replicas.slice(at + 1)) pairs.push(await comparePair(a, b));
-  const verdicts = replicas.map(({ verdict }): ComparisonVerdict => (verdict === "healthy" ? "agree" : verdict));
-  const { topic = null, partition = null } = replicas[0]?.partition.name ?? {};
-  return {
+function verdictOf(
+  replicas: readonly Replica[],
+  pairs: readonly Pair[],
+  faults: PairWalk["faults"],
+): ComparisonVerdict {
+  if (pairs.some(({ divergence }) => divergence !== null)) return "diverged";
+  const isAlone = (replica: Replica): boolean =>
+    pairsOf(replica, pairs).every(({ differences }) => differences.some(({ kind }) => kind === "disjoint"));
+  return worstOf([
+    ...replicas.map(({ verdict }) => (verdict === "healthy" ? "agree" : verdict)),
+    ...faults.map(({ observation }) => (isDamage(observation) ? "damaged" : "incomplete")),
+    ...pairs.flatMap(({ differences }) => differences.map(({ kind }) => VERDICTS[kind])),
+    replicas.some(isAlone) ? "incomplete" : "agree",
+  ]);
+}
+
+async function comparePartition(
+  replicas: readonly Replica[],
+  controls: ReadControls,
+): Promise<{ comparison: PartitionComparison; faults: PairWalk["faults"] }> {
+  const both = replicas.flatMap((a, at) => replicas.slice(at + 1).map((b) => [a, b] as const));
+  const compared = await mapConcurrently(both, 1, ([a, b]) => comparePair(a, b, controls));
+  const [pairs, faults] = [compared.map(({ pair }) => pair), compared.flatMap((one) => one.faults)];
+  const { topic = null, partition = null } = replicas.find((one) => one.partition.name)?.partition.name ?? {};
+  const comparison = {
     topic,
     partition,
-    verdict: pairs.some(({ divergence }) => divergence !== null) ? "diverged" : worstOf(verdicts),
+    verdict: verdictOf(replicas, pairs, faults),
     replicas: replicas.map(({ path, first, last }) => ({ path, firstOffset: first, lastOffset: last })),
     pairs,
     damage: replicas.flatMap((replica) => damageOf(replica, replicas, pairs)),
   };
+  return { comparison, faults };
 }
 
-/**
- * Copies are often renamed, so partitions that are each given explicitly count as replicas, unless their names
- * disagree.
- */
-function byPartition(replicas: readonly Replica[]): Replica[][] {
-  const names = new Set(replicas.flatMap(({ partition: { name } }) => (name === null ? [] : partitionKey(name))));
-  if (names.size <= 1 && replicas.every(({ partition }) => partition.isGiven)) return [[...replicas]];
-  return [
-    ...groupBy(replicas, ({ partition: { name, path } }) => (name === null ? path : partitionKey(name))).values(),
-  ];
+function verdictOfUnpaired({ verdict, partition }: Replica): ComparisonVerdict {
+  if (verdict !== "healthy") return verdict;
+  // A node may keep its metadata log in a directory of its own, and no client is served from it.
+  return partition.name?.topic === METADATA_TOPIC ? "agree" : "unpaired";
 }
 
 export async function compareLogs(logs: Logs, options: CheckLogsOptions = {}): Promise<Comparison> {
-  const checked = await checkLogs(logs, { ...options, digest: true });
-  const groups = byPartition(checked.partitions.filter(({ partition }) => !partition.name?.state).map(replicaOf));
-  const partitions = await mapConcurrently(
-    groups.filter((group) => group.length > 1),
-    1,
-    comparePartition,
+  const checked = await checkLogs(logs, { ...options, digest: true, keepsFacts: isOfCompactedTopic });
+  const groups = await mapConcurrently(groupReplicas(logs, checked.partitions), 1, (group) =>
+    mapConcurrently(group, 1, replicaOf),
   );
-  if (partitions.length === 0)
+  const paired = groups.filter((group) => group.length > 1);
+  if (paired.length === 0)
     throw nothingToRead(
       logs,
       "No partition is in two of these paths, so nothing was compared. Replicas must have the same directory name.",
     );
-  const unchecked = observationsByPath(checked).filter(({ observation }) => isUnread(observation));
+  const compared = await mapConcurrently(paired, 1, (replicas) => comparePartition(replicas, options));
+  const partitions = compared.map(({ comparison }) => comparison);
+  const unpaired = groups.filter((group) => group.length === 1).flat();
+
+  const faults = [
+    ...observationsByPath(checked).filter(({ observation }) => isUnread(observation)),
+    ...compared.flatMap((one) => one.faults),
+  ];
+  const unchecked = [
+    ...faults.map(({ path, observation }) => ({ path, message: findingOf(observation).message })),
+    ...unpairedPaths(logs, paired.flat()).map((path) => ({
+      path,
+      message: "Nothing in it has a replica in another path, so it was not compared.",
+    })),
+    ...unpaired
+      .filter(({ verdict }) => verdict === "damaged")
+      .map(({ path }) => ({
+        path,
+        message: "It has no second replica here, and is damaged: run segscan check on it.",
+      })),
+  ];
   return {
     schemaVersion: 1,
-    verdict: worstOf([...partitions.map(({ verdict }) => verdict), unchecked.length > 0 ? "incomplete" : "agree"]),
+    verdict: worstOf([
+      ...partitions.map(({ verdict }) => verdict),
+      ...unpaired.map(verdictOfUnpaired),
+      unchecked.length > 0 ? "incomplete" : "agree",
+    ]),
     partitions,
-    unpaired: groups.flatMap((group) => (group.length === 1 ? group.map(({ path }) => path) : [])),
-    unchecked: unchecked.map(({ path, observation }) => ({ path, message: findingOf(observation).message })),
+    unpaired: unpaired.map(({ path }) => path),
+    // Both readings of a replica can meet the same fault.
+    unchecked: [...new Map(unchecked.map((entry) => [`${entry.path}\0${entry.message}`, entry])).values()],
   };
 }

@@ -3,13 +3,24 @@
 import type { OffsetRange } from "../../base/ranges.js";
 import type { Divergence } from "./replica-pair.js";
 
-export type ComparisonVerdict = "diverged" | "damaged" | "incomplete" | "agree";
+/** Worst first. From `unpaired` on, Kafka's normal working explains every difference. */
+export const COMPARISON_VERDICTS = [
+  "diverged",
+  "damaged",
+  "incomplete",
+  "unpaired",
+  "lagging",
+  "trimmed",
+  "compacted",
+  "agree",
+] as const;
+export type ComparisonVerdict = (typeof COMPARISON_VERDICTS)[number];
 
 /** How one replica differs from the other of a pair, short of diverging. */
 export type Difference = { replica: string } & (
   | { kind: "lag" | "retention" | "missing"; offsets: OffsetRange }
-  | { kind: "compaction"; records: number }
-  | { kind: "segments" }
+  | { kind: "compaction" | "unexplained"; records: number }
+  | { kind: "segments" | "disjoint" }
 );
 
 export interface PartitionComparison {
@@ -34,9 +45,6 @@ export interface Comparison {
   partitions: PartitionComparison[];
   /** Partitions that only one of the paths holds. */
   unpaired: string[];
-  /** What could not be read. */
+  /** What could not be read, or not be compared with anything. */
   unchecked: { path: string; message: string }[];
 }
-
-/** Worst first. */
-export const COMPARISON_VERDICTS: readonly ComparisonVerdict[] = ["diverged", "damaged", "incomplete", "agree"];

@@ -12,26 +12,40 @@ const STYLES: Readonly<Record<ComparisonVerdict, Style>> = {
   diverged: "red",
   damaged: "red",
   incomplete: "yellow",
+  unpaired: "yellow",
+  lagging: "yellow",
+  trimmed: "green",
+  compacted: "green",
   agree: "green",
 };
 const CLAUSES: Readonly<Record<ComparisonVerdict, string>> = {
   diverged: "The replicas hold different histories",
   damaged: "A replica is damaged",
   incomplete: "Something could not be checked",
+  unpaired: "There is no second replica",
+  lagging: "A replica is behind another",
+  trimmed: "A replica starts later than another",
+  compacted: "A replica is compacted further than another",
   agree: "The replicas agree, and are intact,",
 };
+const MAX_LISTED = 50;
 
 function differenceText(difference: Difference, other: string): string {
   const { replica } = difference;
-  if (difference.kind === "segments")
-    return `${replica} and ${other} roll segments at different offsets, which is normal.`;
-  if (difference.kind === "compaction")
-    return `${replica} lacks ${counted(difference.records, "record")} that ${other} has, as happens after compaction.`;
-  const offsets = formatOffsets(difference.offsets.first, difference.offsets.last);
-  const why = { lag: "it lags", retention: "retention has deleted them", missing: "they are missing from its middle" }[
-    difference.kind
-  ];
-  return `${replica} lacks ${offsets}, which ${other} has: ${why}.`;
+  if ("offsets" in difference) {
+    const why = { lag: "it lags", retention: "its log starts after them", missing: "they are missing from its middle" };
+    const { first, last } = difference.offsets;
+    return `${replica} lacks ${formatOffsets(first, last)}, which ${other} has: ${why[difference.kind]}.`;
+  }
+  if ("records" in difference) {
+    const lacks = `${replica} lacks ${counted(difference.records, "record")} that ${other} has`;
+    return difference.kind === "compaction"
+      ? `${lacks}, as happens after compaction.`
+      : `${lacks}, and these files do not show whether compaction removed them. They are lost unless the topic is compacted.`;
+  }
+  return difference.kind === "segments"
+    ? `${replica} and ${other} roll segments at different offsets, which is normal.`
+    : `${replica} and ${other} have no record in common, so nothing shows that they are the same log.`;
 }
 
 function writePartition(
@@ -48,17 +62,21 @@ function writePartition(
     divergence,
     differences,
   } of pairs) {
-    if (divergence !== null) {
+    if (divergence?.topicIds) {
+      const [idA, idB] = divergence.topicIds;
+      out.paragraph("  ", `They belong to different topics: id ${idA} in ${a}, and ${idB} in ${b}.`);
+    } else if (divergence !== null) {
       const [epochA, epochB] = divergence.leaderEpochs;
       out.paragraph(
         "  ",
         `They first diverge at offset ${divergence.offset}: leader epoch ${epochA} in ${a}, and ${epochB} in ${b}.`,
       );
     }
-    for (const difference of differences)
+    for (const difference of differences.slice(0, MAX_LISTED))
       out.paragraph("  ", differenceText(difference, difference.replica === a ? b : a));
+    out.more(differences.length - MAX_LISTED);
   }
-  for (const { replica, code, lostOffsets, intactOn, possiblyOn } of damage) {
+  for (const { replica, code, lostOffsets, intactOn, possiblyOn } of damage.slice(0, MAX_LISTED)) {
     const where =
       intactOn.length > 0
         ? `Intact on ${intactOn.join(", ")}.`
@@ -70,7 +88,9 @@ function writePartition(
       `${replica} has lost ${formatOffsets(lostOffsets.first, lostOffsets.last)} (${code}). ${where}`,
     );
   }
-  if (verdict === "damaged" && damage.length === 0)
+  out.more(damage.length - MAX_LISTED);
+  const hasMissing = pairs.some(({ differences }) => differences.some(({ kind }) => kind === "missing"));
+  if (verdict === "damaged" && damage.length === 0 && !hasMissing)
     out.paragraph("  ", "A replica has an error that loses no offset; segscan check shows it.");
 }
 
@@ -85,7 +105,9 @@ function headlineOf(partitions: readonly PartitionComparison[]): string {
 
 export function formatComparison({ verdict, partitions, unpaired, unchecked }: Comparison, terminal: Terminal): string {
   const out = new TerminalText(terminal);
-  out.paragraph(`${verdict.toUpperCase()}: `, headlineOf(partitions), STYLES[verdict]);
+  const isOfRest = !partitions.some((partition) => partition.verdict === verdict);
+  const lead = isOfRest ? "Not everything was compared. " : "";
+  out.paragraph(`${verdict.toUpperCase()}: `, lead + headlineOf(partitions), STYLES[verdict]);
   if (unpaired.length > 0) out.paragraph("", `${counted(unpaired.length, "partition")} had no second replica here.`);
   for (const { path, message } of unchecked) out.paragraph("", `${path}: ${message}`);
   const shown = partitions.filter(
