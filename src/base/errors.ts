@@ -39,7 +39,15 @@ export class UsageError extends Error {}
 
 /** The limits at which a scan stops. Reports name them. `stretches` counts changes of leader epoch or magic. */
 export type ScanLimit =
-  "findings" | "stretches" | "gaps" | "producers" | "unreadable-bytes" | "look-back" | "cut-archive";
+  | "findings"
+  | "stretches"
+  | "gaps"
+  | "producers"
+  | "sequence-breaks"
+  | "open-transactions"
+  | "unreadable-bytes"
+  | "look-back"
+  | "cut-archive";
 
 export class LimitReached extends Error {
   constructor(readonly limit: ScanLimit) {

@@ -13,6 +13,12 @@ export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point";
 /** What shows that records were in a gap. */
 export type GapEvidence = "index" | "misplaced-batches" | "metadata-log";
 
+/**
+ * What a metadata snapshot is to its node. `needed` and `replaceable` are the newest, and for the second an older
+ * snapshot and the log hold the same.
+ */
+export type SnapshotUse = "needed" | "replaceable" | "older" | "bootstrap";
+
 type BatchOffsets = { firstOffset: bigint; lastOffset: bigint };
 
 /** A record that a group coordinator cannot replay. */
@@ -61,12 +67,14 @@ export type Fact =
   | { code: "bad-report"; reason: string }
   | { code: "missing-shard"; host: string | null; paths: readonly string[]; indexes: readonly number[]; count: number }
   | { code: "repeated-shard"; host: string | null; otherFile: string }
-  | { code: "stray-log-file" }
+  | { code: "stray-log-file"; effect: "fails" | "creates" | "ignores"; baseOffset: bigint | null }
+  | { code: "stray-file"; macFiles: number }
+  | { code: "skipped-file"; kind: "segment" | "archive" }
   | { code: "unreadable-file"; errorCode: string | null; reason: string }
   | { code: "file-vanished" }
   | { code: "changed-during-scan" }
   | { code: "limit-reached"; limit: ScanLimit }
-  | { code: "nothing-to-check"; topics: readonly string[] };
+  | { code: "nothing-to-check"; topics: readonly string[]; isPartition?: boolean };
 
 /** Every finding code. A later release may add to them. */
 export type FindingCode = Fact["code"];
@@ -81,9 +89,11 @@ export type SideFact =
   | { code: "missing-index" }
   | {
       code: "bad-transaction-index";
-      problem: "cut" | "version" | "missing" | "extra";
+      problem: "cut" | "version" | "below-base" | "missing" | "extra" | "overreach";
       producerId: bigint | null;
       offset: bigint | null;
+      /** Set where the next start writes the index again, whatever it holds. */
+      isRebuilt?: boolean;
     }
   | ({ code: "bad-producer-snapshot" } & Reason)
   | ({ code: "bad-epoch-checkpoint" } & Reason)
@@ -94,7 +104,7 @@ export type SideFact =
   | ({ code: "bad-checkpoint" } & Reason)
   | ({ code: "bad-meta-properties" } & Reason)
   | ({ code: "bad-quorum-state" } & Reason)
-  | ({ code: "bad-kraft-snapshot" } & Reason)
+  | ({ code: "bad-kraft-snapshot"; use: SnapshotUse } & Reason)
   | { code: "missing-kraft-snapshot"; logStartOffset: bigint }
   | { code: "missing-segment"; baseOffset: bigint }
   | { code: "log-too-short"; source: string; recordedOffset: bigint; logEndOffset: bigint }

@@ -1,7 +1,7 @@
 import { counted } from "../text/units.js";
 import type { FindingCode } from "./facts.js";
 import type { Observation, Placement, Severity } from "./observation.js";
-import { type Outlook, startSentence } from "./outlook.js";
+import { brokerSentence, type Outlook } from "./outlook.js";
 import { BYTE_WORDING } from "./wording/bytes.js";
 import type { Entries, Entry } from "./wording/entry.js";
 import { INPUT_WORDING } from "./wording/inputs.js";
@@ -46,10 +46,10 @@ function doubtsOf({ doubts }: Observation): string {
 
 /** Adds the wording to an observation. The result is for output only. */
 export function findingOf(observation: Observation): Finding {
-  const { fact, severity, doubts, ...placement } = observation;
+  const { fact, severity, doubts, atStart, ...placement } = observation;
   const { code, ...details } = fact;
   const { describe, cause = null, broker = null, readers } = WORDING[code] as Entry<FindingCode>;
-  const isMet = severity === "error" && doubts !== undefined;
+  const isMet = severity === "error" && doubts !== undefined && atStart?.kind !== "set-aside";
   const met = isMet && (typeof readers === "function" ? readers(fact, observation) : readers);
   const ofBroker = typeof broker === "function" ? broker(fact, observation) : broker;
   return {
@@ -58,7 +58,7 @@ export function findingOf(observation: Observation): Finding {
     ...placement,
     message: describe(fact, observation) + doubtsOf(observation),
     cause: typeof cause === "function" ? cause(fact) : cause,
-    outlook: { consumer: null, follower: null, cleaner: null, ...met, broker: ofBroker ?? startSentence(observation) },
+    outlook: { consumer: null, follower: null, cleaner: null, ...met, broker: brokerSentence(observation, ofBroker) },
     details: { ...details, ...doubts },
   };
 }

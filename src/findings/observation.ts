@@ -37,9 +37,24 @@ export interface Placement {
   deletedAtStart: StartDeletions | null;
 }
 
+/**
+ * What a start does about damage, other than to cut the log there.
+ *
+ * After a clean stop, the search for the log's end `fails`, `may-fail`, `ends-early`, `ends-late` or `falls-to-base`.
+ * In the metadata log, a cut `drops-log` if it falls below the newest snapshot's end, and otherwise `cuts-metadata`.
+ * A directory that is `set-aside` is not served.
+ */
+export type StartEffect =
+  | { kind: "fails" | "may-fail" | "cuts-metadata" }
+  | { kind: "ends-early" | "ends-late"; offset: bigint | null }
+  | { kind: "falls-to-base"; baseOffset: bigint }
+  | { kind: "drops-log"; snapshotEnd: bigint }
+  | { kind: "set-aside"; state: "delete" | "future" | "stray" };
+
 export interface Observation extends Placement {
   fact: Fact;
   severity: Severity;
+  atStart?: StartEffect | undefined;
   /** For damaged bytes: how many batches they hold, and what the scan could not settle about them. */
   doubts?: { batches: number | null; undecided: boolean; untestedHeaders: number };
 }

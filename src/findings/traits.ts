@@ -104,6 +104,8 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
   "cut-archive":                 row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "partial-copy":                row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "stray-log-file":              row("intact", "fails",  "passes",    "none",    "reread", "holds"),
+  "stray-file":                  row("intact", "fails",  "passes",    "none",    "reread", "holds"),
+  "skipped-file":                row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "unreadable-file":             row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "file-vanished":               row("intact", "passes", "passes",    "none",    "relist", "holds"),
   "changed-during-scan":         row("unread", "passes", "passes",    "none",    "normal", "holds"),

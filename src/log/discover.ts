@@ -1,20 +1,27 @@
 // Walks the paths that were given, and finds the partitions and log directories under them.
 
+import { HEADER_BYTES, MIN_LENGTH } from "../../assembly/kafka-format.js";
+import { ascending } from "../base/collections.js";
 import { mapConcurrently } from "../base/tasks.js";
 import { type Observation, observe, observeFailure } from "../findings/observation.js";
+import { RawHeader } from "../format/batch/raw-header.js";
 import {
   baseOffsetInName,
   EPOCH_FILE,
+  isDesktopLitter,
   isKraftSnapshot,
+  isNamedByOffset,
   isSegmentName,
   METADATA_FILE,
   marksLogDirectory,
   type PartitionName,
   parsePartitionName,
 } from "../format/files/names.js";
-import { failureOf, nullIfUnreadable } from "../storage/failures.js";
-import { STANDARD_INPUT, type Storage } from "../storage/storage.js";
+import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../storage/failures.js";
+import { readStart } from "../storage/read-file.js";
+import { type DirectoryEntry, STANDARD_INPUT, type Storage } from "../storage/storage.js";
 import { fileNamesIn, type Listing, listDirectory, type Partition } from "./partition.js";
+import { observeEntry } from "./unread-entries.js";
 
 /** A partition, before it is linked to its log directory and its archive. */
 export type FoundPartition = Pick<Partition, "path" | "name" | "directory" | "file" | "loneSegment" | "segmentNames">;
@@ -33,8 +40,8 @@ interface Directory {
   identity: string;
   name: PartitionName | null;
   segmentNames: string[];
-  /** Its `.log` files that do not have a segment's name. */
-  otherLogs: string[];
+  /** Empty if it has segments. Then it is a partition, and whoever reads it reports its files. */
+  entries: DirectoryEntry[];
   hasPartitionFiles: boolean;
   isLogDirectory: boolean;
   children: string[];
@@ -54,6 +61,9 @@ function sortedByName(names: readonly string[]): string[] {
   return keyed.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0)).map(({ name }) => name);
 }
 
+/** No log gets near this offset, and the first bytes of most other files exceed it. */
+const MAX_LIKELY_OFFSET = 2n ** 48n;
+
 const hasPartitionFiles = (names: ReadonlySet<string>): boolean => names.has(METADATA_FILE) || names.has(EPOCH_FILE);
 
 class Discoverer {
@@ -63,7 +73,16 @@ class Discoverer {
   /** The directories of lone files, each listed once. */
   private readonly parents = new Map<string, Listing | null>();
 
+  /** The identity of each file that the walk skips. */
+  private readonly skipped = new Map<Observation, string>();
+
   constructor(private readonly storage: Storage) {}
+
+  /** A file that one path's walk skips is read after all if it is a path itself. */
+  isStillUnread(observation: Observation): boolean {
+    const identity = this.skipped.get(observation);
+    return identity === undefined || !this.seen.has(identity);
+  }
 
   async under(path: string): Promise<FoundPartition[]> {
     try {
@@ -74,9 +93,13 @@ class Discoverer {
         return [await this.loneFile(path)];
       }
       const walk: Walk = { partitions: [], otherLogs: [], isPartial: false };
-      await this.visit(await this.read(path), walk);
-      // Beside real partitions, other .log files are a broker's own text logs. Alone, they may be renamed segments.
-      if (walk.partitions.length > 0) return walk.partitions;
+      await this.visit(await this.read(path), walk, false);
+      // Beside real partitions, other .log files are mostly a broker's own text logs.
+      if (walk.partitions.length > 0) {
+        for (const log of walk.otherLogs)
+          if (await this.startsLikeBatch(log)) walk.partitions.push(await this.loneFile(log));
+        return walk.partitions;
+      }
       if (walk.otherLogs.length === 0 && !walk.isPartial)
         this.unread.push(observe({ code: "nothing-to-check", topics: [] }, "warning", { file: path }));
       return await mapConcurrently(walk.otherLogs, 1, (log) => this.loneFile(log));
@@ -90,37 +113,65 @@ class Discoverer {
     const { storage } = this;
     const [{ identity }, entries] = await Promise.all([storage.status(path), storage.list(path)]);
     const names = fileNamesIn(entries);
+    const segmentNames = [...names].filter(isSegmentName).sort();
     return {
       path,
       identity,
       name: parsePartitionName(storage.split(path).name),
-      segmentNames: [...names].filter(isSegmentName).sort(),
-      otherLogs: [...names].filter((name) => /\.log$/i.test(name) && !isSegmentName(name)).sort(),
-      hasPartitionFiles: hasPartitionFiles(names),
+      segmentNames,
+      entries: segmentNames.length > 0 ? [] : entries,
+      hasPartitionFiles: hasPartitionFiles(names) || [...names].some(isNamedByOffset),
       isLogDirectory: [...names].some(marksLogDirectory),
       children: sortedByName(entries.filter(({ isDirectory }) => isDirectory).map(({ name }) => name)),
     };
   }
 
-  private async visit(directory: Directory, walk: Walk): Promise<void> {
+  private miss(observation: Observation, walk: Walk): void {
+    this.unread.push(observation);
+    walk.isPartial = true;
+  }
+
+  private async visit(directory: Directory, walk: Walk, isInLogDirectory: boolean): Promise<void> {
     const { path, identity, name, segmentNames } = directory;
     walk.isPartial ||= this.seen.has(identity);
     if (this.seen.has(identity)) return;
     this.seen.add(identity);
     if (directory.isLogDirectory) this.logDirectories.push(path);
-    if (segmentNames.length > 0 || (name !== null && directory.hasPartitionFiles))
+    if (segmentNames.length > 0 || (name !== null && (directory.hasPartitionFiles || isInLogDirectory)))
       walk.partitions.push({ path, name, directory: path, file: null, loneSegment: null, segmentNames });
-    else {
-      for (const log of directory.otherLogs) {
-        if (baseOffsetInName(log) === null) walk.otherLogs.push(this.storage.join(path, log));
-        else walk.partitions.push(await this.loneFile(this.storage.join(path, log)));
-      }
-    }
+    else await this.visitFiles(directory, walk);
     await this.visitChildren(directory, walk);
   }
 
+  /** The files of a directory that is not a partition. */
+  private async visitFiles({ path: directory, entries }: Directory, walk: Walk): Promise<void> {
+    const { storage } = this;
+    const isLog = ({ name, isDirectory }: DirectoryEntry): boolean =>
+      !isDirectory && /\.log$/i.test(name) && !isDesktopLitter(name);
+    const wanted = entries.filter((entry) => isLog(entry) || observeEntry(entry).length > 0);
+    for (const entry of wanted.sort((a, b) => ascending(a.name, b.name))) {
+      const path = storage.join(directory, entry.name);
+      const [found] = observeEntry(entry, path);
+      const status = await storage.status(path).catch(nullIfUnreadable);
+      if (found?.fact.code === "skipped-file" && status !== null) {
+        this.skipped.set(found, status.identity);
+        if (status.sizeBytes > 0) this.miss(found, walk);
+      } else if (found !== undefined) this.miss(found, walk);
+      // Opening a pipe that merely lies in a directory could wait for ever.
+      else if (status?.kind === "stream") this.miss(observeFailure(path, NOT_A_FILE), walk);
+      else if (baseOffsetInName(entry.name) === null) walk.otherLogs.push(path);
+      else walk.partitions.push(await this.loneFile(path));
+    }
+  }
+
+  private async startsLikeBatch(path: string): Promise<boolean> {
+    const start = await readStart(this.storage, path, HEADER_BYTES).catch(nullIfUnreadable);
+    const { offset, length, magic } = new RawHeader(0, start?.bytes ?? new Uint8Array(0));
+    return offset >= 0n && offset < MAX_LIKELY_OFFSET && length >= MIN_LENGTH && magic <= 2;
+  }
+
   /** Children are listed concurrently and then visited in order, so that the result does not depend on timing. */
-  private async visitChildren({ path, children }: Directory, walk: Walk): Promise<void> {
+  private async visitChildren({ path, children, isLogDirectory }: Directory, walk: Walk): Promise<void> {
     const listed = await mapConcurrently(children, this.storage.maxRequests, (child) => {
       const childPath = this.storage.join(path, child);
       return this.read(childPath).catch((error: unknown) => {
@@ -131,10 +182,8 @@ class Discoverer {
     });
     for (const child of listed) {
       if (child === null) continue;
-      if ("fact" in child) {
-        this.unread.push(child);
-        walk.isPartial = true;
-      } else await this.visit(child, walk);
+      if ("fact" in child) this.miss(child, walk);
+      else await this.visit(child, walk, isLogDirectory);
     }
   }
 
@@ -168,5 +217,6 @@ class Discoverer {
 export async function discover(storage: Storage, paths: readonly string[]): Promise<Discovery> {
   const discoverer = new Discoverer(storage);
   const partitions = (await mapConcurrently(paths, 1, (path) => discoverer.under(path))).flat();
-  return { partitions, logDirectories: discoverer.logDirectories, unread: discoverer.unread };
+  const unread = discoverer.unread.filter((observation) => discoverer.isStillUnread(observation));
+  return { partitions, logDirectories: discoverer.logDirectories, unread };
 }

@@ -3,7 +3,7 @@
 import { parseOffsetCheckpoint, type Unusable } from "../format/files/checkpoint.js";
 import { CLEAN_SHUTDOWN, META_PROPERTIES, type PartitionName, partitionKey } from "../format/files/names.js";
 import { type MetaProperties, parseMetaProperties } from "../format/files/text-files.js";
-import { failureOf, nullIfUnreadable, type ReadFailure } from "../storage/failures.js";
+import { failureOf, NOT_A_FILE, nullIfUnreadable, type ReadFailure } from "../storage/failures.js";
 import { readFile } from "../storage/read-file.js";
 import type { FileStatus, Storage } from "../storage/storage.js";
 import type { Partition } from "./partition.js";
@@ -56,8 +56,9 @@ export class LogDirectory {
 
   /** Each file is parsed again only when it has changed. */
   async read<T>(file: string, parse: (bytes: Uint8Array) => T | Unusable): Promise<Parsed<T>> {
-    const status = await this.statusOf(file);
-    if (status?.kind !== "file") return null;
+    const status = await this.storage.status(this.storage.join(this.path, file)).catch(failureOf);
+    if ("errorCode" in status) return status.errorCode === "ENOENT" ? null : { failure: status };
+    if (status.kind !== "file") return { failure: NOT_A_FILE };
     if (this.parsed.get(file)?.stamp !== status.stamp) {
       const bytes = readFile(this.storage, this.storage.join(this.path, file));
       const result = bytes.then(parse, (error: unknown) => ({ failure: failureOf(error) }));

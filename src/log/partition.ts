@@ -1,8 +1,10 @@
 // A partition in a storage, and its segments.
 
-import { firstIndex } from "../base/collections.js";
+import { ascending, firstIndex } from "../base/collections.js";
+import { type Observation, observe } from "../findings/observation.js";
 import {
   baseOffsetInName,
+  isBrokerFileName,
   isDesktopLitter,
   isSegmentName,
   offsetsNaming,
@@ -13,6 +15,7 @@ import { nullIfUnreadable } from "../storage/failures.js";
 import type { DirectoryEntry, Storage } from "../storage/storage.js";
 import type { LogDirectory } from "./log-directory.js";
 import type { SegmentPlace } from "./places.js";
+import { observePartitionEntry } from "./unread-entries.js";
 
 /** A partition directory, or one file that was named by itself. */
 export interface Partition {
@@ -47,11 +50,16 @@ export interface Listing {
   segments: SegmentFile[];
   /** Every file in the partition directory. */
   names: ReadonlySet<string>;
+  /** The entries that are anything but a broker's own files, in a state to be opened. Usually there are none. */
+  oddEntries: readonly DirectoryEntry[];
 }
 
+/** A directory in the place of a broker's file counts as that file, which then cannot be read. */
 export function fileNamesIn(entries: readonly DirectoryEntry[]): Set<string> {
   return new Set(
-    entries.filter(({ name, isDirectory }) => !isDirectory && !isDesktopLitter(name)).map(({ name }) => name),
+    entries
+      .filter(({ name, isDirectory }) => (!isDirectory || isBrokerFileName(name)) && !isDesktopLitter(name))
+      .map(({ name }) => name),
   );
 }
 
@@ -64,7 +72,8 @@ export function orphanOffsets(names: ReadonlySet<string>): bigint[] {
 }
 
 export async function listDirectory(storage: Storage, directory: string): Promise<Listing> {
-  const names = fileNamesIn(await storage.list(directory));
+  const entries = await storage.list(directory);
+  const names = fileNamesIn(entries);
   const files = [...names].filter(isSegmentName).sort();
   const offsets = files.map(baseOffsetInName);
   const orphans = orphanOffsets(names);
@@ -76,7 +85,21 @@ export async function listDirectory(storage: Storage, directory: string): Promis
     hasIndex: names.has(siblingName(file, ".index")),
     orphanOffset: orphans[firstIndex(orphans.length, (next) => (orphans[next] as bigint) > (offsets[at] ?? 0n))],
   }));
-  return { segments, names };
+  const oddEntries = entries.filter(
+    ({ name, isDirectory, failure }) => isDirectory || failure || !isBrokerFileName(name),
+  );
+  return { segments, names, oddEntries };
+}
+
+/** What a reader of the listed segments would miss. A segment that cannot be opened is left for that reader. */
+export function observeUnlisted({ name }: Partition, { segments, oddEntries }: Listing): Observation[] {
+  const found = oddEntries
+    .filter((entry) => !isSegmentName(entry.name))
+    .sort((a, b) => ascending(a.name, b.name))
+    .flatMap(observePartitionEntry);
+  // A broker empties a directory before it removes it.
+  if (segments.length > 0 || name?.state === "delete") return found;
+  return [observe({ code: "nothing-to-check", topics: [], isPartition: true }, "warning"), ...found];
 }
 
 /**
@@ -87,11 +110,11 @@ export async function listDirectory(storage: Storage, directory: string): Promis
 export async function listFiles(partition: Partition, isRepeat = false): Promise<Listing> {
   const { storage, path, directory, file, loneSegment } = partition;
   const segments = loneSegment === null ? [] : [loneSegment];
-  if (directory === null || (file !== null && !isRepeat)) return { segments, names: new Set() };
+  if (directory === null || (file !== null && !isRepeat)) return { segments, names: new Set(), oddEntries: [] };
   if (file === null) return listDirectory(storage, directory);
   const listing = await listDirectory(storage, directory).catch(nullIfUnreadable);
   const now = listing?.segments.find((segment) => segment.file === file);
-  return { segments: now === undefined ? segments : [{ ...now, path }], names: new Set() };
+  return { segments: now === undefined ? segments : [{ ...now, path }], names: new Set(), oddEntries: [] };
 }
 
 /** Whether it is a whole directory that a broker serves, and not one that it has set aside. */

@@ -1,6 +1,7 @@
 // The one reader of a log's records. `dump`, the replays, `compare`, the page and the library all consume this stream.
 
 import { Flattened } from "../base/flatten.js";
+import type { Observation } from "../findings/observation.js";
 import type { Batch } from "../format/batch/batch.js";
 import type { SegmentRange } from "../scan/order/evidence.js";
 import type { BoundedSource } from "../storage/byte-source.js";
@@ -90,9 +91,19 @@ export async function* readLog(log: Log, selection: Selection = {}): AsyncGenera
   }
 }
 
+/** The item for something in a partition that is not one of its segments. */
+function itemAbout(observation: Observation): LogItem {
+  const place = { file: observation.file, baseOffset: null, endOffset: null, hasIndex: false, position: 0 };
+  return { segment: { ...place, open: async () => observation }, observation };
+}
+
 /** Like `readLog`. It starts as late as the partition's indexes safely allow. */
 export async function* readPartition(partition: Partition, selection: Selection = {}): AsyncGenerator<LogItem> {
-  yield* readLog(await logOfPartition(partition, selection.bounds, selection.committed), selection);
+  const log = await logOfPartition(partition, selection.bounds, selection.committed);
+  const before = log.unread();
+  yield* before.map(itemAbout);
+  yield* readLog(log, selection);
+  yield* log.unread().slice(before.length).map(itemAbout);
 }
 
 /** Only the batches, for callers that have already reported the damage through a check. */

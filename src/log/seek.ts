@@ -25,9 +25,10 @@ import type { Storage } from "../storage/storage.js";
 import { type Bounds, NO_BOUNDS } from "./bounds.js";
 import { checkpointsOf } from "./log-directory.js";
 import { placeOfPartition } from "./log-evidence.js";
-import { type Listing, listFiles, type Partition, type SegmentFile } from "./partition.js";
+import { type Listing, listFiles, observeUnlisted, type Partition, type SegmentFile } from "./partition.js";
 import { LONE_INPUT } from "./places.js";
 import { type Log, type LogSegment, scanLog } from "./scan-log.js";
+import { observeUnreadIndexes, oncePerFile } from "./unread-entries.js";
 
 /** How many entries to try, from the best one backwards, before ignoring the index. */
 const MAX_TRIES = 4;
@@ -40,9 +41,10 @@ function wholeSegment({ storage, file: loneFile }: Partition, segment: SegmentFi
     const kind = kindByName(file ?? "");
     if (kind !== null) return observe({ code: "not-a-segment", kind }, "warning", { file });
     try {
-      if ((await storage.status(path)).kind !== "stream") return await storage.open(path);
+      const status = await storage.status(path);
+      if (status.kind === "file") return await storage.open(path);
       // Opening a pipe that merely lies in a directory could wait for ever.
-      return loneFile === null ? observeFailure(file, NOT_A_FILE) : await openStream();
+      return loneFile === null || status.kind === "directory" ? observeFailure(file, NOT_A_FILE) : await openStream();
     } catch (error) {
       return observeFailure(file, failureOf(error));
     }
@@ -113,12 +115,17 @@ async function readAborted(storage: Storage, { segments, names }: Listing): Prom
   return files.length > 0 && files.every(isWhole) ? files.flatMap(parseTransactionIndex) : null;
 }
 
+export interface PartitionLog extends Log {
+  /** What the directory holds that was not read. It covers the indexes of the segments that were read so far. */
+  unread(): Observation[];
+}
+
 /** The part of a partition that can hold records within the bounds. It may start before them. */
 export async function logOfPartition(
   partition: Partition,
   bounds: Bounds = NO_BOUNDS,
   committed = false,
-): Promise<Log> {
+): Promise<PartitionLog> {
   const { fromOffset, toOffset, since } = bounds;
   const { storage } = partition;
   const checkpoints = await checkpointsOf(partition);
@@ -134,10 +141,17 @@ export async function logOfPartition(
       (from === null || endOffset === null || endOffset > from) &&
       (toOffset === null || (baseOffset ?? 0n) <= toOffset),
   );
+  const unread = observeUnlisted(partition, listing);
   const segments = await mapConcurrently(wanted, storage.maxRequests, async (segment) => {
     const byOffset = await startingAt(partition, segment, from);
     const byTime = since === null || committed ? null : await startingAtTime(partition, segment, since);
-    return byTime !== null && byTime.position > byOffset.position ? byTime : byOffset;
+    const indexes = async (): ReturnType<typeof readIndexes> => {
+      const read = await readIndexes(storage, segment);
+      if (partition.file === null) unread.push(...observeUnreadIndexes(segment.file, read.indexFiles));
+      return read;
+    };
+    return { ...(byTime !== null && byTime.position > byOffset.position ? byTime : byOffset), indexes };
   });
-  return { partition: place, segments, aborted: once(() => readAborted(storage, listing)) };
+  const aborted = once(() => readAborted(storage, listing));
+  return { partition: place, segments, aborted, unread: () => oncePerFile(unread) };
 }

@@ -3,7 +3,9 @@ import {
   constants,
   createReadStream,
   type Dirent,
+  existsSync,
   fstatSync,
+  lstatSync,
   openSync,
   readdirSync,
   readSync,
@@ -12,8 +14,9 @@ import {
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, ioError } from "../base/errors.js";
+import { isBrokerFileName, isSegmentName } from "../format/files/names.js";
 import { BoundedSource, type ByteReader } from "../storage/byte-source.js";
-import { NOT_A_FILE } from "../storage/failures.js";
+import { attempt, failureOf, NOT_A_FILE } from "../storage/failures.js";
 import { type DirectoryEntry, type FileStatus, STANDARD_INPUT, type Storage } from "../storage/storage.js";
 import { chunksOf, StreamReader } from "../storage/stream-reader.js";
 import { directReader } from "./direct-reader.js";
@@ -44,12 +47,32 @@ function openDirect(path: string): number {
   throw ioError("EINVAL", "This file system has no direct I/O. Run again without --direct.");
 }
 
-function leadsToDirectory(directory: string, entry: Dirent): boolean {
-  if (!entry.isSymbolicLink()) return entry.isDirectory();
+/** A broker may delete a file at any time, so ENOENT is passed over. This gives its other causes a code of their own. */
+function whyAbsent(path: string): Error | null {
+  const [name, parent] = [basename(path), dirname(path)];
+  const link = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  if (link) return link.isSymbolicLink() ? ioError("ENOLINK", `${path} is a link to nothing.`) : null;
+  // Node puts this character in place of bytes that are not UTF-8, and then cannot name the file.
+  if (name.includes("\ufffd")) return ioError("EILSEQ", `The name of ${path} is not UTF-8.`);
+  return parent === path || existsSync(parent) ? null : whyAbsent(parent);
+}
+
+function statPath(path: string): Stats {
   try {
-    return statSync(join(directory, entry.name)).isDirectory();
-  } catch {
-    return false;
+    return statSync(path);
+  } catch (error) {
+    throw (codeOf(error) === "ENOENT" && whyAbsent(path)) || error;
+  }
+}
+
+function entryOf(directory: string, entry: Dirent): DirectoryEntry {
+  const { name } = entry;
+  if (!entry.isSymbolicLink()) return { name, isDirectory: entry.isDirectory() };
+  try {
+    return { name, isDirectory: statPath(join(directory, name)).isDirectory() };
+  } catch (error) {
+    const failure = failureOf(error);
+    return failure.errorCode === "ENOENT" ? { name, isDirectory: false } : { name, isDirectory: false, failure };
   }
 }
 
@@ -60,7 +83,7 @@ export class DiskStorage implements Storage {
   constructor(private readonly options: DiskOptions = {}) {}
 
   private stats(path: string): Stats {
-    return path === STANDARD_INPUT ? fstatSync(0) : statSync(path);
+    return path === STANDARD_INPUT ? fstatSync(0) : statPath(path);
   }
 
   async status(path: string): Promise<FileStatus> {
@@ -78,10 +101,7 @@ export class DiskStorage implements Storage {
   }
 
   async list(directory: string): Promise<DirectoryEntry[]> {
-    return readdirSync(directory, { withFileTypes: true }).map((entry) => ({
-      name: entry.name,
-      isDirectory: leadsToDirectory(directory, entry),
-    }));
+    return readdirSync(directory, { withFileTypes: true }).map((entry) => entryOf(directory, entry));
   }
 
   async open(path: string): Promise<BoundedSource> {
@@ -93,9 +113,9 @@ export class DiskStorage implements Storage {
   private readerOf(path: string): ByteReader {
     const isInput = path === STANDARD_INPUT;
     if (!this.stats(path).isFile()) {
+      const name = basename(path);
       // A pipe in place of a side file could block for ever.
-      if (/(\d{20}\.(?!log$)\w+|-checkpoint|\.metadata|quorum-state)$/.test(path))
-        throw ioError("EINVAL", NOT_A_FILE.reason);
+      if (isBrokerFileName(name) && !isSegmentName(name)) throw ioError("EINVAL", NOT_A_FILE.reason);
       return new StreamReader(chunksOf(isInput ? process.stdin : createReadStream(path)));
     }
     const direct = this.options.direct === true && /\.log$/i.test(path);

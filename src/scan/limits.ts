@@ -19,3 +19,7 @@ export const SAMPLE_GAPS = 16;
 
 /** Producers beyond this many in one segment are not followed. */
 export const MAX_PRODUCERS = 200_000;
+/** Sequence breaks beyond this many in one segment are not listed. */
+export const MAX_SEQUENCE_BREAKS = 100;
+/** Open transactions beyond this many in one partition are not listed. */
+export const MAX_OPEN_TRANSACTIONS = 10_000;

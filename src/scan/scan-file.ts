@@ -6,9 +6,10 @@ import { OffsetIndex } from "../format/files/offset-index.js";
 import { TimeIndex } from "../format/files/side-indexes.js";
 import { failureOf, nullIfUnreadable, type ReadFailure } from "../storage/failures.js";
 import { withSource } from "../storage/input.js";
-import { MAX_SIDE_FILE_BYTES, readStart } from "../storage/read-file.js";
+import { MAX_SIDE_FILE_BYTES, readStart, tooLarge } from "../storage/read-file.js";
 import type { Storage } from "../storage/storage.js";
 import { type DriveOptions, scanSource, verifySourceRange } from "./drive.js";
+import { type EndSearch, searchForEnd } from "./end-search.js";
 import type { LogEvidence, SegmentRange } from "./order/evidence.js";
 import type { SegmentScan } from "./summary.js";
 import type { VerifiedRange } from "./threads/verify-range.js";
@@ -35,18 +36,19 @@ export type JobOutcome = ScanOutcome | { verified: VerifiedRange | null };
 /** A running broker pads its indexes to 10 MiB with zeros, and no entry is all zeros. */
 const endsInPadding = (chunk: Uint8Array): boolean => chunk.subarray(-24).every((byte) => byte === 0);
 
-/** A file beside a segment, or null if it cannot be read. Most of an index's padding is left out of the bytes. */
-function readSiblingFile(
-  storage: Storage,
-  segmentPath: string,
-  suffix: string,
-): Promise<{ bytes: Uint8Array; sizeBytes: number } | null> {
+type SiblingFile = { bytes: Uint8Array; sizeBytes: number };
+
+/** A file beside a segment. Most of an index's padding is left out of the bytes. */
+async function readSiblingFile(storage: Storage, segmentPath: string, suffix: string): Promise<SiblingFile> {
   const isPadding = /^\.(time)?index$/.test(suffix) ? endsInPadding : undefined;
-  return readStart(storage, siblingName(segmentPath, suffix), MAX_SIDE_FILE_BYTES, isPadding).catch(nullIfUnreadable);
+  const file = await readStart(storage, siblingName(segmentPath, suffix), MAX_SIDE_FILE_BYTES, isPadding);
+  if (file.sizeBytes > MAX_SIDE_FILE_BYTES && file.bytes.length >= MAX_SIDE_FILE_BYTES) throw tooLarge();
+  return file;
 }
 
+/** Null if it cannot be read. */
 export async function readSibling(storage: Storage, segmentPath: string, suffix: string): Promise<Uint8Array | null> {
-  return (await readSiblingFile(storage, segmentPath, suffix))?.bytes ?? null;
+  return (await readSiblingFile(storage, segmentPath, suffix).catch(nullIfUnreadable))?.bytes ?? null;
 }
 
 /** The side files that a scan of a segment may also read. */
@@ -58,15 +60,24 @@ export function sideFilesOf(segmentPath: string): string[] {
 export interface IndexFiles {
   offsets: { sizeBytes: number; entries: number } | null;
   times: { sizeBytes: number; entries: number; lastTimestamp: number; endOffset: bigint | null } | null;
+  /** The indexes that are there, but could not be read. */
+  failures?: { suffix: string; failure: ReadFailure }[];
+  /** For a last segment: where a broker's search for the log's end, which starts from the index, goes wrong. */
+  endSearches?: EndSearch[];
 }
 
 export async function readIndexes(
   storage: Storage,
   { path, baseOffset, hasIndex }: Pick<ScanJob, "path" | "baseOffset" | "hasIndex">,
 ): Promise<{ index: OffsetIndex | null; timeIndex: TimeIndex | null; indexFiles: IndexFiles }> {
-  const [offsets = null, times = null] = await Promise.all(
-    (hasIndex ? [".index", ".timeindex"] : []).map((suffix) => readSiblingFile(storage, path, suffix)),
-  );
+  const failures: IndexFiles["failures"] = [];
+  const read = (suffix: string): Promise<SiblingFile | null> =>
+    readSiblingFile(storage, path, suffix).catch((error: unknown) => {
+      const failure = failureOf(error);
+      if (failure.errorCode !== "ENOENT") failures.push({ suffix, failure });
+      return null;
+    });
+  const [offsets = null, times = null] = await Promise.all((hasIndex ? [".index", ".timeindex"] : []).map(read));
   const index = offsets && new OffsetIndex(offsets.bytes, baseOffset ?? 0n);
   const timeIndex = times && new TimeIndex(times.bytes, baseOffset ?? 0n);
   const lastTime = (timeIndex?.count ?? 0) - 1;
@@ -79,7 +90,7 @@ export async function readIndexes(
       endOffset: lastTime < 0 ? null : timeIndex.offsetOf(lastTime) + 1n,
     },
   };
-  return { index, timeIndex, indexFiles };
+  return { index, timeIndex, indexFiles: failures.length === 0 ? indexFiles : { ...indexFiles, failures } };
 }
 
 export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
@@ -88,7 +99,14 @@ export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptio
     // Read the indexes first, so that a live broker cannot make them point past the log's size.
     const { indexFiles, ...indexes } = await readIndexes(storage, job);
     const options = { baseOffset, endOffset, deep, maxBatchBytes, digest, log, maxGaps, ...indexes, ...drive };
-    return { scan: await withSource(await storage.open(path), (source) => scanSource(source, options)), indexFiles };
+    return await withSource(await storage.open(path), async (source) => {
+      const scan = await scanSource(source, options);
+      const { index } = indexes;
+      const isSound = scan.damage.length === 0 && scan.indexes.indexedBeyond === null;
+      if (endOffset !== null || index === null || isSound || source.sizeBytes === undefined)
+        return { scan, indexFiles };
+      return { scan, indexFiles: { ...indexFiles, endSearches: await searchForEnd(source, scan, index) } };
+    });
   } catch (error) {
     drive.signal?.throwIfAborted();
     return { failure: failureOf(error) };

@@ -45,11 +45,15 @@ export async function readStart(
   });
 }
 
+export function tooLarge(maxBytes = MAX_SIDE_FILE_BYTES): Error {
+  return ioError("EFBIG", `It is larger than the ${formatSize(maxBytes)} limit for such a file.`);
+}
+
 /** Rejects with `EFBIG` if the file is longer than `maxBytes`. */
 export async function readFile(storage: Storage, path: string, maxBytes = MAX_SIDE_FILE_BYTES): Promise<Uint8Array> {
   return withSource(await storage.open(path), async (source) => {
     const bytes = (source.sizeBytes ?? 0) > maxBytes ? null : await startOf(source, maxBytes);
     if (bytes !== null && bytes.length <= maxBytes) return bytes;
-    throw ioError("EFBIG", `It is larger than the ${formatSize(maxBytes)} limit for such a file.`);
+    throw tooLarge(maxBytes);
   });
 }

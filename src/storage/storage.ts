@@ -1,6 +1,7 @@
 // Where files come from: a disk, memory, files dropped on a page, an archive or a bucket.
 
 import type { BoundedSource } from "./byte-source.js";
+import type { ReadFailure } from "./failures.js";
 
 export interface FileStatus {
   /** A stream is a pipe or a device: it can be read once, from start to end. */
@@ -17,6 +18,8 @@ export interface FileStatus {
 export interface DirectoryEntry {
   name: string;
   isDirectory: boolean;
+  /** Set for a link that cannot be followed. It may stand for a file or for a whole directory. */
+  failure?: ReadFailure;
 }
 
 /** A read-only set of files and directories. A failure rejects with a POSIX `code`, such as `ENOENT`. */

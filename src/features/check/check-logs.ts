@@ -1,6 +1,6 @@
 // Checks many partitions at once, and the log directories that hold them.
 
-import { mapConcurrently, unlessAborted } from "../../base/tasks.js";
+import { mapConcurrently, once, unlessAborted } from "../../base/tasks.js";
 import type { Observation } from "../../findings/observation.js";
 import { verdictOf, worstVerdict } from "../../findings/verdict.js";
 import { type Logs, requirePartitions } from "../../log/open-logs.js";
@@ -27,6 +27,8 @@ export interface CheckLogsOptions extends CheckOptions {
 
 /** Enough to keep every worker busy when partitions are small, and few enough to keep memory flat. */
 const PARTITIONS_PER_WORKER = 16;
+/** A check waits this long, once, if a partition has no segment and its broker may be running. */
+const SETTLE_MS = 250;
 
 function summarise(
   partition: Partition,
@@ -63,7 +65,8 @@ export async function checkPartitions(
   const scheduler = await ScanScheduler.start(storage, partitions.flatMap(segmentPaths), options);
   const { deep = false, digest = false, maxBatchBytes } = options;
   const controls = { signal: scheduler.signal, maxBatchBytes };
-  const context = { scheduler, deep, digest, controls, topics: new ClusterTopics(controls) };
+  const settled = once(() => new Promise<void>((resolve) => setTimeout(resolve, SETTLE_MS)));
+  const context = { scheduler, deep, digest, controls, topics: new ClusterTopics(controls), settled };
   try {
     const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) =>
       summarise(partition, await checkPartition(partition, context), options),
@@ -85,7 +88,7 @@ export async function checkLogs(
     logs.partitions.filter((partition) => shard === undefined || isInShard(partition, shard)),
     options,
   );
-  const logDirectories = await checkLogDirectories(logs.logDirectories);
+  const logDirectories = await checkLogDirectories(logs.logDirectories, logs.unread);
   const general = verdictOf(generalObservations({ logs, logDirectories }));
   const verdict = worstVerdict([general, ...partitions.map((partition) => partition.verdict)]);
   return { logs, verdict, depth: options.deep ? "records" : "batches", logDirectories, partitions };

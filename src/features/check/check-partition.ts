@@ -17,7 +17,7 @@ function needsConfirming(observation: Observation): boolean {
   return live === "relist" || isDamage(observation) || (observation.severity === "warning" && live !== "normal");
 }
 
-/** A file that is listed twice and cannot be opened either time has not vanished: it is a dangling link. */
+/** A file that is listed twice and cannot be opened either time has not vanished, though its storage says so. */
 function withDanglingLinks(observations: readonly Observation[], earlier: ReadonlySet<string>): Observation[] {
   return observations.map((observation) => {
     const { fact, file } = observation;
@@ -26,7 +26,7 @@ function withDanglingLinks(observations: readonly Observation[], earlier: Readon
   });
 }
 
-async function readUntilConfirmed(reader: PartitionReader): Promise<PartitionReading> {
+async function readUntilConfirmed(reader: PartitionReader, { settled }: CheckContext): Promise<PartitionReading> {
   let earlier = new Set<string>();
   for (let count = 1; ; count++) {
     const { facts, observations: found } = await reader.read();
@@ -37,6 +37,7 @@ async function readUntilConfirmed(reader: PartitionReader): Promise<PartitionRea
     if (!reader.canRepeat || confirmed.length === observations.length) return { facts, observations };
     if (count === MAX_READINGS)
       return { facts, observations: [...confirmed, observe({ code: "changed-during-scan" }, "warning")] };
+    if (facts.segments.length === 0 && facts.side?.isWholeCopy && !facts.cleanShutdown) await settled();
     earlier = new Set(found.map(keyOf));
     for (const observation of found) if (traitsOf(observation).live === "rescan") reader.forget(observation.file);
   }
@@ -44,6 +45,6 @@ async function readUntilConfirmed(reader: PartitionReader): Promise<PartitionRea
 
 /** Checks one partition directory, or one file. */
 export async function checkPartition(partition: Partition, context: CheckContext): Promise<PartitionReading> {
-  const { facts, observations } = await readUntilConfirmed(new PartitionReader(partition, context));
+  const { facts, observations } = await readUntilConfirmed(new PartitionReader(partition, context), context);
   return { facts, observations: partition.mayLackFiles ? observePartialCopy(facts, observations) : observations };
 }

@@ -3,10 +3,10 @@
 
 import { mapConcurrently } from "../../base/tasks.js";
 import { type Observation, observe, observeFailure } from "../../findings/observation.js";
+import { isDamage } from "../../findings/verdict.js";
 import {
   EPOCH_FILE,
   isOffsetFile,
-  isSegmentName,
   METADATA_FILE,
   OFFSETS_TOPIC,
   parseKraftSnapshotName,
@@ -20,10 +20,12 @@ import {
   kraftSnapshotFile,
   type Listing,
   listFiles,
+  observeUnlisted,
   type Partition,
   type SegmentFile,
 } from "../../log/partition.js";
 import { maxGapsOf } from "../../log/segment-rules.js";
+import { observeUnreadIndexes, oncePerFile } from "../../log/unread-entries.js";
 import type { ScanJob, ScanOutcome } from "../../scan/scan-file.js";
 import type { SegmentScan } from "../../scan/summary.js";
 import type { ScanScheduler } from "../../scan/threads/scheduler.js";
@@ -33,8 +35,9 @@ import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../../storage/failures.
 import type { ReadControls } from "../../storage/options.js";
 import { readFile } from "../../storage/read-file.js";
 import type { FileStatus } from "../../storage/storage.js";
-import type { PartitionFacts } from "./facts.js";
+import { type PartitionFacts, scannedSegments } from "./facts.js";
 import { observeDirectory } from "./rules/directory.js";
+import { observeFileNames } from "./rules/file-names.js";
 
 /** What the checks of all partitions share. */
 export interface CheckContext {
@@ -43,6 +46,8 @@ export interface CheckContext {
   controls: ReadControls;
   deep: boolean;
   digest: boolean;
+  /** Ends when a broker has had time to put a segment in a directory that it had just made. */
+  settled(): Promise<void>;
 }
 
 export interface PartitionReading {
@@ -66,14 +71,19 @@ interface ReadFiles {
 
 type JobEvidence = Pick<ScanJob, "log" | "maxGaps">;
 
-function observeNames({ names, segments }: Listing, isWholeCopy: boolean): Observation[] {
-  const strays = [...names].filter((name) => name.endsWith(".log") && !isSegmentName(name)).sort();
-  return [
-    ...(segments.length === 0 ? [observe({ code: "nothing-to-check", topics: [] }, "warning")] : []),
-    ...strays.map((file) =>
-      observe({ code: "stray-log-file" }, isWholeCopy && !/^\d+\.log$/.test(file) ? "error" : "warning", { file }),
-    ),
-  ];
+/** The observations about files that are not segments, and were not read. */
+function observeOtherFiles(
+  partition: Partition,
+  listing: Listing,
+  facts: PartitionFacts,
+  failures: readonly Observation[],
+): Observation[] {
+  const misnamed = observeFileNames(listing, facts, facts.side?.isWholeCopy ?? false);
+  const indexes = scannedSegments(facts).flatMap(({ file, indexFiles }) => observeUnreadIndexes(file, indexFiles));
+  const unread = oncePerFile([...observeUnlisted(partition, listing), ...indexes, ...failures]);
+  // An error about a file's name says that it was not scanned.
+  const faulted = new Set(misnamed.filter(isDamage).map(({ file }) => file));
+  return [...unread.filter(({ file }) => !faulted.has(file)), ...misnamed];
 }
 
 /** Reads a partition, repeatedly if needed. A later read scans only the segments that have changed. */
@@ -118,7 +128,7 @@ export class PartitionReader {
     await this.readSideFiles([...names].filter(isLateFile).sort(), read);
     const { contents, kraftSnapshots, failures } = read;
     const facts = { segments, side: { names, contents, kraftSnapshots, topic, ...checkpoints }, ...place };
-    const observations = [...observeDirectory(facts), ...failures, ...observeNames(listing, checkpoints.isWholeCopy)];
+    const observations = [...observeDirectory(facts), ...observeOtherFiles(partition, listing, facts, failures)];
     if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
       observations.push(...(await loadShard(partition, this.context.controls)).failures);
     return { facts, observations };
@@ -143,6 +153,7 @@ export class PartitionReader {
 
   private async scanOnce(segment: SegmentFile, evidence: JobEvidence): Promise<ScanOutcome> {
     const status = await this.partition.storage.status(segment.path).catch(nullIfUnreadable);
+    if (status?.kind === "directory") return { failure: NOT_A_FILE };
     if (status?.kind === "stream") {
       this.canRepeat = false;
       // Opening a pipe that merely lies in a directory could wait for ever.

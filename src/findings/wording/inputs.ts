@@ -2,13 +2,21 @@
 
 import type { ScanLimit } from "../../base/errors.js";
 import type { FileKind } from "../../format/files/sniff.js";
-import { MAX_FINDINGS, MAX_PRODUCERS, MAX_UNREADABLE_BYTES } from "../../scan/limits.js";
-import { formatSize, grouped } from "../../text/units.js";
+import {
+  MAX_FINDINGS,
+  MAX_OPEN_TRANSACTIONS,
+  MAX_PRODUCERS,
+  MAX_SEQUENCE_BREAKS,
+  MAX_UNREADABLE_BYTES,
+} from "../../scan/limits.js";
+import { counted, formatSize, grouped } from "../../text/units.js";
 import type { Entries } from "./entry.js";
 
 const UNPACK = "Unpack it, and check what is inside.";
 const CHECK_ARCHIVE = "Give it to `segscan check` by itself, or unpack it.";
 const USE_PARTITION = "Check the .log file beside it, or its whole directory.";
+
+const NOT_A_NUMBER = '"NumberFormatException". The broker does not start while such a file is in a partition.';
 
 const KINDS: Readonly<Record<FileKind, string>> = {
   gzip: `it is compressed with gzip. ${CHECK_ARCHIVE}`,
@@ -33,7 +41,11 @@ const KINDS: Readonly<Record<FileKind, string>> = {
 const UNLISTED = {
   gaps: `The segment has more than ${grouped(MAX_FINDINGS)} gaps in its offsets, and the later ones are not listed.`,
   producers: `The segment has more than ${grouped(MAX_PRODUCERS)} producers. The sequences and transactions of the later ones were not checked.`,
+  "sequence-breaks": `The segment has more than ${grouped(MAX_SEQUENCE_BREAKS)} breaks in its producers' sequences, and the others are not listed.`,
+  "open-transactions": `The partition has more than ${grouped(MAX_OPEN_TRANSACTIONS)} open transactions, and the later ones are not listed.`,
 };
+
+const isUnlisted = (limit: ScanLimit): limit is keyof typeof UNLISTED => limit in UNLISTED;
 
 const LIMITS: Readonly<Record<Exclude<ScanLimit, keyof typeof UNLISTED>, string>> = {
   findings: `after ${grouped(MAX_FINDINGS)} damaged spans`,
@@ -46,6 +58,10 @@ const LIMITS: Readonly<Record<Exclude<ScanLimit, keyof typeof UNLISTED>, string>
 const REASONS: Readonly<Record<string, string>> = {
   EACCES: "Permission denied. Run as the broker's user, or as root.",
   ENOENT: "No such file or directory.",
+  ENOLINK: "It is a link to nothing, or lies under one. Is a disk not mounted?",
+  ELOOP: "It is a link that leads round in a loop.",
+  EILSEQ:
+    "Its name, or that of a directory above it, is not UTF-8. Rename it, or give a link to it that has a plain name.",
   EIO: "The disk returned an I/O error.",
 };
 
@@ -54,6 +70,8 @@ export const INPUT_WORDING: Entries<
   | "cut-archive"
   | "partial-copy"
   | "stray-log-file"
+  | "stray-file"
+  | "skipped-file"
   | "unreadable-file"
   | "file-vanished"
   | "changed-during-scan"
@@ -75,11 +93,33 @@ export const INPUT_WORDING: Entries<
     describe: () => "The archive may lack files of this partition, so only what is there was checked.",
   },
   "stray-log-file": {
-    broker: "A name that is not a number stops the broker from starting.",
+    broker: ({ effect, baseOffset }) =>
+      effect === "creates"
+        ? `The broker starts, leaves this file unread, and makes an empty segment at offset ${baseOffset}. Consumers then skip from there to the next segment, with no error.`
+        : effect === "ignores"
+          ? "The broker starts, and leaves this file unread."
+          : NOT_A_NUMBER,
     meaning: "A `.log` file in a partition directory is not named by an offset, so it was not scanned.",
     describe: () =>
       "This file is not named like a segment, so it was not scanned. Move it out of the partition, and check it by itself.",
     byHand: "Move it out of the log directory.",
+  },
+  "stray-file": {
+    meaning:
+      "A file in a partition directory has the suffix of a broker's file, but no offset in its name. A warning for the `._` files that macOS adds.",
+    describe: ({ macFiles }) =>
+      macFiles === 0
+        ? "This file has the suffix of a broker's file, but is not named by an offset. Move it out of the partition."
+        : `Copying on a Mac has added ${counted(macFiles, "file")} like this one. Delete the ._ files before a broker gets this directory.`,
+    broker: NOT_A_NUMBER,
+    byHand: "Move it out of the log directory.",
+  },
+  "skipped-file": {
+    meaning:
+      "An archive, or a compressed or renamed segment, lies in a directory and was not read. The verdict is `incomplete`.",
+    describe: ({ kind }) =>
+      `Not read. ${kind === "archive" ? "This is an archive, which may hold logs" : "This may be a compressed or renamed segment, which no broker reads either"}. ${CHECK_ARCHIVE}`,
+    byHand: "Move it out of the log directory, or restore the segment under its own name.",
   },
   "unreadable-file": {
     meaning: "A file or directory could not be read. The verdict is `incomplete`.",
@@ -95,9 +135,9 @@ export const INPUT_WORDING: Entries<
       "Each read showed different faults, so the files keep changing or the disk answers differently each time. Check a copy.",
   },
   "limit-reached": {
-    meaning: "The check of a segment reached one of its limits. The verdict is at best `incomplete`.",
+    meaning: "The check reached one of its limits. The verdict is at best `incomplete`.",
     describe: ({ limit }, { position }) =>
-      limit === "gaps" || limit === "producers"
+      isUnlisted(limit)
         ? UNLISTED[limit]
         : `The scan stopped at position ${position}, ${LIMITS[limit]}. The rest of the segment was not checked.`,
   },
@@ -108,10 +148,12 @@ export const INPUT_WORDING: Entries<
     byHand: "Raise --max-batch-bytes.",
   },
   "nothing-to-check": {
-    meaning: "A path holds no segment. The verdict is `incomplete`.",
-    describe: ({ topics }) =>
-      topics.length > 0
-        ? `No partition of ${topics.join(" or ")} is here, so nothing was checked.`
-        : "No .log segments are here, so nothing was checked. Pass a segment, a partition directory such as orders-0, or a log directory.",
+    meaning: "A path or a partition holds no segment. The verdict is `incomplete`.",
+    describe: ({ topics, isPartition }) =>
+      isPartition
+        ? "This partition has no .log segment, so nothing was checked. A broker that starts on it has none of its records."
+        : topics.length > 0
+          ? `No partition of ${topics.join(" or ")} is here, so nothing was checked.`
+          : "No .log segments are here, so nothing was checked. Pass a segment, a partition directory such as orders-0, or a log directory.",
   },
 };

@@ -8,6 +8,8 @@ const NO_START = "The broker does not start.";
 const DIRECTORY_FAILS = "The broker marks this log directory as failed, and stops if it has no other.";
 const TORN_FILE = "A crash or a full disk while the file was written, or an edit by hand.";
 
+const NEWEST_SNAPSHOT = "The node does not start: it loads this snapshot, the newest, and tries no other.";
+
 const SET_ASIDE = "The broker treats the directory as a stray one, sets it aside, and starts the partition empty.";
 
 function idAdvice(topicId: string | null): string {
@@ -51,16 +53,24 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
       ({
         cut: "This index ends inside an entry.",
         version: "This index has an entry of an unknown version.",
+        "below-base": `This index has an entry for offset ${offset}, which is below its segment.`,
+        overreach: `The entry for producer ${producerId}'s abort at offset ${offset} starts before that producer's previous marker.`,
         missing: `Producer ${producerId} aborted a transaction at offset ${offset}, and this index has no entry that covers it.`,
         extra: `This index says that producer ${producerId} aborted at offset ${offset}, where there is no abort marker.`,
       })[problem],
-    broker: ({ problem }) =>
-      ({
-        cut: "The broker ignores the partial entry.",
-        version: 'read_committed fetches fail with "Unexpected aborted transaction version".',
-        missing: "read_committed consumers get the aborted records as if they were committed.",
-        extra: "read_committed consumers can miss committed records.",
-      })[problem],
+    broker: ({ problem, isRebuilt }) =>
+      isRebuilt
+        ? "The segment has no offset index, so the next start recovers it and writes this index again."
+        : {
+            cut: "The broker ignores the partial entry.",
+            version: `"Unexpected aborted transaction version". ${NO_START}`,
+            "below-base":
+              "Any start recovers the segment, cuts it at its first damage if it has any, and writes this index again. Until then, read_committed consumers can get aborted records.",
+            overreach:
+              "read_committed consumers miss the committed records of that earlier transaction, and can get the aborted ones.",
+            missing: "read_committed consumers get the aborted records as if they were committed.",
+            extra: "read_committed consumers can miss committed records.",
+          }[problem],
   },
   "bad-producer-snapshot": {
     meaning: "A producer `.snapshot` cannot be read. No data is lost.",
@@ -126,7 +136,13 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
   "bad-kraft-snapshot": {
     meaning: "A KRaft `.checkpoint` snapshot is damaged, or has no footer.",
     describe: ({ reason }) => `This metadata snapshot cannot be used: ${reason}.`,
-    broker: "A node that loads it fails, or misses metadata.",
+    broker: ({ use }) =>
+      ({
+        needed: `${NEWEST_SNAPSHOT} The other files here do not hold all that it did, so take it from another controller.`,
+        replaceable: `${NEWEST_SNAPSHOT} It starts once the file is moved away, since the other files here hold all that it did.`,
+        older: "The node starts, since it loads only the newest snapshot. It cannot fall back on this one.",
+        bootstrap: "A controller reads this file as it starts, and can fail on it.",
+      })[use],
     byHand: "Take the snapshot from another controller.",
   },
   "missing-kraft-snapshot": {
@@ -176,7 +192,7 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
   "set-aside-directory": {
     meaning: "A `-delete`, `-future` or `-stray` directory, which the broker does not serve.",
     describe: ({ state }) =>
-      `The broker does not serve this directory: it ${{ delete: "awaits deletion", future: "is being copied from another log directory", stray: "is not assigned to this broker" }[state]}.`,
+      `The broker does not serve this directory: it ${{ delete: "is marked for deletion, and the broker will delete it", future: "is being copied from another log directory", stray: "is not assigned to this broker" }[state]}.`,
   },
   "stray-directory": {
     meaning: "A log directory holds a directory that is not named like a partition.",

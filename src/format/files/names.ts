@@ -23,9 +23,9 @@ export interface PartitionName {
   state: "delete" | "future" | "stray" | null;
 }
 
-/** Reads `orders-0`, or `orders-0.<32 hex digits>-delete`. */
+/** Reads `orders-0`, or `orders-0.<32 hex digits>-delete`. Like a broker, it takes any id, and leading zeros. */
 export function parsePartitionName(name: string): PartitionName | null {
-  const [, topic, digits, state] = /^(.+)-(\d{1,10})(?:\.[0-9a-zA-Z_]+-(delete|future|stray))?$/s.exec(name) ?? [];
+  const [, topic, digits, state] = /^(.+)-\+?(\d+)(?:\.[^.\s]+-(delete|future|stray))?$/s.exec(name) ?? [];
   if (topic === undefined || Number(digits) > MAX_INT32) return null;
   return { topic, partition: Number(digits), state: (state as PartitionName["state"] | undefined) ?? null };
 }
@@ -82,6 +82,47 @@ export function isKraftSnapshot(name: string): boolean {
 export const EPOCH_FILE = "leader-epoch-checkpoint";
 export const METADATA_FILE = "partition.metadata";
 export const QUORUM_FILE = "quorum-state";
+
+const OF_SEGMENT = /^\d{20}(\.(log|index|timeindex|txnindex|snapshot)|-\d{10}\.checkpoint)$/;
+
+/** Whether it is the name of a segment, or of a side file that is named by an offset. */
+export function isNamedByOffset(name: string): boolean {
+  return OF_SEGMENT.test(name) && baseOffsetInName(name) !== null;
+}
+
+const FIXED_NAMES = [EPOCH_FILE, METADATA_FILE, QUORUM_FILE, BOOTSTRAP_SNAPSHOT];
+
+/** Whether a broker gives this name to one of the files that segscan reads. */
+export function isBrokerFileName(name: string): boolean {
+  return FIXED_NAMES.includes(name) || marksLogDirectory(name) || isNamedByOffset(name);
+}
+
+/** Whether it is a file of an unfinished deletion, compaction or snapshot. */
+export function isLeftover(name: string): boolean {
+  return /\.(deleted|cleaned|swap|part)$/.test(name);
+}
+
+const COMPRESSED = /\.(gz|zst|zstd|xz|bz2|lz4|lzo|lzma|sz|snappy|br|z|zip|7z|rar)$/i;
+const TAR = /\.(tar(\.\w+)?|tgz|tzst|txz|tbz2?)$/i;
+const OTHER_ARCHIVE = /\.(zip|7z|rar|cpio)$/i;
+/** As in `server.log.1.zip`. */
+const ROTATED_TEXT = /\.(log|out)[.-]/i;
+/** A segment's name with more after it, or with a copy's suffix in place of its own. */
+const SEGMENT_COPY = /\d{20}.*\.log[^a-z]|^\d{20}(\.(bak|old|orig))?$/i;
+
+/**
+ * What a file is, if its name says that it may hold records which a walk does not read.
+ * @param isInPartition Elsewhere, other `.log` and compressed files are usually text logs.
+ */
+export function skippedKindOf(name: string, isInPartition = false): "segment" | "archive" | null {
+  // A repair's quarantine names damaged bytes after their segment, and ends the name in `.bin`.
+  if (isSegmentName(name) || isLeftover(name) || name.endsWith(".bin")) return null;
+  if (TAR.test(name)) return "archive";
+  if (SEGMENT_COPY.test(name) || (COMPRESSED.test(name) && /^\d{20}\.\w+$/.test(name))) return "segment";
+  if (OTHER_ARCHIVE.test(name) && !ROTATED_TEXT.test(name)) return "archive";
+  if (!isInPartition) return null;
+  return /\.log($|[^a-z])/i.test(name) ? "segment" : COMPRESSED.test(name) ? "archive" : null;
+}
 
 /** Such as `orders-0`. It is the same for all replicas of a partition. */
 export function partitionKey({ topic, partition }: Pick<PartitionName, "topic" | "partition">): string {

@@ -5,9 +5,7 @@ import { CONTROL, TRANSACTIONAL } from "../../../assembly/kafka-format.js";
 import { CONTROL_TYPES } from "../../format/batch/control-records.js";
 import { sequencePlus } from "../../format/files/side-indexes.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
-import { MAX_PRODUCERS } from "../limits.js";
-
-const MAX_SEQUENCE_BREAKS = 16;
+import { MAX_PRODUCERS, MAX_SEQUENCE_BREAKS } from "../limits.js";
 
 /** A data batch of one producer. */
 export interface ProducerBatch {
@@ -26,6 +24,8 @@ export interface ProducerTrace {
   nextSequence: number;
   /** Its first marker here, which ends any transaction that an earlier segment left open. */
   firstMarker: { offset: bigint; isAbort: boolean } | null;
+  /** The offset of its last marker here. */
+  lastMarker: bigint | null;
   /** Its transaction that is open at the segment's end. */
   open: ProducerBatch | null;
 }
@@ -35,10 +35,20 @@ export interface SequenceBreak extends ProducerBatch {
   expectedSequence: number;
 }
 
+/** An abort marker. */
+export interface Abort {
+  producerId: bigint;
+  offset: bigint;
+  /** The offset of its data in this segment, if it has any. */
+  firstOffset: bigint | null;
+  /** The offset of its producer's previous marker in this segment. */
+  markerBefore: bigint | null;
+}
+
 export interface ProducerFindings {
   traces: ProducerTrace[];
-  /** Every abort marker. `firstOffset` is that of its data in this segment, if it has any. */
-  aborts: { producerId: bigint; offset: bigint; firstOffset: bigint | null }[];
+  aborts: Abort[];
+  /** Up to one more than `MAX_SEQUENCE_BREAKS`, which shows that there are too many. */
   breaks: SequenceBreak[];
   isWhole: boolean;
 }
@@ -77,7 +87,7 @@ export class ProducerFollower {
         continue;
       }
       const [epoch, sequence] = [table.producerEpoch(row), table.baseSequence(row)];
-      if (breaksSequence(epoch, sequence, trace) && this.found.breaks.length < MAX_SEQUENCE_BREAKS) {
+      if (breaksSequence(epoch, sequence, trace) && this.found.breaks.length <= MAX_SEQUENCE_BREAKS) {
         this.found.breaks.push({
           ...batchOf(table, row),
           producerId: trace.producerId,
@@ -95,7 +105,15 @@ export class ProducerFollower {
     const key = table.producerKey(row);
     let trace = this.traces.get(key);
     if (trace === undefined && this.traces.size < MAX_PRODUCERS) {
-      trace = { producerId: BigInt(key), first: null, nextEpoch: -1, nextSequence: -1, firstMarker: null, open: null };
+      trace = {
+        producerId: BigInt(key),
+        first: null,
+        nextEpoch: -1,
+        nextSequence: -1,
+        firstMarker: null,
+        lastMarker: null,
+        open: null,
+      };
       this.traces.set(key, trace);
     }
     if (trace === undefined) this.found.isWhole = false;
@@ -105,8 +123,14 @@ export class ProducerFollower {
   private addMarker(trace: ProducerTrace, table: BatchTable, row: number): void {
     const [offset, isAbort] = [table.lastOffset(row), CONTROL_TYPES[table.controlType(row)] === "abort"];
     if (isAbort)
-      this.found.aborts.push({ producerId: trace.producerId, offset, firstOffset: trace.open?.offset ?? null });
+      this.found.aborts.push({
+        producerId: trace.producerId,
+        offset,
+        firstOffset: trace.open?.offset ?? null,
+        markerBefore: trace.lastMarker,
+      });
     trace.firstMarker ??= { offset, isAbort };
+    trace.lastMarker = offset;
     trace.open = null;
   }
 

@@ -6,10 +6,11 @@ import type { ScannedSegment } from "../../../log/places.js";
 import { gapsOf } from "../../../log/segment-rules.js";
 import { type PartitionFacts, type SideFiles, scannedSegments } from "../facts.js";
 import { isDamaged, observeIndexes } from "./indexes.js";
+import { observeKraftSnapshots } from "./kraft-snapshots.js";
 import { isCompacted, observeMissing } from "./missing-offsets.js";
 import { observeSequences, observeTransactions } from "./producers.js";
 import { observeSegments } from "./segments.js";
-import { observeEpochCheckpoint, observeKraftSnapshots, observeSmallFiles } from "./side-files.js";
+import { observeEpochCheckpoint, observeSmallFiles } from "./side-files.js";
 
 function observeAgainstSideFiles(
   segments: readonly ScannedSegment[],

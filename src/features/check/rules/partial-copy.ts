@@ -14,7 +14,7 @@ export function observePartialCopy({ segments }: PartitionFacts, observations: r
     const unbounded = reachesEnd
       ? { lostOffsets: { ...lostOffsets, last: null }, resumeOffset: null, seekOffset: null }
       : {};
-    return [{ ...observation, ...unbounded, deletedAtStart: null }];
+    return [{ ...observation, ...unbounded, deletedAtStart: null, atStart: undefined }];
   });
   return [...kept, observe({ code: "partial-copy" }, "warning")];
 }

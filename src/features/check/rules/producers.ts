@@ -1,9 +1,9 @@
-import type { FactOf } from "../../../findings/facts.js";
+import type { ScanLimit } from "../../../base/errors.js";
 import { type Observation, observe } from "../../../findings/observation.js";
-import { siblingName } from "../../../format/files/names.js";
-import { parseTransactionIndex, TRANSACTION_INDEX_ENTRY_BYTES } from "../../../format/files/side-indexes.js";
 import type { ScannedSegment } from "../../../log/places.js";
+import { MAX_OPEN_TRANSACTIONS, MAX_SEQUENCE_BREAKS } from "../../../scan/limits.js";
 import {
+  type Abort,
   breaksSequence,
   type ProducerBatch,
   type ProducerTrace,
@@ -11,10 +11,17 @@ import {
 } from "../../../scan/totals/producers.js";
 import type { SideFiles } from "../facts.js";
 import { isDamaged } from "./indexes.js";
+import { observeTransactionIndex } from "./transaction-index.js";
 
 /** Kafka's default `transaction.max.timeout.ms`. */
 const MAX_TRANSACTION_MS = 15 * 60_000;
-const MAX_OPEN_TRANSACTIONS = 100;
+
+/** The first batch of each open transaction, by producer. */
+type OpenTransactions = Map<bigint, ProducerBatch & { file: string | null }>;
+
+function observeLimit(limit: ScanLimit, isReached: boolean, file: string | null): Observation[] {
+  return isReached ? [observe({ code: "limit-reached", limit }, "warning", { file })] : [];
+}
 
 /** A sequence break is meaningful only where no batch can be missing for another reason. */
 export function observeSequences(segments: readonly ScannedSegment[]): Observation[] {
@@ -29,107 +36,64 @@ export function observeSequences(segments: readonly ScannedSegment[]): Observati
       if (first !== null) latest.set(producerId, trace);
     }
     if (!producers.isWhole) latest.clear();
-    return breaks
-      .slice(0, 16)
+    const listed = breaks
+      .slice(0, MAX_SEQUENCE_BREAKS)
       .map(({ position, timestamp: _, ...fact }) =>
         observe({ code: "sequence-break", ...fact }, "warning", { file, position }),
       );
+    return [...listed, ...observeLimit("sequence-breaks", breaks.length > MAX_SEQUENCE_BREAKS, file)];
   });
 }
 
-function observeTransactionIndex(
-  segment: ScannedSegment,
-  side: SideFiles,
-  hasData: (abort: { producerId: bigint; offset: bigint; firstOffset: bigint | null }) => boolean,
-  isCompacted: boolean,
-): Observation[] {
-  const file = siblingName(segment.file ?? "", ".txnindex");
-  const bytes = side.contents.get(file) ?? (side.isWholeCopy && !side.names.has(file) ? new Uint8Array(0) : null);
-  if (bytes === null) return [];
-  const fault = (
-    problem: FactOf<"bad-transaction-index">["problem"],
-    about?: { producerId: bigint; offset: bigint },
-  ): Observation[] => [
-    observe(
-      { code: "bad-transaction-index", problem, producerId: about?.producerId ?? null, offset: about?.offset ?? null },
-      problem === "cut" ? "warning" : "error",
-      { file },
-    ),
-  ];
-  const entries = parseTransactionIndex(bytes);
-  if (entries.some(({ version }) => version !== 0)) return fault("version");
-  const { producers, ends } = segment.scan;
-  const byOffset = new Map(entries.map((entry) => [entry.lastOffset, entry]));
-  const missing = producers.aborts.find((abort) => {
-    const entry = byOffset.get(abort.offset);
-    return (
-      hasData(abort) &&
-      (entry?.producerId !== abort.producerId || entry.firstOffset > (abort.firstOffset ?? abort.offset))
-    );
+function observeOpen(open: OpenTransactions, segments: readonly ScannedSegment[]): Observation[] {
+  const newest = segments.findLast(({ scan }) => scan.lastDataTimestamp !== null)?.scan.lastDataTimestamp ?? -1n;
+  // The oldest pins the last stable offset, so it must be among those listed.
+  const listed = [...open].sort(([, a], [, b]) => Number(a.offset - b.offset)).slice(0, MAX_OPEN_TRANSACTIONS);
+  const found = listed.map(([producerId, { producerEpoch, offset: firstOffset, timestamp, file, position }]) => {
+    const ageMs = timestamp < 0n || newest < timestamp ? null : Number(newest - timestamp);
+    const severity = (ageMs ?? 0) > MAX_TRANSACTION_MS ? "warning" : "info";
+    return observe({ code: "open-transaction", producerId, producerEpoch, firstOffset, ageMs }, severity, {
+      file,
+      position,
+    });
   });
-  if (missing !== undefined) return fault("missing", missing);
-  const markers = new Set(producers.aborts.map(({ offset }) => offset));
-  const extra = entries.find(({ lastOffset }) => lastOffset <= (ends?.lastOffset ?? -1n) && !markers.has(lastOffset));
-  if (extra !== undefined && !isCompacted && producers.isWhole)
-    return fault("extra", { producerId: extra.producerId, offset: extra.lastOffset });
-  return bytes.length % TRANSACTION_INDEX_ENTRY_BYTES === 0 ? [] : fault("cut");
+  return [...found, ...observeLimit("open-transactions", open.size > MAX_OPEN_TRANSACTIONS, null)];
 }
 
-/** Checks each `.txnindex` against the abort markers, and finds the transactions that no marker ends. */
+/** Checks each `.txnindex` against the markers, and finds the transactions that no marker ends. */
 export function observeTransactions(
   segments: readonly ScannedSegment[],
   side: SideFiles,
   isCompacted: boolean,
 ): Observation[] {
-  const open = new Map<bigint, ProducerBatch & { file: string | null }>();
+  const open: OpenTransactions = new Map();
+  const lastMarkers = new Map<bigint, bigint>();
   const found: Observation[] = [];
   for (const [at, segment] of segments.entries()) {
-    const {
-      file,
-      scan: { producers },
-      baseOffset,
-    } = segment;
-    // A marker may be in the unreadable part, so no transaction is known to stay open across it.
+    const { file, scan, baseOffset } = segment;
+    const { traces, isWhole } = scan.producers;
     const before = segments[at - 1];
-    const isUnsure = isDamaged(segment) || !producers.isWhole;
-    if (
-      isUnsure ||
-      (before !== undefined &&
-        (before.endOffset !== baseOffset ||
-          (!isCompacted && (before.scan.ends?.lastOffset ?? -1n) + 1n !== baseOffset)))
-    )
-      open.clear();
-    if (isUnsure) continue;
-    const firstMarkers = new Map(
-      producers.traces.map(({ producerId, firstMarker }) => [producerId, firstMarker?.offset]),
-    );
+    const followsGap =
+      before !== undefined &&
+      (before.endOffset !== baseOffset || (!isCompacted && (before.scan.ends?.lastOffset ?? -1n) + 1n !== baseOffset));
+    if (followsGap) open.clear();
+    const haveDataOf = ({ producerId, markerBefore }: Abort): boolean => markerBefore === null && open.has(producerId);
     found.push(
-      ...observeTransactionIndex(
-        segment,
-        side,
-        ({ producerId, offset, firstOffset }) =>
-          firstOffset !== null || (open.has(producerId) && firstMarkers.get(producerId) === offset),
-        isCompacted,
-      ),
+      ...observeTransactionIndex(segment, side, { haveDataOf, lastMarkers }, isCompacted),
+      ...observeLimit("producers", !isWhole, file),
     );
-    for (const trace of producers.traces) {
-      if (trace.firstMarker !== null) open.delete(trace.producerId);
-      if (trace.open !== null && !open.has(trace.producerId)) open.set(trace.producerId, { ...trace.open, file });
+    // A marker may be in the part that was not followed, so no transaction is known to stay open across it.
+    if (isDamaged(segment) || !isWhole) {
+      open.clear();
+      continue;
+    }
+    for (const { producerId, lastMarker, open: batch } of traces) {
+      if (lastMarker !== null) {
+        open.delete(producerId);
+        lastMarkers.set(producerId, lastMarker);
+      }
+      if (batch !== null && !open.has(producerId)) open.set(producerId, { ...batch, file });
     }
   }
-  const newest = segments.findLast(({ scan }) => scan.lastDataTimestamp !== null)?.scan.lastDataTimestamp ?? -1n;
-  for (const [producerId, { producerEpoch, offset: firstOffset, timestamp, file, position }] of [...open].slice(
-    0,
-    MAX_OPEN_TRANSACTIONS,
-  )) {
-    const ageMs = timestamp < 0n || newest < timestamp ? null : Number(newest - timestamp);
-    found.push(
-      observe(
-        { code: "open-transaction", producerId, producerEpoch, firstOffset, ageMs },
-        (ageMs ?? 0) > MAX_TRANSACTION_MS ? "warning" : "info",
-        { file, position },
-      ),
-    );
-  }
-  return found;
+  return [...found, ...observeOpen(open, segments)];
 }

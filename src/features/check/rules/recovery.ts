@@ -1,10 +1,14 @@
 // What a broker's start deletes. Its recovery cuts a segment at the first batch that fails, and searches no further.
 
 import type { Deletion, Observation } from "../../../findings/observation.js";
-import { TRAITS } from "../../../findings/traits.js";
+import { TRAITS, traitsOf } from "../../../findings/traits.js";
+import { isNotable } from "../../../findings/verdict.js";
 import { METADATA_TOPIC } from "../../../format/files/names.js";
 import type { ScannedSegment } from "../../../log/places.js";
-import type { PartitionFacts } from "../facts.js";
+import type { PartitionFacts, SideFiles } from "../facts.js";
+import { cleanStartEffect } from "./clean-start.js";
+import { kraftSnapshotsOf } from "./kraft-snapshots.js";
+import { isRecoveredForIndex } from "./transaction-index.js";
 
 /** Recovery checks sizes and CRCs only, and reads any magic above 2 as 2. */
 function stopsRecovery({ fact, severity }: Observation): boolean {
@@ -12,47 +16,93 @@ function stopsRecovery({ fact, severity }: Observation): boolean {
   return severity === "error" && TRAITS[fact.code].start === "cuts";
 }
 
-/** Adds to each finding what a broker's start would delete because of it, ignoring any earlier damage. */
-export function withDeletions(
-  observations: readonly Observation[],
+/** Whether any start recovers the segment by itself. In a partial copy, a missing index may just have been left out. */
+function isAlwaysRecovered(segment: ScannedSegment, side: SideFiles | undefined): boolean {
+  if (side === undefined) return false;
+  // To a broker, a link that leads nowhere is no index.
+  const isBrokenLink = segment.indexFiles?.failures?.some(
+    ({ suffix, failure }) => suffix === ".index" && ["ENOLINK", "ELOOP"].includes(failure.errorCode ?? ""),
+  );
+  return (!segment.hasIndex && side.isWholeCopy) || isBrokenLink || isRecoveredForIndex(segment, side);
+}
+
+/** A segment, with what a start's treatment of it depends on. */
+interface Place {
+  segment: ScannedSegment;
+  /** Its own size, and that of all later segments. */
+  restBytes: number;
+  isRecovered: boolean;
+}
+
+/** The whole log, which a cut may take with it. */
+interface LogExtent extends Deletion {
+  /** The end of the newest metadata snapshot. */
+  snapshotEnd: bigint;
+}
+
+type Prediction = Pick<Observation, "deletedAtStart" | "atStart">;
+
+function cutBy(observation: Observation, place: Place, log: LogExtent, partition: PartitionFacts): Prediction {
+  const { lostOffsets, resumeOffset } = observation;
+  const position = observation.position ?? 0;
+  const { endOffset, scan } = place.segment;
+  const firstOffset = lostOffsets === null ? resumeOffset : lostOffsets.first;
+  const upTo = (last: bigint | null, sizeBytes: number): Deletion => ({
+    firstOffset,
+    lastOffset: last !== null && last >= (firstOffset ?? 0n) ? last : (lostOffsets?.last ?? null),
+    sizeBytes,
+  });
+  const restOfLog = upTo(log.lastOffset, place.restBytes - position);
+  const restOfSegment = place.isRecovered
+    ? upTo(endOffset === null ? log.lastOffset : endOffset - 1n, scan.sizeBytes - position)
+    : null;
+  if (partition.name?.topic !== METADATA_TOPIC) {
+    const isUnflushed = endOffset === null || endOffset > (partition.recoveryPoint ?? 0n);
+    return { deletedAtStart: { clean: restOfSegment, unclean: restOfSegment ?? (isUnflushed ? restOfLog : null) } };
+  }
+  // Every start recovers all of the metadata log.
+  const { snapshotEnd } = log;
+  const isDropped = firstOffset !== null && firstOffset < snapshotEnd && (restOfSegment === null || endOffset === null);
+  const deletion = isDropped
+    ? { ...restOfLog, firstOffset: log.firstOffset, sizeBytes: log.sizeBytes }
+    : (restOfSegment ?? restOfLog);
+  const atStart = isDropped ? ({ kind: "drops-log", snapshotEnd } as const) : ({ kind: "cuts-metadata" } as const);
+  return { deletedAtStart: { clean: deletion, unclean: deletion }, atStart };
+}
+
+/** Adds to each finding what a broker's start would do because of it, ignoring any earlier damage. */
+export function withPredictions(
+  observations: Observation[],
   segments: readonly ScannedSegment[],
   partition: PartitionFacts,
 ): Observation[] {
-  const isMetadata = partition.name?.topic === METADATA_TOPIC;
-  const recoveryPoint = isMetadata ? 0n : (partition.recoveryPoint ?? 0n);
-  const logLast = segments.findLast(({ scan }) => scan.ends !== null)?.scan.ends?.lastOffset ?? null;
-  let laterBytes = 0;
-  const byFile = new Map(
-    segments.toReversed().map((segment) => {
-      laterBytes += segment.scan.sizeBytes;
-      return [segment.file, { segment, restBytes: laterBytes }];
-    }),
-  );
+  if (!observations.some(isNotable)) return observations;
+  const { side, name } = partition;
+  let restBytes = 0;
+  const places = new Map<string | null, Place>();
+  for (const segment of segments.toReversed()) {
+    restBytes += segment.scan.sizeBytes;
+    places.set(segment.file, { segment, restBytes, isRecovered: isAlwaysRecovered(segment, side) });
+  }
+  const log = {
+    firstOffset: segments[0]?.baseOffset ?? null,
+    lastOffset: segments.findLast(({ scan }) => scan.ends !== null)?.scan.ends?.lastOffset ?? null,
+    sizeBytes: restBytes,
+    snapshotEnd: (side && kraftSnapshotsOf(side).at(-1)?.endOffset) ?? 0n,
+  };
   return observations.map((observation) => {
-    const { segment, restBytes = 0 } = byFile.get(observation.file) ?? {};
-    const { position, lostOffsets, resumeOffset } = observation;
-    if (segment === undefined || position === null || !stopsRecovery(observation)) return observation;
-    const { endOffset, scan, hasIndex } = segment;
-    const firstOffset = lostOffsets === null ? resumeOffset : lostOffsets.first;
-    const upTo = (last: bigint | null, sizeBytes: number): Deletion => ({
-      firstOffset,
-      lastOffset: last !== null && last >= (firstOffset ?? 0n) ? last : (lostOffsets?.last ?? null),
-      sizeBytes,
-    });
-    const restOfLog = upTo(logLast, restBytes - position);
-    // A segment with no index is recovered by itself at any start. In a partial copy the index may just have been left
-    // out.
-    const restOfSegment =
-      hasIndex || !partition.side?.isWholeCopy
-        ? null
-        : upTo(endOffset === null ? logLast : endOffset - 1n, scan.sizeBytes - position);
-    const isUnflushed = endOffset === null || endOffset > recoveryPoint;
-    return {
-      ...observation,
-      deletedAtStart: {
-        clean: restOfSegment ?? (isMetadata ? restOfLog : null),
-        unclean: restOfSegment ?? (isUnflushed ? restOfLog : null),
-      },
-    };
+    const place = places.get(observation.file);
+    if (place === undefined || traitsOf(observation).records === "unread" || !isNotable(observation))
+      return observation;
+    const isCut = observation.position !== null && stopsRecovery(observation);
+    // A broker recovers no directory that it is to delete.
+    const cut = isCut && name?.state !== "delete" ? cutBy(observation, place, log, partition) : {};
+    const isSearched = place.segment.endOffset === null && name?.topic !== METADATA_TOPIC && !place.isRecovered;
+    const isTold = observation.severity === "error" && name?.state !== "delete";
+    const effect = isSearched && isTold ? cleanStartEffect(observation, place.segment) : undefined;
+    // A start loads a stray or future directory too, and can fail on it.
+    const state = effect?.kind === "fails" ? null : name?.state;
+    const atStart = state ? ({ kind: "set-aside", state } as const) : effect;
+    return { ...observation, ...cut, ...(atStart && { atStart }) };
   });
 }

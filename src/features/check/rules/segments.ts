@@ -4,7 +4,7 @@ import { observeSegment, type SeekPoint } from "../../../log/segment-rules.js";
 import { type PartitionFacts, scannedSegments } from "../facts.js";
 import { observeEpochs } from "./epochs.js";
 import { observeLegacyFormat } from "./legacy-format.js";
-import { withDeletions } from "./recovery.js";
+import { withPredictions } from "./recovery.js";
 
 /** Joins the scans of a partition's segments. The result is in log order. */
 function observeInLogOrder(partition: PartitionFacts): Observation[] {
@@ -80,6 +80,7 @@ export function observeSegments(
   ofSideFiles: (known: readonly Observation[]) => Observation[] = () => [],
 ): Observation[] {
   const segments = scannedSegments(facts);
-  const damage = withDeletions(observeInLogOrder(facts), segments, facts);
-  return [...damage, ...ofSideFiles(damage), ...observeTimestamps(segments), ...observeLegacyFormat(segments)];
+  const damage = observeInLogOrder(facts);
+  const predicted = withPredictions([...damage, ...ofSideFiles(damage)], segments, facts);
+  return [...predicted, ...observeTimestamps(segments), ...observeLegacyFormat(segments)];
 }

@@ -1,19 +1,11 @@
 // Rules about the small files of a partition directory.
 
 import { type Observation, observe } from "../../../findings/observation.js";
-import { CONTROL_TYPES } from "../../../format/batch/control-records.js";
 import { areInOrder, parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
-import {
-  EPOCH_FILE,
-  METADATA_FILE,
-  METADATA_TOPIC,
-  parseKraftSnapshotName,
-  QUORUM_FILE,
-} from "../../../format/files/names.js";
+import { EPOCH_FILE, isLeftover, METADATA_FILE, METADATA_TOPIC, QUORUM_FILE } from "../../../format/files/names.js";
 import { parseProducerSnapshot } from "../../../format/files/side-indexes.js";
 import { parsePartitionMetadata, quorumStateFault } from "../../../format/files/text-files.js";
 import type { ScannedSegment } from "../../../log/places.js";
-import type { SegmentScan } from "../../../scan/summary.js";
 import type { PartitionFacts, SideFiles } from "../facts.js";
 
 export function observeEpochCheckpoint(
@@ -93,36 +85,8 @@ export function observeSmallFiles(
     const code = isSnapshot ? "bad-producer-snapshot" : "bad-quorum-state";
     found.push(observe({ code, reason: parsed.reason }, isSnapshot ? "warning" : "error", { file }));
   }
-  const files = [...side.names].filter((name) => /\.(deleted|cleaned|swap|part)$/.test(name)).sort();
+  const files = [...side.names].filter(isLeftover).sort();
   if (files.length > 0) found.push(observe({ code: "leftover-files", files }, "info"));
   if (partition.name?.state) found.push(observe({ code: "set-aside-directory", state: partition.name.state }, "info"));
   return found;
-}
-
-export function kraftSnapshotFault({ damage, lastBatch }: SegmentScan): string | null {
-  const [first] = damage;
-  if (first !== undefined) return `it is damaged at position ${first.position} (${first.shape.code})`;
-  return CONTROL_TYPES[lastBatch?.controlType ?? -1] === "snapshot-footer"
-    ? null
-    : "it has no footer, so it is incomplete";
-}
-
-export function observeKraftSnapshots(partition: PartitionFacts, side: SideFiles): Observation[] {
-  const found: Observation[] = [];
-  const logStartOffset = partition.segments[0]?.baseOffset ?? 0n;
-  for (const [file, scan] of side.kraftSnapshots) {
-    const reason = kraftSnapshotFault(scan);
-    if (reason !== null) found.push(observe({ code: "bad-kraft-snapshot", reason }, "error", { file }));
-  }
-  const isCovered =
-    logStartOffset === 0n ||
-    [...side.names].some((name) => (parseKraftSnapshotName(name)?.endOffset ?? -1n) >= logStartOffset);
-  if (isCovered || partition.name?.topic !== METADATA_TOPIC) return found;
-  return [
-    ...found,
-    observe(
-      { code: "missing-kraft-snapshot", logStartOffset },
-      side.isWholeCopy || side.names.has(QUORUM_FILE) ? "error" : "warning",
-    ),
-  ];
 }
