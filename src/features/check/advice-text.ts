@@ -1,23 +1,20 @@
 import type { Finding } from "../../findings/finding.js";
-import { INTERNAL_TOPICS } from "../../format/files/names.js";
+import { INTERNAL_TOPICS, METADATA_TOPIC } from "../../format/files/names.js";
 import { type Command, SERVER, topicFlag } from "../../text/commands.js";
 import { shellPath } from "../../text/escape.js";
 import { counted } from "../../text/units.js";
-import type { PartitionReport } from "./report.js";
+import { type DamagedPartition, METADATA_STEP, replicaStep, type Step, unservedStep } from "./replica-advice.js";
 import { isDamageFinding, isLoneFile } from "./summary-text.js";
-
-export interface Step {
-  title: string;
-  text: string;
-  commands: Command[];
-}
 
 const MAX_COMMANDS = 5;
 
+const isUnserved = ({ assignment }: DamagedPartition): boolean => (assignment?.status ?? "assigned") !== "assigned";
+
 /** The dry run that moves a consumer group past a finding, where that is possible and makes sense. */
-export function skipCommand({ topic, partition }: PartitionReport, finding: Finding): Command | null {
+export function skipCommand(damaged: DamagedPartition, finding: Finding): Command | null {
+  const { topic, partition } = damaged;
   const { seekOffset, skippedRecords, resumeOffset, lostOffsets } = finding;
-  if (seekOffset === null || INTERNAL_TOPICS.includes(topic ?? "")) return null;
+  if (seekOffset === null || isUnserved(damaged) || INTERNAL_TOPICS.includes(topic ?? "")) return null;
   const stuckAt = lostOffsets?.first ?? resumeOffset;
   const target = topicFlag(topic, `:${partition ?? "PARTITION"}`);
   const cost = skippedRecords ? `also skips ${counted(skippedRecords, "intact record")}` : "skips no intact record";
@@ -27,15 +24,33 @@ export function skipCommand({ topic, partition }: PartitionReport, finding: Find
   };
 }
 
+const KEEP_STEP: Step = {
+  title: "If this is the only copy, do not wipe it or restart it uncleanly.",
+  text: "Do not delete its indexes either. Kafka's recovery cuts the log at the first bad batch, and can delete all that follows. A finding's Broker line says when a clean start does harm too.",
+  commands: [],
+};
+
+function repairStep(partitions: readonly DamagedPartition[]): Step {
+  const directories = partitions
+    .filter((partition) => !isLoneFile(partition) && partition.archive === null)
+    .map(({ path }) => path);
+  return {
+    title: "Plan a repair.",
+    text: `It keeps the records on both sides of the damage. ${directories.length === 0 ? "Run segscan repair on the partition's directory: it" : "This command"} only prints what would come back and what is lost.`,
+    commands: directories.length === 0 ? [] : [{ line: `segscan repair ${directories.map(shellPath).join(" ")}` }],
+  };
+}
+
 /** What to do about damaged partitions, least risky step first. */
-export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
+export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
   if (damaged.length === 0) return [];
   const first = damaged.slice(0, MAX_COMMANDS);
   const paths = [...new Set(first.map(({ path, archive }) => archive ?? path))].filter((path) => path !== "-");
-  const directories = first
-    .filter((partition) => !isLoneFile(partition) && partition.archive === null)
-    .map(({ path }) => path);
-  const topics = [...new Set(first.map(({ topic }) => topicFlag(topic)))];
+  const unserved = damaged.filter(isUnserved);
+  const inUse = damaged.filter((partition) => !isUnserved(partition));
+  const ofTopics = inUse.filter(({ topic }) => topic !== METADATA_TOPIC);
+  // A repair can give a partition its topic's id, but is no use to a directory that is set aside.
+  const repairable = [...inUse, ...unserved.filter(({ assignment }) => assignment?.status === "no-topic")];
   const skips = damaged
     .flatMap((partition) =>
       partition.findings
@@ -51,21 +66,10 @@ export function adviceFor(damaged: readonly PartitionReport[]): Step[] {
       text: `Retention and the cleaner destroy evidence. Put the copy outside every log directory.${more(first.length, damaged.length)}`,
       commands: paths.map((path) => ({ line: `cp -a ${shellPath(path)} BACKUP_DIR/` })),
     },
-    {
-      title: "Check the other replicas.",
-      text: "Run segscan check on each, or segscan compare on copies. If one is intact, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers carry on, and nothing is lost.",
-      commands: topics.map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
-    },
-    {
-      title: "If this is the only copy, do not wipe it or restart it uncleanly.",
-      text: "Do not delete its indexes either. Kafka's recovery cuts the log at the first bad batch, and can delete all that follows.",
-      commands: [],
-    },
-    {
-      title: "Plan a repair.",
-      text: `It keeps the records on both sides of the damage. ${directories.length === 0 ? "Run segscan repair on the partition's directory: it" : "This command"} only prints what would come back and what is lost.`,
-      commands: directories.length === 0 ? [] : [{ line: `segscan repair ${directories.map(shellPath).join(" ")}` }],
-    },
+    ...(inUse.length > ofTopics.length ? [METADATA_STEP] : []),
+    ...(ofTopics.length > 0 ? [replicaStep(ofTopics.slice(0, MAX_COMMANDS)), KEEP_STEP] : []),
+    ...(unserved.length > 0 ? [unservedStep(unserved)] : []),
+    ...(repairable.length > 0 ? [repairStep(repairable.slice(0, MAX_COMMANDS))] : []),
   ];
   if (skips.length === 0) return steps;
   const text = `Stop the group's consumers, check the dry run, then repeat it with --execute.${more(MAX_COMMANDS, skips.length)}`;

@@ -8,6 +8,7 @@ import { type Partition, segmentPaths } from "../../log/partition.js";
 import { ScanScheduler, type Threads } from "../../scan/threads/scheduler.js";
 import { ClusterTopics } from "../../state/cluster-metadata.js";
 import type { CheckOptions } from "../../storage/options.js";
+import { Assignments } from "./assignment.js";
 import { checkPartition } from "./check-partition.js";
 import { digestOf } from "./digest.js";
 import { encodeDigest } from "./digest-string.js";
@@ -47,6 +48,7 @@ function summarise(
     partition,
     brokerId: facts.side?.brokerId ?? null,
     verdict: verdictOf(observations),
+    assignment: null,
     segments,
     observations,
     digest: digest && encodeDigest(digest),
@@ -67,10 +69,13 @@ export async function checkPartitions(
   const controls = { signal: scheduler.signal, maxBatchBytes };
   const settled = once(() => new Promise<void>((resolve) => setTimeout(resolve, SETTLE_MS)));
   const context = { scheduler, deep, digest, controls, topics: new ClusterTopics(controls), settled };
+  const assignments = new Assignments(controls);
   try {
-    const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) =>
-      summarise(partition, await checkPartition(partition, context), options),
-    );
+    const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) => {
+      const found = summarise(partition, await checkPartition(partition, context), options);
+      if (found.verdict === "damaged") found.assignment = await assignments.of(partition, found.observations);
+      return found;
+    });
     return await unlessAborted(checked, options.signal);
   } finally {
     scheduler.close();

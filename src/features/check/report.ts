@@ -3,6 +3,7 @@
 import { sum } from "../../base/collections.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
 import type { Verdict } from "../../findings/verdict.js";
+import type { Assigned } from "./assignment.js";
 import {
   type CheckedPartition,
   type CheckResult,
@@ -50,7 +51,7 @@ export interface Report extends Scope {
   depth: Depth;
   /** Findings about log directories and paths, rather than one partition. */
   findings: Finding[];
-  partitions: PartitionReport[];
+  partitions: (PartitionReport & Assigned)[];
 }
 
 export function allFindings(report: Report): Finding[] {
@@ -64,7 +65,8 @@ function partitionReport({
   segments,
   observations,
   digest,
-}: CheckedPartition): PartitionReport {
+  assignment = null,
+}: CheckedPartition): PartitionReport & Assigned {
   return {
     path: partition.path,
     archive: partition.archive,
@@ -77,6 +79,7 @@ function partitionReport({
     segments,
     findings: observations.map(findingOf),
     digest,
+    assignment,
   };
 }
 

@@ -6,6 +6,7 @@ import type { Verdict } from "../../findings/verdict.js";
 import type { LogDirectory } from "../../log/log-directory.js";
 import type { Logs } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
+import type { Assigned } from "./assignment.js";
 import type { PartitionFacts } from "./facts.js";
 
 /** `batches`: CRCs and headers were verified. `records`: every record was opened too. */
@@ -22,7 +23,7 @@ export interface SegmentReport {
   lastOffset: bigint | null;
 }
 
-export interface CheckedPartition {
+export interface CheckedPartition extends Assigned {
   partition: Partition;
   /** From the `meta.properties` of its log directory. */
   brokerId: number | null;

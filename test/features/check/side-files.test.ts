@@ -103,7 +103,7 @@ describe("a real broker's directory", () => {
       { ...withoutMetadata, [metadata(50)]: smallBatch(50, { epoch: 1 }), [metadata(50, ".index")]: "" },
       ["error missing-kraft-snapshot"],
     ],
-    ["a deleted segment", { [middle]: null }, ["warning missing-segment", "warning offset-gap"]],
+    ["a deleted segment", { [middle]: null }, ["error offset-gap", "warning missing-segment"]],
     ["a log cut at a batch's end", edit(last, cutAt(batches.at(-3).position)), ["error log-too-short"]],
     ["a log start above the end", { "log-start-offset-checkpoint": "0\n1\norders 0 9999\n" }, ["error log-too-short"]],
     ["a backup in the log directory", { "backup/notes": "" }, ["error stray-directory"]],

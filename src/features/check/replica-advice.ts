@@ -1,0 +1,105 @@
+// The step of the advice that depends on what other copies a damaged partition has.
+
+import { type Command, SERVER, topicFlag } from "../../text/commands.js";
+import type { Assigned, Replicas } from "./assignment.js";
+import type { PartitionReport } from "./report.js";
+
+export type DamagedPartition = PartitionReport & Assigned;
+
+export interface Step {
+  title: string;
+  text: string;
+  commands: Command[];
+}
+
+const nameOf = ({ topic, partition, path }: DamagedPartition): string =>
+  topic === null ? path : `${topic}-${partition}`;
+
+function brokers(ids: readonly number[]): string {
+  return ids.length === 1 ? `broker ${ids[0]}` : `brokers ${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}`;
+}
+
+/** `takes-over`: another copy can lead without losing records, as far as is known. */
+type Others = "takes-over" | "already-leads" | "behind" | "none";
+
+function othersOf({ assignment, brokerId }: DamagedPartition): Others {
+  if (assignment?.status !== "assigned") return "takes-over";
+  // With no meta.properties, any one of the brokers may be this one.
+  const hasOther = (ids: readonly number[]): boolean =>
+    ids.some((id, at) => (brokerId === null ? at > 0 : id !== brokerId));
+  if (!hasOther(assignment.replicas)) return "none";
+  if (!hasOther(assignment.inSync)) return "behind";
+  return brokerId !== null && (assignment.leader ?? brokerId) !== brokerId ? "already-leads" : "takes-over";
+}
+
+function replicasSentence(partition: DamagedPartition, { replicas, inSync, leader }: Replicas): string {
+  const others = (ids: readonly number[]): string => brokers(ids.filter((id) => id !== partition.brokerId));
+  const name = nameOf(partition);
+  switch (othersOf(partition)) {
+    case "none":
+      return `${name} has one replica, so this is its only copy.`;
+    case "behind":
+      return `${name} is on ${brokers(replicas)}, but no second replica is in sync. Electing one that is behind loses records: give its files to segscan repair with --replica instead.`;
+    default:
+      return `${name} is in sync on ${others(inSync)}${leader === null ? "" : `, and broker ${leader} leads`}.`;
+  }
+}
+
+const TIERED =
+  "Remote storage may hold an intact copy of a tiered topic's older segments. Keep leader-epoch-checkpoint: without its early entries the broker deletes them.";
+
+/** For partitions that a broker serves, or may serve. */
+export function replicaStep(partitions: readonly DamagedPartition[]): Step {
+  const kinds = new Set(partitions.map(othersOf));
+  const known = partitions.flatMap((partition) =>
+    partition.assignment?.status === "assigned" ? { partition, ...partition.assignment } : [],
+  );
+  const isAlone = kinds.size === 1 && kinds.has("none");
+  const sentences = [
+    known.length > 0 && "By this node's metadata log, which may be out of date:",
+    ...known.map((found) => replicasSentence(found.partition, found)),
+    !isAlone && "Run segscan check on each other replica, or segscan compare on copies.",
+    kinds.has("takes-over") &&
+      "If one is intact and in sync, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers carry on, and nothing is lost.",
+    kinds.has("already-leads") &&
+      "Where another broker leads and its copy is intact, stop this broker and move the damaged directory away: it fetches the partition again.",
+    known.some(({ isTiered }) => isTiered) && TIERED,
+  ];
+  const topics = new Set(partitions.map(({ topic }) => topicFlag(topic)));
+  return {
+    title: isAlone ? "Confirm that there is no other replica." : "Check the other replicas.",
+    text: sentences.filter(Boolean).join(" "),
+    commands: [...topics].map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
+  };
+}
+
+/** The metadata log is a Raft log, which no tool for topics knows. */
+export const METADATA_STEP: Step = {
+  title: "Do not restart a node whose metadata log is damaged.",
+  text:
+    "Every start, clean or not, cuts that log at its first bad batch, and loads only its newest snapshot. " +
+    "Each controller and broker has a copy of its own: run segscan check on those, and give an intact one to segscan repair with --replica. " +
+    "Do not wipe or format a controller's directory, since the quorum may need its records. This lists the copies, and how far each has got:",
+  commands: [{ line: `kafka-metadata-quorum ${SERVER} describe --replication` }],
+};
+
+const UNSERVED = {
+  delete: "A -delete directory is never served, and the broker deletes it. Leave it, unless you want its records back.",
+  stray: "A -stray directory is never served. Leave it, unless you want its records back.",
+  future:
+    "A -future directory replaces the partition's present one when it has caught up. Check that one. If it is intact, stop the broker and move the -future directory out of the log directory.",
+  "no-topic":
+    "By this node's metadata log, the cluster has no topic with this partition's name and id, so a broker sets the directory aside.",
+};
+
+/** For directories that no consumer reads. Their names may now be those of other topics, so they get no command. */
+export function unservedStep(partitions: readonly DamagedPartition[]): Step {
+  const statuses = partitions.flatMap(({ assignment }) =>
+    assignment && assignment.status !== "assigned" ? assignment.status : [],
+  );
+  return {
+    title: "Change no topic for a directory that is not served.",
+    text: `${[...new Set(statuses)].map((status) => UNSERVED[status]).join(" ")} A live topic of the same name has its own files.`,
+    commands: [],
+  };
+}
