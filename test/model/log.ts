@@ -57,8 +57,8 @@ class Writer {
     const isThinned = isCleaned && producer === null;
     if (isThinned && random.oneIn(2)) this.offset += 1 + random.below(6);
     const deltas = [...Array(count).keys()].filter((delta) => !isThinned || delta === 0 || random.oneIn(2));
-    const valueOf = (delta) => `${this.seed} ${this.offset + delta}`.padEnd(10 + random.below(90), ".");
-    const records = deltas.map((delta) => ({ delta, key: `${this.offset + delta}`, value: valueOf(delta) }));
+    const textAt = (delta) => `${this.seed} ${this.offset + delta}`.padEnd(10 + random.below(90), ".");
+    const records = deltas.map((delta) => ({ delta, key: `${this.offset + delta}`, value: textAt(delta) }));
     if (producer?.isTransactional) producer.open ??= { first: this.offset };
     const { producerId = -1, sequence = -1, open = null } = producer ?? {};
     const own = { records, lastDelta: count - 1, producerId, sequence, attributes: open ? 0x10 : 0 };

@@ -5,7 +5,7 @@ import { parseKraftSnapshotName } from "../../format/files/names.js";
 import { scanSource } from "../../scan/drive.js";
 import { flippedBitOdds } from "../../scan/resync/body-check.js";
 import type { SegmentScan } from "../../scan/summary.js";
-import { kraftSnapshotFault } from "../check/rules/side-files.js";
+import { kraftSnapshotFault } from "../check/rules/kraft-snapshots.js";
 import { indexFrom } from "./batch-ranges.js";
 import type { FilePart } from "./file-parts.js";
 import { joinParts, overwriteParts, sliceParts } from "./file-parts.js";
@@ -79,6 +79,9 @@ export async function mendMetadataLog(log: WorkingLog): Promise<Changes> {
   await startAtSnapshot(log, covered);
   const isContinuous = log.holes.length === 0 && (log.ranges[0]?.firstOffset ?? covered) <= covered;
   for (const file of broken) {
+    // The snapshot at offset 0 holds the quorum's first voters, which no record of the log repeats.
+    if (endOffsetOf(file) === 0n && covered === 0n) continue;
+
     if (endOffsetOf(file) > (isContinuous ? higher(covered, log.endOfRanges) : covered)) continue;
     changes.set(file, null);
     log.setAside(file, { position: 0, sizeBytes: log.partition.side.kraftSnapshots.get(file)?.sizeBytes ?? 0 });
