@@ -116,10 +116,10 @@ export async function countLoss(
     ]);
     const own = await settleClaims(log, ledger.claims, ledger);
     const overruled = await settleClaims(log, ledger.overruled, ledger);
-    const lost = without(joined([...removed, ...own.lost, ...overruled.lost]), [
-      ...overruled.explained,
-      ...ledger.excused,
-    ]);
+    const whole = await settleClaims(log, ledger.wholeSegments, ledger);
+    const end = await settleClaims(log, ledger.end, ledger);
+    const damaged = without(joined([...own.lost, ...overruled.lost]), whole.explained);
+    const lost = without(joined([...removed, ...damaged, ...end.lost]), [...overruled.explained, ...ledger.excused]);
     return { lostOffsets: lost.map(({ first, last }) => ({ first, last: last === MAX_INT64 ? null : last })) };
   } finally {
     await Promise.all([log.close(), input.close(), output.close()]);
