@@ -37,6 +37,11 @@ export function overlapping(ranges: readonly Offsets[], bounds: Offsets): Offset
   return ranges.slice(from, to);
 }
 
+/** Like `overlapping`, but only whether there is any. */
+export function touches(ranges: readonly Offsets[], { first, last }: Offsets): boolean {
+  return (ranges[firstIndex(ranges.length, (at) => (ranges[at] as Offsets).last >= first)]?.first ?? last + 1n) <= last;
+}
+
 export function within(ranges: readonly Offsets[], bounds: Offsets): Offsets[] {
   return ranges
     .map(({ first, last }) => ({ first: higher(first, bounds.first), last: lower(last, bounds.last) }))

@@ -64,6 +64,14 @@ export const carriedBy = ({ from }) =>
     (entry) => entry.position + 17 >= from.position && endOf(entry) <= from.position + from.size,
   ) ?? [];
 
+/** Whether a carried batch has landed behind the offset of one of the file's own, or overlaps an intact one in zeros. */
+function sharesBytes({ segment, position, from }, entry, intact) {
+  const landed = { ...entry, position: position + entry.position - from.position };
+  const overlaps = (own) => intact.has(own) && own.position < endOf(landed) && landed.position < endOf(own);
+  const lendsOffset = (own) => entry.position < from.position && own.position === landed.position;
+  return segment.entries.some((own) => own !== entry && (overlaps(own) || lendsOffset(own)));
+}
+
 /** Whether the files show which of their valid batches belong. */
 export function showsWhatBelongs(log, { writes, intact }, isStopped) {
   const isRefuted = (stray) =>
@@ -71,6 +79,7 @@ export function showsWhatBelongs(log, { writes, intact }, isStopped) {
     (isStopped && stray.offset >= log.end) ||
     [...intact].some((entry) => entry.offset <= stray.last && stray.offset <= entry.last);
   return writes.every((write) => {
+    if (carriedBy(write).some((entry) => sharesBytes(write, entry, intact))) return false;
     const strays = write.isForeign ? carriedBy(write) : [];
     // Intact batches prevail over another log's only where they run on to a known end of their file.
     const pattern = write.segment.entries.map((entry) => (intact.has(entry) ? "+" : "-")).join("");

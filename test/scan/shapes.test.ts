@@ -41,7 +41,7 @@ describe("in the middle of a segment", () => {
     [
       "one batch between foreign bytes",
       all(garble(300, 99), garble(500, 99, 2)),
-      ["foreign-bytes 300+100 lost 6..7", "unconfirmed-batches 400+null", "foreign-bytes 500+100 lost 10..11"],
+      ["foreign-bytes 300+100 lost 6..7", "warning unconfirmed-batches 400+null", "foreign-bytes 500+100 lost 10..11"],
     ],
     ["inserted text", insert(300, "hello, world"), ["foreign-bytes 300+12"]],
     ["half a batch, then all of it", insert(300, segment.subarray(300, 370)), ["torn-write 300+70"]],
@@ -191,7 +191,12 @@ describe("a segment's range", () => {
       { nextBaseOffset: 2n ** 32n },
       ["offset-overflow 1000+100"],
     ],
-    ["offsets that go back at the end", join(segment, smallSegment(2, 4)), {}, ["offset-regression 1000+200"]],
+    [
+      "offsets that go back at the end",
+      join(segment, smallSegment(2, 4)),
+      {},
+      ["offset-regression 1000+200 lost 20..?"],
+    ],
     [
       "the highest offsets",
       join([4n, 2n].map((below) => smallBatch(2n ** 63n - below))),

@@ -3,6 +3,7 @@
 import { ascending, sum } from "../../base/collections.js";
 import { greatestOf, MAX_INT64 } from "../../base/longs.js";
 import type { Offsets } from "../../base/ranges.js";
+import { touches } from "../../base/ranges.js";
 import type { Observation } from "../../findings/observation.js";
 import { traitsOf } from "../../findings/traits.js";
 import { type DamagedSpan, isDamage, isDamagedSpan } from "../../findings/verdict.js";
@@ -29,7 +30,6 @@ import { addEndHole, keepLogEnd, recordedLogEnd } from "./log-end.js";
 import type { Markers } from "./lost-markers.js";
 import { restoreMarkers } from "./lost-markers.js";
 import { mendMetadataLog } from "./metadata-log.js";
-import { touches } from "./offset-sets.js";
 import type { Replica } from "./replica-pass.js";
 import { fillFromReplicas } from "./replicas.js";
 import { aboutFile, type Caution, type Choices, type Obstacle, type Step, stepOf, subjectOf } from "./steps.js";

@@ -2,7 +2,7 @@
 
 import { MAX_INT64 } from "../../base/longs.js";
 import type { Offsets } from "../../base/ranges.js";
-import { appendOffsets } from "../../base/ranges.js";
+import { appendOffsets, touches } from "../../base/ranges.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import { isNotable } from "../../findings/verdict.js";
 import { METADATA_FILE } from "../../format/files/names.js";
@@ -17,7 +17,6 @@ import type { SegmentScan, Unconfirmed } from "../../scan/summary.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import { readFile } from "../../storage/read-file.js";
 import type { Storage } from "../../storage/storage.js";
-import { touches } from "./offset-sets.js";
 import type { OffsetWindow, Replica } from "./replica-pass.js";
 import type { Caution, ReplicaRefusal } from "./steps.js";
 import { offsetsOf } from "./working-log.js";

@@ -4,12 +4,11 @@ import { sameBytes } from "../../base/bytes.js";
 import { ascending } from "../../base/collections.js";
 import { lower, MAX_INT64 } from "../../base/longs.js";
 import type { Offsets } from "../../base/ranges.js";
-import { appendOffsets } from "../../base/ranges.js";
+import { appendOffsets, touches } from "../../base/ranges.js";
 import type { Batch } from "../../format/batch/batch.js";
 import { isCompactedFormOf, type RawHeader } from "../../format/batch/raw-header.js";
 import type { BatchRange } from "./batch-ranges.js";
 import { edgeOf } from "./batch-ranges.js";
-import { touches } from "./offset-sets.js";
 import type { Hole, WorkingLog } from "./working-log.js";
 
 /** Offsets from `from` up to `to`; null for no end. */

@@ -3,7 +3,7 @@
 import { ascending, firstIndex, sum } from "../../base/collections.js";
 import { MAX_INT64 } from "../../base/longs.js";
 import type { Offsets } from "../../base/ranges.js";
-import type { Span } from "../../base/span.js";
+import { endOf, type Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import type { DamagedSpan } from "../../findings/verdict.js";
 import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
@@ -186,7 +186,9 @@ export class WorkingLog {
     const whole = new Set<string | null>();
     for (const { file, scan, baseOffset, endOffset } of this.partition.segments) {
       if (scan.unconfirmed.length === 0 || scan.damage.some(isTail)) continue;
-      const ranges = this.rangesIn({ first: baseOffset ?? 0n, last: (endOffset ?? MAX_INT64) - 1n });
+      const isLastIntact = endOffset === null && !scan.damage.some((span) => endOf(span) === scan.sizeBytes);
+      const last = (isLastIntact ? scan.ends?.lastOffset : null) ?? (endOffset ?? MAX_INT64) - 1n;
+      const ranges = this.rangesIn({ first: baseOffset ?? 0n, last });
       if (sum(ranges, ({ sizeBytes }) => sizeBytes) === scan.sizeBytes) whole.add(file);
     }
     for (const { loss } of this.holes)

@@ -26,6 +26,7 @@ import {
 /** An anchor outweighs any number of linked runs, and those outweigh any that float. */
 const ANCHOR_WEIGHT = 1e12;
 const LINK_WEIGHT = 1e6;
+const OPENING_WEIGHT = 1e4;
 const EDGE_WEIGHT = 256;
 /** Of two floating runs with different batches at the same offsets, one is kept only if it is this much more likely. */
 const DECISIVE_RATIO = 8;
@@ -34,6 +35,7 @@ function weightOf(run: Run, around: Surroundings): number {
   const { knownEnd, fileEnd, index } = run.anchors;
   const anchors =
     4 * Number(knownEnd) + Number(fileEnd) + 4 * Number(index) + Math.floor(run.sizeBytes / LONG_RUN_BYTES);
+  if (anchors === 0 && run.opensByGap && run.link === "inner") return run.batches * OPENING_WEIGHT;
   if (anchors > 0 || run.link === "inner") return anchors * ANCHOR_WEIGHT + run.batches * LINK_WEIGHT;
   return run.link === "edge" ? EDGE_WEIGHT : likelihoodOf(around, run);
 }
@@ -79,10 +81,23 @@ export class Belonging {
     this.hearWitnesses();
     linkRuns(runs, settled, isCompacted);
     this.survey();
-    this.keepHeaviest();
-    for (let at = 1; at < runs.length; at++) this.breakTie(at);
+    const repeats = this.ruleOutRepeats();
+    const fallen = new Set(this.choose(new Set()));
+    // A run that is not kept after all must not keep others out.
+    const freed = repeats.flatMap(([outer, inner]) => (outer.isKept ? [] : inner));
+    if (fallen.size + freed.length === 0) return;
+    for (const run of freed) run.objection = null;
+    for (const run of runs)
+      if (run.objection === null && !fallen.has(run)) Object.assign(run, { isKept: false, isUndecided: false });
+    this.choose(fallen);
+  }
+
+  /** Returns the runs that would have been kept, but for doubt about their first offsets. */
+  private choose(excluded: ReadonlySet<Run>): Run[] {
+    this.keepHeaviest(excluded);
+    for (let at = 1; at < this.runs.length; at++) this.breakTie(at);
     this.doubtStrangers();
-    this.doubtFirstOffsets();
+    return this.doubtFirstOffsets();
   }
 
   private survey(): void {
@@ -219,15 +234,27 @@ export class Belonging {
     }
   }
 
-  private keepHeaviest(): void {
+  /** The runs that may follow the batches at the start. */
+  private openRuns(): Run[] {
+    const [start] = this.runs;
+    const floor = start?.anchors.start ? start.last : (this.settled.run?.last ?? -1n);
+    return this.runs.filter((run) => run.objection === null && run.first > floor);
+  }
+
+  /** Returns each run that is a copy of part of a longer one, after that one. */
+  private ruleOutRepeats(): [outer: Run, inner: Run][] {
+    const repeats = overlapsOf(this.openRuns()).filter(
+      ([outer, inner]) => inner.last <= outer.last && inner.batches < outer.batches && holdSameBatch(outer, inner),
+    );
+    for (const [, inner] of repeats) inner.objection = "repeat";
+    return repeats;
+  }
+
+  private keepHeaviest(excluded: ReadonlySet<Run>): void {
     const [start] = this.runs;
     if (start?.anchors.start) start.isKept = true;
-    const floor = start?.isKept ? start.last : (this.settled.run?.last ?? -1n);
-    const open = (): Run[] => this.runs.filter((run) => !run.isKept && run.objection === null && run.first > floor);
-    for (const [outer, inner] of overlapsOf(open()))
-      if (inner.last <= outer.last && inner.batches < outer.batches && holdSameBatch(outer, inner))
-        inner.objection = "repeat";
-    const links = open().map((run) => ({
+    const open = this.openRuns().filter((run) => !excluded.has(run));
+    const links = open.map((run) => ({
       run,
       first: run.first,
       last: run.last,
@@ -283,7 +310,7 @@ export class Belonging {
   }
 
   /** Damage that ends inside a batch's offset leaves its CRC valid. Only a batch that follows exactly rules that out. */
-  private doubtFirstOffsets(): void {
+  private doubtFirstOffsets(): Run[] {
     const kept = this.runs.filter(({ isKept }) => isKept);
     for (const [at, run] of kept.entries()) {
       const { faultBefore, batches, anchors, first, last } = run;
@@ -300,6 +327,7 @@ export class Belonging {
       run.isKept = false;
       run.isUndecided = !isAdjacent || this.isCompacted;
     }
+    return kept.filter(({ isKept }) => !isKept);
   }
 }
 

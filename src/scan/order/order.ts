@@ -164,7 +164,11 @@ export class OffsetOrder {
   /** @param fileEnd Null until the scan has ended. */
   private settle(fileEnd: number | null): ScanItem[] {
     const isEnd = fileEnd !== null;
-    if (this.needsWeighing) return isEnd || this.waitingBytes >= 2 * ORDER_HORIZON_BYTES ? this.weigh(fileEnd) : [];
+    if (this.needsWeighing) {
+      const oldest = this.waiting[this.head];
+      const laterBytes = this.waitingBytes - (oldest === undefined ? 0 : sizeOf(oldest.item));
+      return isEnd || laterBytes >= 2 * ORDER_HORIZON_BYTES ? this.weigh(fileEnd) : [];
+    }
     const accepted: ScanItem[] = [];
     for (let next = this.waiting[this.head]; next !== undefined; next = this.waiting[++this.head]) {
       const isOutranked = this.waitingBytes - sizeOf(next.item) >= ORDER_HORIZON_BYTES;
@@ -210,7 +214,7 @@ export class OffsetOrder {
     this.floor = this.settled.run === undefined ? null : this.settled.nextOffset;
     for (const item of items) {
       laterBytes -= sizeOf(item);
-      if (fileEnd === null && count > 0 && laterBytes < ORDER_HORIZON_BYTES) break;
+      if (fileEnd === null && laterBytes < ORDER_HORIZON_BYTES) break;
       for (const part of item instanceof BatchTable ? (verdicts.get(item) ?? []) : [item])
         accepted.push(this.accept(part));
       count++;

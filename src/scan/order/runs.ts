@@ -31,6 +31,8 @@ export class Run {
   anchors = { start: false, knownEnd: false, fileEnd: false, index: false };
   /** Intact headers lead from it to a run with an anchor. `edge`: and it is one batch, which no other run relies on. */
   link: "inner" | "edge" | null = null;
+  /** Its only link is to the file's start, across a gap. The first block of any other segment would look the same. */
+  opensByGap = false;
   isKept = false;
   /** Null until something rules it out. */
   objection: Objection | null = null;

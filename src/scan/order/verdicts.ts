@@ -96,7 +96,7 @@ export function verdictsOf(belonging: Belonging): Map<BatchTable, ScanItem[]> {
 const ZEROS: readonly Fault["shape"]["code"][] = ["zero-hole", "preallocated-tail"];
 
 /** The kept batches whose place nothing confirms, joined where they are adjacent. */
-export function unconfirmedOf({ runs, settled }: Belonging): Unconfirmed[] {
+export function unconfirmedOf({ runs, settled, isCompacted }: Belonging): Unconfirmed[] {
   const found: Unconfirmed[] = [];
   const kept = runs.filter(({ isKept }) => isKept);
   const hasMisplaced = runs.some(({ isKept, batches }) => !isKept && batches > 1);
@@ -133,7 +133,7 @@ export function unconfirmedOf({ runs, settled }: Belonging): Unconfirmed[] {
       run.isFloating || [faultBefore, faultAfter].some((fault) => fault !== null && !ZEROS.includes(fault.shape.code));
     latest.isSuspect ||=
       run.isFloating && [faultBefore, faultAfter].some((fault) => fault?.shape.code === "foreign-bytes");
-    if (after?.position === run.end && !after.isFloating && after.first > last + 1n)
+    if (after?.position === run.end && !(after.isFloating && isCompacted) && after.first > last + 1n)
       latest.gaps.push({ position: run.end, fromOffset: last + 1n, toOffset: after.first });
   }
   // With no sign of a misplaced block, a gap is only a gap.

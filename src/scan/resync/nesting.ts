@@ -105,8 +105,11 @@ function* enclosingHeaderOf(
   if (header === null || header.end <= start) return null;
   const isNear = header.end - header.position <= MAX_NESTED_BYTES;
   const next = isNear ? yield* headerAt(window, header.end) : null;
-  const lands = isNear && (profile.fits(next) || (yield* isFollowedPlausibly(window, header.end, header.offset)));
-  return lands || profile.fits(header) ? { header, lands } : null;
+  if (isNear && profile.fits(next)) return { header, lands: true };
+  // Any false length can end in a zeroed block, so there the header must fit too.
+  const mayLand = isNear && (yield* isFollowedPlausibly(window, header.end, header.offset));
+  const isCredible = header.position === profile.position || profile.fits(header);
+  return mayLand || profile.fits(header) ? { header, lands: mayLand && isCredible } : null;
 }
 
 interface Candidate {
@@ -202,6 +205,7 @@ export function* judgeCandidate(around: Surroundings, start: number): Reading<Re
   if (yield* isFollowedPlausibly(window, batches.end, batches.lastOffset)) return null;
 
   // More damage follows these batches. Keep them unless something suggests that they are a record's value.
-  const leavesNoRoom = around.previousOffset !== null && batches.firstOffset <= around.previousOffset + 1n;
+  // Lower offsets than the last batch's may mean that it is the misplaced one, which is weighed later.
+  const leavesNoRoom = batches.firstOffset - 1n === around.previousOffset;
   return leavesNoRoom || (yield* recordContinues(around, batches.end)) ? skipBatches(true) : null;
 }

@@ -3,15 +3,15 @@
 
 import { MAGIC_AT, PREFIX_BYTES } from "../../../../assembly/kafka-format.js";
 import { int32At, sameBytes } from "../../../base/bytes.js";
-import { ascending, firstIndex } from "../../../base/collections.js";
+import { firstIndex } from "../../../base/collections.js";
 import { MAX_INT64 } from "../../../base/longs.js";
 import type { OffsetRange, Offsets } from "../../../base/ranges.js";
-import { appendOffsets, without } from "../../../base/ranges.js";
+import { appendOffsets, touches, unionOf, without } from "../../../base/ranges.js";
+import type { Batch } from "../../../format/batch/batch.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../../../format/batch/open-batch.js";
 import { decodeBatches } from "../../../log/decode-batches.js";
 import type { Storage } from "../../../storage/storage.js";
 import { FilePartReader } from "../file-parts.js";
-import { touches } from "../offset-sets.js";
 import type { Claim, Ledger } from "./ledger.js";
 import type { SeenBatch, WrittenSegment } from "./written-log.js";
 import { batchesIn, WrittenLog } from "./written-log.js";
@@ -68,7 +68,11 @@ function removedFrom(before: SeenBatch, after: SeenBatch | undefined): Offsets[]
   const [old, now] = [before, after].map(
     ({ bytes }) => decodeBatches(bytes, { deep: true, maxBatchBytes: HIGHEST_MAX_BATCH_BYTES }).batches[0],
   );
-  if (old === undefined || now === undefined || now.count >= old.count) return [{ first, last }];
+  if (old === undefined || now === undefined) return [{ first, last }];
+  // A marker may be written anew. Its key holds the outcome.
+  const keyOf = (batch: Batch): Uint8Array | null => batch.records()[0]?.key ?? null;
+  if (old.control && now.control && old.producerId === now.producerId && sameBytes(keyOf(old), keyOf(now))) return [];
+  if (now.count >= old.count) return [{ first, last }];
   const kept = new Map(now.records().map((record) => [record.offset, record.value]));
   const removed = old
     .records()
@@ -95,13 +99,6 @@ async function removedBatches(log: WrittenLog, reader: FilePartReader, ledger: L
   return removed;
 }
 
-/** Sorted, and joined where they touch. */
-function joined(ranges: readonly Offsets[]): Offsets[] {
-  const all: Offsets[] = [];
-  for (const { first, last } of ranges.toSorted((a, b) => ascending(a.first, b.first))) appendOffsets(all, first, last);
-  return all;
-}
-
 export async function countLoss(
   storage: Storage,
   ledger: Ledger,
@@ -110,7 +107,7 @@ export async function countLoss(
   const [input, output] = [new FilePartReader(storage), new FilePartReader(storage)];
   const log = new WrittenLog(output, segments);
   try {
-    const removed = without(joined(await removedBatches(log, input, ledger)), [
+    const removed = without(unionOf(await removedBatches(log, input, ledger)), [
       ...ledger.overruled,
       ...ledger.outvoted,
     ]);
@@ -118,8 +115,8 @@ export async function countLoss(
     const overruled = await settleClaims(log, ledger.overruled, ledger);
     const whole = await settleClaims(log, ledger.wholeSegments, ledger);
     const end = await settleClaims(log, ledger.end, ledger);
-    const damaged = without(joined([...own.lost, ...overruled.lost]), whole.explained);
-    const lost = without(joined([...removed, ...damaged, ...end.lost]), [...overruled.explained, ...ledger.excused]);
+    const damaged = without(unionOf([...own.lost, ...overruled.lost]), whole.explained);
+    const lost = without(unionOf([...removed, ...damaged, ...end.lost]), [...overruled.explained, ...ledger.excused]);
     return { lostOffsets: lost.map(({ first, last }) => ({ first, last: last === MAX_INT64 ? null : last })) };
   } finally {
     await Promise.all([log.close(), input.close(), output.close()]);

@@ -3,7 +3,7 @@
 import { ascending } from "../../../base/collections.js";
 import { greatestOf, higher, MAX_INT64 } from "../../../base/longs.js";
 import type { Offsets } from "../../../base/ranges.js";
-import type { Span } from "../../../base/span.js";
+import { endOf, type Span } from "../../../base/span.js";
 import { baseOffsetInName, METADATA_TOPIC } from "../../../format/files/names.js";
 import type { ScannedSegment } from "../../../log/places.js";
 import { isTail } from "../../../scan/summary.js";
@@ -81,6 +81,14 @@ function endClaimOf(input: RepairInput): Claim[] {
   return first <= last ? [{ first, last, sizeBytes: null }] : [];
 }
 
+function wholeClaimOf({ scan, baseOffset, endOffset }: ScannedSegment): Claim[] {
+  if (scan.unconfirmed.length === 0 || scan.damage.some(isTail)) return [];
+  const endsInDamage = scan.damage.some((span) => endOf(span) === scan.sizeBytes);
+  const highest = endOffset === null ? MAX_INT64 : endOffset - 1n;
+  const last = endsInDamage || endOffset !== null ? highest : (scan.ends?.lastOffset ?? highest);
+  return [{ first: baseOffset ?? 0n, last, sizeBytes: scan.sizeBytes }];
+}
+
 function batchesOf(input: RepairInput, { file, scan }: ScannedSegment, settled: ReadonlySet<string>): FilePart[][] {
   const partOf = ({ position, sizeBytes }: Span): FilePart => ({ path: input.pathOf(file ?? ""), position, sizeBytes });
   const rivals = (input.misplaced.get(file) ?? []).filter(
@@ -97,11 +105,7 @@ export function ledgerOf(input: RepairInput, changed: ReadonlySet<string>, testi
     batches: segments.flatMap((segment) => batchesOf(input, segment, testimony.settledSpans)),
     claims: claimsOf(input),
     end: endClaimOf(input),
-    wholeSegments: segments.flatMap(({ scan, baseOffset, endOffset }) =>
-      scan.unconfirmed.length === 0 || scan.damage.some(isTail)
-        ? []
-        : { first: baseOffset ?? 0n, last: (endOffset ?? MAX_INT64) - 1n, sizeBytes: scan.sizeBytes },
-    ),
+    wholeSegments: segments.flatMap(wholeClaimOf),
     indexed: indexedOffsetsOf(input),
     isGapless: input.facts.name?.topic === METADATA_TOPIC,
   };
