@@ -64,12 +64,16 @@ export const carriedBy = ({ from }) =>
     (entry) => entry.position + 17 >= from.position && endOf(entry) <= from.position + from.size,
   ) ?? [];
 
-/** Whether a carried batch has landed behind the offset of one of the file's own, or overlaps an intact one in zeros. */
-function sharesBytes({ segment, position, from }, entry, intact) {
+/** Whether a moved batch overlaps an intact one in zeros, or has landed so that one takes the other's offset. */
+function sharesBytes(write, entry, intact) {
+  const { segment, position, size, from } = write;
   const landed = { ...entry, position: position + entry.position - from.position };
-  const overlaps = (own) => intact.has(own) && own.position < endOf(landed) && landed.position < endOf(own);
-  const lendsOffset = (own) => entry.position < from.position && own.position === landed.position;
-  return segment.entries.some((own) => own !== entry && (overlaps(own) || lendsOffset(own)));
+  const isWhole = carriedBy(write).includes(entry);
+  const overlaps = (own) => isWhole && intact.has(own) && own.position < endOf(landed) && landed.position < endOf(own);
+  const isSplit = [position, position + size].some((edge) => landed.position < edge && edge <= landed.position + 17);
+  return segment.entries.some(
+    (own) => own !== entry && (overlaps(own) || (isSplit && own.position === landed.position)),
+  );
 }
 
 /** Whether the files show which of their valid batches belong. */
@@ -79,7 +83,7 @@ export function showsWhatBelongs(log, { writes, intact }, isStopped) {
     (isStopped && stray.offset >= log.end) ||
     [...intact].some((entry) => entry.offset <= stray.last && stray.offset <= entry.last);
   return writes.every((write) => {
-    if (carriedBy(write).some((entry) => sharesBytes(write, entry, intact))) return false;
+    if (write.from?.segment.entries.some((entry) => sharesBytes(write, entry, intact))) return false;
     const strays = write.isForeign ? carriedBy(write) : [];
     // Intact batches prevail over another log's only where they run on to a known end of their file.
     const pattern = write.segment.entries.map((entry) => (intact.has(entry) ? "+" : "-")).join("");

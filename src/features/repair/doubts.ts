@@ -1,9 +1,9 @@
 // A replica of the same log settles whether batches that count as intact, but are in doubt, do belong.
 
-import { ascending, groupBy, sum } from "../../base/collections.js";
+import { ascending, firstIndex, groupBy, sum } from "../../base/collections.js";
 import { greatestOf, higher, lower, MAX_INT64 } from "../../base/longs.js";
 import type { Offsets } from "../../base/ranges.js";
-import type { Span } from "../../base/span.js";
+import { endOf, type Span } from "../../base/span.js";
 import type { BatchRange } from "./batch-ranges.js";
 import { indexFrom } from "./batch-ranges.js";
 import type { Conflict } from "./conflicts.js";
@@ -124,6 +124,12 @@ function evict(log: WorkingLog, replica: Replica, wrong: readonly BatchRange[]):
       log.setAside(place.file, place);
       log.steps.push(stepOf({ action: "drop-foreign", replica: replica.path }, { finding: null, ...place }));
     }
+  }
+  const byFile = groupBy(wrong.map(placeOf), ({ file }) => file);
+  for (const observation of log.partition.observations) {
+    const [places, position] = [byFile.get(observation.file ?? "") ?? [], observation.position ?? -1];
+    const place = places[firstIndex(places.length, (at) => endOf(places[at] as Span) > position)];
+    if (place !== undefined && place.position <= position) log.answered.add(observation);
   }
   log.holes = [...holes.values()].flat().sort((a, b) => ascending(a.from, b.from));
 }

@@ -126,7 +126,7 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
   }
   log.fill(taken.flatMap(([, ranges]) => ranges));
 
-  log.closeWholeSegments();
+  const wholeFiles = log.closeWholeSegments();
   for (const hole of log.holes) {
     // Damaged bytes that nothing has replaced did hold records, even if the replica's cleaner has removed them.
     const isEmpty = (hole.loss.missingBytes ?? 0) <= 0 && covered.has(hole.loss) && pass.isReadable(hole);
@@ -144,7 +144,8 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
       }
       offsets.last = lastOffset;
     }
-    if (offsets !== undefined && (missingBytes ?? 0) > 0 && mayBeCleaned(log, replica, offsets.first))
+    const isShort = (missingBytes ?? 0) > 0 && !wholeFiles.has(subject.file);
+    if (offsets !== undefined && isShort && mayBeCleaned(log, replica, offsets.first))
       warnOfCompaction(log, replica.path);
   }
 }

@@ -2,15 +2,15 @@
 
 import { ascending, firstIndex, sum } from "../../base/collections.js";
 import { MAX_INT64 } from "../../base/longs.js";
-import type { Offsets } from "../../base/ranges.js";
+import { type Offsets, overlapping } from "../../base/ranges.js";
 import { endOf, type Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
-import type { DamagedSpan } from "../../findings/verdict.js";
+import { type DamagedSpan, isDamagedSpan } from "../../findings/verdict.js";
 import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
 import { baseOffsetInName, EPOCH_FILE, METADATA_TOPIC } from "../../format/files/names.js";
-import { isTail } from "../../scan/summary.js";
+
 import { isCompacted } from "../check/rules/missing-offsets.js";
-import type { Testimony } from "./account/ledger.js";
+import { spanKey, type Testimony } from "./account/ledger.js";
 import { type BatchRange, byOffset, indexFrom, readRanges } from "./batch-ranges.js";
 import type { FilePart, FilePartReader } from "./file-parts.js";
 import type { RepairInput } from "./input.js";
@@ -181,19 +181,33 @@ export class WorkingLog {
     this.holes = rest.flatMap((hole) => this.remainderOf(hole));
   }
 
-  /** Misplaced batches that are kept take one hole's bytes and another's offsets, so only a whole segment adds up. */
-  closeWholeSegments(): void {
-    const whole = new Set<string | null>();
+  /**
+   * Misplaced batches that are kept take one hole's bytes and another's offsets, so only a whole segment adds up.
+   * Returns the files that do.
+   */
+  closeWholeSegments(): Set<string | null> {
+    const [files, whole] = [new Set<string | null>(), [] as Offsets[]];
     for (const { file, scan, baseOffset, endOffset } of this.partition.segments) {
-      if (scan.unconfirmed.length === 0 || scan.damage.some(isTail)) continue;
-      const isLastIntact = endOffset === null && !scan.damage.some((span) => endOf(span) === scan.sizeBytes);
-      const last = (isLastIntact ? scan.ends?.lastOffset : null) ?? (endOffset ?? MAX_INT64) - 1n;
-      const ranges = this.rangesIn({ first: baseOffset ?? 0n, last });
-      if (sum(ranges, ({ sizeBytes }) => sizeBytes) === scan.sizeBytes) whole.add(file);
+      if (scan.unconfirmed.length === 0) continue;
+      const first = baseOffset ?? 0n;
+      const ownLast = scan.damage.some((span) => endOf(span) === scan.sizeBytes) ? undefined : scan.ends?.lastOffset;
+      const addsUp = (last: bigint | undefined): boolean =>
+        last !== undefined && sum(this.rangesIn({ first, last }), ({ sizeBytes }) => sizeBytes) === scan.sizeBytes;
+      const last = [endOffset === null ? MAX_INT64 : endOffset - 1n, ownLast].find(addsUp);
+      if (last === undefined) continue;
+      whole.push({ first, last });
+      files.add(file);
     }
-    for (const { loss } of this.holes)
-      if (whole.has(loss.subject.file) && loss.spans.length > 0) Object.assign(loss, { missingBytes: 0, isCut: false });
-    this.holes = this.holes.flatMap((hole) => this.remainderOf(hole));
+    for (const span of this.partition.observations.filter(isDamagedSpan))
+      if (files.has(span.file)) this.testimony.settledSpans.add(spanKey(span.file, span));
+    this.holes = this.holes.flatMap((hole) => {
+      const last = hole.to === null ? MAX_INT64 : hole.to - 1n;
+      const [segment] = overlapping(whole, { first: hole.from, last });
+      if (segment === undefined || segment.first > hole.from || segment.last < last || hole.loss.spans.length === 0)
+        return hole;
+      return this.remainderOf({ ...hole, loss: { ...hole.loss, missingBytes: 0, isCut: false } });
+    });
+    return files;
   }
 
   /** Once every damaged byte is accounted for, the offsets that are left were not in those bytes. */

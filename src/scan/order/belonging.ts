@@ -46,6 +46,8 @@ export class Belonging {
   knownEnd: bigint | null;
   readonly lowest: bigint;
   readonly highest: bigint;
+  /** Each run that is ruled out as a copy of part of another, after that other. */
+  private readonly repeats: [original: Run, copy: Run][] = [];
   private surroundings = new Map<Run, Surroundings>();
 
   /**
@@ -81,10 +83,10 @@ export class Belonging {
     this.hearWitnesses();
     linkRuns(runs, settled, isCompacted);
     this.survey();
-    const repeats = this.ruleOutRepeats();
+    this.ruleOutRepeats();
     const fallen = new Set(this.choose(new Set()));
     // A run that is not kept after all must not keep others out.
-    const freed = repeats.flatMap(([outer, inner]) => (outer.isKept ? [] : inner));
+    const freed = this.repeats.flatMap(([original, copy]) => (original.isKept ? [] : copy));
     if (fallen.size + freed.length === 0) return;
     for (const run of freed) run.objection = null;
     for (const run of runs)
@@ -152,6 +154,7 @@ export class Belonging {
       before = run.splitAfter(earlier.last);
       [before.anchors, run.anchors] = [run.anchors, before.anchors];
       run.objection = "order";
+      if (isRepeat && !isCertain) this.repeats.push([earlier, run]);
       this.runs.push(before);
     }
   }
@@ -241,13 +244,12 @@ export class Belonging {
     return this.runs.filter((run) => run.objection === null && run.first > floor);
   }
 
-  /** Returns each run that is a copy of part of a longer one, after that one. */
-  private ruleOutRepeats(): [outer: Run, inner: Run][] {
-    const repeats = overlapsOf(this.openRuns()).filter(
-      ([outer, inner]) => inner.last <= outer.last && inner.batches < outer.batches && holdSameBatch(outer, inner),
-    );
-    for (const [, inner] of repeats) inner.objection = "repeat";
-    return repeats;
+  private ruleOutRepeats(): void {
+    for (const [outer, inner] of overlapsOf(this.openRuns())) {
+      if (inner.last > outer.last || inner.batches >= outer.batches || !holdSameBatch(outer, inner)) continue;
+      inner.objection = "repeat";
+      this.repeats.push([outer, inner]);
+    }
   }
 
   private keepHeaviest(excluded: ReadonlySet<Run>): void {
@@ -266,7 +268,8 @@ export class Belonging {
   /** When dropping either of two adjacent batches restores order, blames the one that fits elsewhere. */
   private breakTie(at: number): void {
     const [before, earlier, later, after] = [-2, -1, 0, 1].map((step) => this.runs[at + step]);
-    if (earlier === undefined || later === undefined || earlier.isKept === later.isKept) return;
+    if (earlier === undefined || later === undefined || earlier.isKept === later.isKept || later.first > earlier.last)
+      return;
     const isLone = (run: Run): boolean =>
       run.batches === 1 && run.objection === null && !run.anchors.start && !run.anchors.index && !run.anchors.knownEnd;
     if (

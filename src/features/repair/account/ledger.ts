@@ -6,7 +6,7 @@ import type { Offsets } from "../../../base/ranges.js";
 import { endOf, type Span } from "../../../base/span.js";
 import { baseOffsetInName, METADATA_TOPIC } from "../../../format/files/names.js";
 import type { ScannedSegment } from "../../../log/places.js";
-import { isTail } from "../../../scan/summary.js";
+
 import type { FilePart } from "../file-parts.js";
 import { joinParts } from "../file-parts.js";
 import type { RepairInput } from "../input.js";
@@ -81,12 +81,12 @@ function endClaimOf(input: RepairInput): Claim[] {
   return first <= last ? [{ first, last, sizeBytes: null }] : [];
 }
 
-function wholeClaimOf({ scan, baseOffset, endOffset }: ScannedSegment): Claim[] {
-  if (scan.unconfirmed.length === 0 || scan.damage.some(isTail)) return [];
+/** A segment's batches end with its last intact one, or else anywhere below the next segment. */
+function wholeClaimsOf({ scan, baseOffset, endOffset }: ScannedSegment): Claim[] {
+  if (scan.unconfirmed.length === 0) return [];
   const endsInDamage = scan.damage.some((span) => endOf(span) === scan.sizeBytes);
-  const highest = endOffset === null ? MAX_INT64 : endOffset - 1n;
-  const last = endsInDamage || endOffset !== null ? highest : (scan.ends?.lastOffset ?? highest);
-  return [{ first: baseOffset ?? 0n, last, sizeBytes: scan.sizeBytes }];
+  const ends = [endsInDamage ? [] : (scan.ends?.lastOffset ?? []), endOffset === null ? MAX_INT64 : endOffset - 1n];
+  return ends.flat().map((last) => ({ first: baseOffset ?? 0n, last, sizeBytes: scan.sizeBytes }));
 }
 
 function batchesOf(input: RepairInput, { file, scan }: ScannedSegment, settled: ReadonlySet<string>): FilePart[][] {
@@ -105,7 +105,7 @@ export function ledgerOf(input: RepairInput, changed: ReadonlySet<string>, testi
     batches: segments.flatMap((segment) => batchesOf(input, segment, testimony.settledSpans)),
     claims: claimsOf(input),
     end: endClaimOf(input),
-    wholeSegments: segments.flatMap(wholeClaimOf),
+    wholeSegments: segments.flatMap(wholeClaimsOf),
     indexed: indexedOffsetsOf(input),
     isGapless: input.facts.name?.topic === METADATA_TOPIC,
   };
