@@ -51,14 +51,20 @@ export function placeOfPartition(
 /** Reports that another file records a later log end than the real one. Only the strongest evidence is reported. */
 export function observeLogEnd(last: ScannedSegment, partition: PartitionPlace): Observation[] {
   const { scan, baseOffset, file } = last;
-  const logEndOffset = scan.ends === null ? baseOffset : higher(scan.ends.lastOffset + 1n, baseOffset ?? 0n);
+  const intactEnd = scan.ends === null ? baseOffset : higher(scan.ends.lastOffset + 1n, baseOffset ?? 0n);
   const tail = scan.damage.findLast((damage) => damage.toOffset === null);
-  // Damage at the end has its own finding, which covers every later offset.
-  const isReported = scan.damage.some(
-    (damage) => damage.toOffset === null && observeDamage(damage, last, partition).severity === "error",
+  // Damage at the end has its own finding, which may cover every later offset.
+  const atEnd = scan.damage.flatMap((damage) =>
+    damage.toOffset === null ? observeDamage(damage, last, partition) : [],
   );
-  if (logEndOffset === null || last.endOffset !== null || partition.isLoneFile || scan.stoppedAt !== null || isReported)
+  const errors = atEnd.filter(({ severity }) => severity === "error");
+  const isReported = errors.some(({ lostOffsets }) => lostOffsets?.last === null);
+  if (intactEnd === null || last.endOffset !== null || partition.isLoneFile || scan.stoppedAt !== null || isReported)
     return [];
+  const logEndOffset = greatestOf(
+    errors.map(({ lostOffsets }) => (lostOffsets?.last ?? -1n) + 1n),
+    intactEnd,
+  );
   const indexed = tail?.shape.code === "torn-tail" ? null : scan.indexes.indexedBeyond;
   const byIndex: RecordedEnd = { source: "an index", offset: (indexed ?? -1n) + 1n, severity: "warning" };
   const found = [...partition.recordedEnds, byIndex].find(({ offset }) => offset > logEndOffset);

@@ -88,8 +88,14 @@ class SegmentScanner {
     this.contents = contents;
     this.needsBytes = deep || emit;
     this.position = options.position ?? 0;
-    const isAudited = this.position === 0;
-    this.indexes = new IndexAudit(range.baseOffset ?? 0n, isAudited ? index : null, isAudited ? timeIndex : null);
+    const isWhole = this.position === 0;
+    const isAudited = isWhole || emit;
+    this.indexes = new IndexAudit(
+      range.baseOffset ?? 0n,
+      isAudited ? index : null,
+      isAudited ? timeIndex : null,
+      isWhole,
+    );
     this.followers = [
       this.indexes,
       ...(emit ? [] : [this.producers]),

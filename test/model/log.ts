@@ -18,7 +18,7 @@ class Writer {
   epoch = 0;
 
   constructor(random, seed, start) {
-    Object.assign(this, { random, seed, offset: start, time: TIME + random.below(1e6) });
+    Object.assign(this, { random, seed, start, offset: start, time: TIME + random.below(1e6) });
     const transactional = random.pick([0, 1, 2]);
     const count = transactional + random.below(3);
     this.producers = Array.from({ length: count }, (_, at) => ({
@@ -31,7 +31,7 @@ class Writer {
 
   add(count, encode, facts) {
     const { offset, epoch } = this;
-    if (this.epochs.at(-1)?.[0] !== epoch) this.epochs.push([epoch, offset]);
+    if (this.epochs.at(-1)?.[0] !== epoch) this.epochs.push([epoch, this.entries.length === 0 ? this.start : offset]);
     this.time += this.random.below(50);
     const fields = { offset, epoch, time: this.time };
     this.entries.push({ ...fields, ...facts, last: offset + count - 1, bytes: encode(fields) });

@@ -1,6 +1,7 @@
 // No CRC covers a batch's offset, or says which log it is from. This is the one place that weighs the evidence, and
 // decides which valid batches belong where they lie.
 
+import { sum } from "../../base/collections.js";
 import type { Offsets } from "../../base/ranges.js";
 import { anchorEnds, LONG_RUN_BYTES, linkRuns, looksCompacted, type Settled, surroundingsOf } from "./anchors.js";
 import { isDamagedFormOf, zeroedStep } from "./damaged-offset.js";
@@ -115,13 +116,20 @@ export class Belonging {
   /** Every new log starts at offset 0, so there a match with the file's name can be another log's first block. */
   private ruleOutForeignStart(): void {
     const [start, last] = [this.runs[0] as Run, this.runs.at(-1) as Run];
-    if (!start.anchors.start || start.first !== 0n || start.faultAfter?.batches !== null) return;
-    const isContradicted =
-      (last.anchors.knownEnd || last.anchors.fileEnd) && last.first <= start.last && last.last > start.last;
+    const opening = this.runs.slice(0, this.runs.findIndex(({ faultAfter }) => faultAfter !== null) + 1);
+    const fault = opening.at(-1)?.faultAfter;
+    if (!start.anchors.start || start.first !== 0n || fault?.batches !== null) return;
     const said = askLastEntry(this.evidence.index, start);
-    if (!isContradicted || said === "confirms" || holdSameBatch(start, last)) return;
-    start.anchors.start = false;
-    start.objection = "order";
+    if (opening.includes(last) || !(last.anchors.knownEnd || last.anchors.fileEnd) || said === "confirms") return;
+    const epochs = this.evidence.log?.epochs ?? [];
+    if (last.first <= start.last && last.last > start.last && !holdSameBatch(start, last)) start.objection = "order";
+    else if (
+      opening.every((run) => contradictsEpochs(epochs, run)) &&
+      sum(opening, ({ batches }) => batches) > 1 &&
+      !contradictsEpochs(epochs, last)
+    )
+      for (const run of opening) Object.assign(run, { objection: "epoch", isUndecided: true });
+    start.anchors.start = start.objection === null;
   }
 
   /** Where a log goes back and then on past its earlier end, as joined files do, only the overlap is in question. */
@@ -286,7 +294,9 @@ export class Belonging {
     if (!fits(earlier) || !fits(later) || (later.first === earlier.first && later.last === earlier.last)) return;
     const [earlierSpan, laterSpan] = [earlier, later].map((run) => run.last - run.first + 1n) as [bigint, bigint];
     const fillsGap =
-      later.first - from === earlierSpan || (isDamagedFormOf(earlier.first, from) && after === undefined);
+      earlier.faultBefore !== null ||
+      later.first - from === earlierSpan ||
+      (isDamagedFormOf(earlier.first, from) && after === undefined);
     earlier.isKept = later.first - from < earlierSpan;
     later.isKept = !earlier.isKept && (fillsGap || to - earlier.last - 1n < laterSpan);
     earlier.isUndecided = !earlier.isKept && !later.isKept;

@@ -38,7 +38,7 @@ export function highestOffsetOf({ baseOffset, endOffset }: SegmentRange): bigint
   return baseOffset === null ? null : baseOffset + MAX_RELATIVE_OFFSET;
 }
 
-function lastOffsetIn(index: OffsetIndex | TimeIndex | null): bigint | null {
+export function lastOffsetIn(index: OffsetIndex | TimeIndex | null): bigint | null {
   return index === null || index.count === 0 ? null : index.offsetOf(index.count - 1);
 }
 

@@ -1,8 +1,10 @@
 // Compares a segment's indexes with its batches as they pass. It validates rather than rebuilds, since each
 // version of Kafka spaces its entries differently.
+import { higher } from "../../base/longs.js";
 import type { OffsetIndex } from "../../format/files/offset-index.js";
 import type { TimeIndex } from "../../format/files/side-indexes.js";
 import type { BatchTable } from "../../kernel/batch-table.js";
+import { lastOffsetIn } from "../order/evidence.js";
 
 /** The first wrong entry of an index. */
 export interface EntryFault {
@@ -32,11 +34,17 @@ export class IndexAudit {
     private readonly baseOffset: bigint,
     private readonly offsets: OffsetIndex | null,
     private readonly times: TimeIndex | null,
+    /** A scan that starts in the middle cannot judge the entries, but still sees those past its end. */
+    private readonly isWhole: boolean,
   ) {}
 
   add(table: BatchTable): void {
     const { offsets, times } = this;
     if (!offsets?.count && !times?.count) return;
+    if (!this.isWhole) {
+      this.previousLast = Number(table.lastOffset(table.count - 1) - this.baseOffset);
+      return;
+    }
     const origin = Number(table.firstOffset(0) - this.baseOffset);
     for (let row = 0; row < table.count; row++) {
       const last = origin + table.offsetsUpTo(row);
@@ -98,6 +106,11 @@ export class IndexAudit {
   /** @param intactEnd Where the last intact batch ends. */
   finish(intactEnd: number): IndexFindings {
     const { offsets, times, previousLast, offsetEntry, timeEntry } = this;
+    if (!this.isWhole) {
+      const highest = higher(lastOffsetIn(offsets) ?? -1n, lastOffsetIn(times) ?? -1n);
+      const indexedBeyond = highest > this.baseOffset + BigInt(previousLast) ? highest : null;
+      return { offsetIndex: null, timeIndex: null, indexedBeyond, maxTimestamp: -1 };
+    }
     let beyond = -1;
     if (offsets !== null && this.offsetFault === null && offsets.count > 0) {
       const lastOffset = offsets.relativeOffsetOf(offsets.count - 1);

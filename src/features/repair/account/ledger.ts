@@ -77,7 +77,11 @@ function endClaimOf(input: RepairInput): Claim[] {
   const ends = input.segments.map(({ scan, baseOffset }) =>
     higher(baseOffset ?? 0n, (scan.ends?.lastOffset ?? -1n) + 1n),
   );
-  const [first, last] = [greatestOf(ends, 0n), recordedEndOf(input) - 1n];
+  const first = greatestOf(ends, 0n);
+  // An index can outlive a truncation, so it counts only after damage.
+  const endsInDamage = input.observations.some(({ lostOffsets }) => (lostOffsets?.first ?? -1n) >= first);
+  const indexed = endsInDamage ? input.segments.at(-1)?.scan.indexes.indexedBeyond : null;
+  const last = higher(recordedEndOf(input) - 1n, indexed ?? -1n);
   return first <= last ? [{ first, last, sizeBytes: null }] : [];
 }
 
