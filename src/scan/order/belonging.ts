@@ -20,8 +20,8 @@ import {
   askLastEntry,
   askOffsetIndex,
   breaksEpochOrder,
-  contradictsEpochs,
   contradictsTimeIndex,
+  epochsContradicted,
 } from "./witnesses.js";
 
 /** An anchor outweighs any number of linked runs, and those outweigh any that float. */
@@ -124,9 +124,9 @@ export class Belonging {
     const epochs = this.evidence.log?.epochs ?? [];
     if (last.first <= start.last && last.last > start.last && !holdSameBatch(start, last)) start.objection = "order";
     else if (
-      opening.every((run) => contradictsEpochs(epochs, run)) &&
+      opening.every((run) => epochsContradicted(epochs, run).includes(true)) &&
       sum(opening, ({ batches }) => batches) > 1 &&
-      !contradictsEpochs(epochs, last)
+      !epochsContradicted(epochs, last).includes(true)
     )
       for (const run of opening) Object.assign(run, { objection: "epoch", isUndecided: true });
     start.anchors.start = start.objection === null;
@@ -156,7 +156,10 @@ export class Belonging {
         (goesOn || run.batches > earlier.batches) &&
         earlier.tail.table.firstOffset(earlier.tail.row) >= run.first
       ) {
-        this.runs.splice(-1, 0, Object.assign(earlier.splitAfter(run.first - 1n), { objection: "repeat" }));
+        const copy = earlier.splitAfter(run.first - 1n);
+        copy.objection = "repeat";
+        this.runs.splice(-1, 0, copy);
+        this.repeats.push([run, copy]);
         continue;
       }
       before = run.splitAfter(earlier.last);
@@ -230,7 +233,7 @@ export class Belonging {
     const known = [settled.run ?? [], open.filter((run) => !run.isFloating && run.link !== "edge")].flat();
     const trustsIndex = !settled.isIndexWrong && known.every((run) => askOffsetIndex(index, run) !== "contradicts");
     const trustsTimes = trustsIndex && !known.some((run) => contradictsTimeIndex(timeIndex, run));
-    const trustsEpochs = !known.some((run) => contradictsEpochs(epochs, run));
+    const trustsEpochs = !known.some((run) => epochsContradicted(epochs, run).every(Boolean));
     const said = new Map(open.map((run) => [run, askOffsetIndex(index, run)]));
     this.survey();
     for (const run of open) {
@@ -239,7 +242,7 @@ export class Belonging {
       if (!run.isFloating) continue;
       if ((trustsIndex && said.get(run) === "contradicts") || (trustsTimes && contradictsTimeIndex(timeIndex, run)))
         run.objection = "index";
-      else if ((trustsEpochs && contradictsEpochs(epochs, run)) || breaksEpochOrder(before, run, after))
+      else if ((trustsEpochs && epochsContradicted(epochs, run).includes(true)) || breaksEpochOrder(before, run, after))
         run.objection = "epoch";
       run.isUndecided = run.objection !== null;
     }
@@ -329,10 +332,12 @@ export class Belonging {
       const { faultBefore, batches, anchors, first, last } = run;
       const next = kept[at + 1];
       const to = next?.first ?? this.knownEnd;
-      if (!faultBefore?.endsInZeros || batches > 1 || anchors.index || last + 1n === to) continue;
+      if (faultBefore === null || batches > 1 || anchors.index || last + 1n === to) continue;
       const step = zeroedStep(storedOffsetOf(run));
       if (to !== null && last + step >= to) continue;
       const isAdjacent = to !== null && run.faultAfter === null && (next === undefined || next.position === run.end);
+      // A few zeros prove nothing, unless they explain the gap exactly.
+      if (!faultBefore.endsInZeros && !(isAdjacent && (to - last - 1n) % step === 0n)) continue;
       const around = this.around(run);
       const fitsBetter = displacementBytes(around, run, first + step) < displacementBytes(around, run);
       const leavesNoRoom = first === (at === 0 ? this.settled.nextOffset : (kept[at - 1] as Run).last + 1n);

@@ -46,9 +46,12 @@ export function contradictsTimeIndex(index: TimeIndex | null, run: Run): boolean
   });
 }
 
-/** The checkpoint can lack the newest epochs, and a leader's entry can fall inside a batch of the epoch before. */
-export function contradictsEpochs(epochs: readonly EpochEntry[], run: Run): boolean {
-  return [run.head, run.tail].every(({ table, row }) => {
+/**
+ * Whether the checkpoint contradicts the run's first batch, and its last. It can lack the newest epochs, and a leader's
+ * entry can fall inside a batch of the epoch before.
+ */
+export function epochsContradicted(epochs: readonly EpochEntry[], run: Run): boolean[] {
+  return [run.head, run.tail].map(({ table, row }) => {
     const stored = table.leaderEpoch(row);
     const recorded = [table.firstOffset(row), table.lastOffset(row)].map((offset) => epochAt(epochs, offset) ?? stored);
     const mayBeNewer =

@@ -98,11 +98,14 @@ function* recordContinues({ window, profile }: Surroundings, position: number): 
 
 /** The damaged batch whose declared length reaches over `start`, if its header is credible. */
 function* enclosingHeaderOf(
-  { window, profile }: Surroundings,
+  { window, profile, previousMagic }: Surroundings,
   start: number,
 ): Reading<{ header: RawHeader; lands: boolean } | null> {
   const header = profile.lastHeader;
   if (header === null || header.end <= start) return null;
+  // Any zero byte passes for a legacy magic, so a header that a false length led to needs more than that.
+  if (header.magic < 2 && previousMagic === 2 && header.position > profile.position && !profile.fits(header))
+    return null;
   const isNear = header.end - header.position <= MAX_NESTED_BYTES;
   const next = isNear ? yield* headerAt(window, header.end) : null;
   if (isNear && profile.fits(next)) return { header, lands: true };
@@ -191,7 +194,8 @@ export function* judgeCandidate(around: Surroundings, start: number): Reading<Re
     (inRecord || batches.firstOffset !== outer.lastOffset() + 1n || (yield* recordContinues(around, batches.end)))
   )
     return skipBatches(false);
-  if (around.index?.pointsInto(start, batches.end)) return null;
+  const endsSegment = batches.end === window.sizeBytes && batches.lastOffset === profile.bounds.maxOffset;
+  if ((endsSegment && !batches.isPlainMagic0) || around.index?.pointsInto(start, batches.end)) return null;
   if (inRecord) return skipBatches(legacyLength !== outer.end - start);
   // A codec that stores its input uncompressed exposes a wrapper's inner messages, and in magic 0 their offsets fit.
   const amongWrappers =

@@ -9,6 +9,7 @@ import type { OffsetRange, Offsets } from "../../../base/ranges.js";
 import { appendOffsets, touches, unionOf, without } from "../../../base/ranges.js";
 import type { Batch } from "../../../format/batch/batch.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../../../format/batch/open-batch.js";
+import { RawHeader } from "../../../format/batch/raw-header.js";
 import { decodeBatches } from "../../../log/decode-batches.js";
 import type { Storage } from "../../../storage/storage.js";
 import { FilePartReader } from "../file-parts.js";
@@ -21,14 +22,14 @@ export interface Account {
   lostOffsets: OffsetRange[];
 }
 
-/** The offsets of a claim that have no batch, and the size of the batches that it does have. */
+/** The offsets of a claim that have no batch, and whether the batches that it does have add up to its size. */
 async function missingFrom(
   log: WrittenLog,
   claim: Claim,
   ledger: Ledger,
-): Promise<{ missing: Offsets[]; sizeBytes: number }> {
+): Promise<{ missing: Offsets[]; addsUp: boolean }> {
   const held: Offsets[] = [];
-  let sizeBytes = 0;
+  let [sizeBytes, addsUp] = [0, false];
   for (let next = claim.first; next <= claim.last; ) {
     const batch = log.peek(next) ?? (await log.from(next));
     if (batch === undefined || batch.first > claim.last) break;
@@ -36,8 +37,10 @@ async function missingFrom(
     if (ledger.placeholders.has(batch.last)) continue;
     appendOffsets(held, batch.first, batch.last);
     sizeBytes += batch.bytes.length;
+    // Markers at the end may be new ones, for offsets beyond the damaged bytes.
+    addsUp = sizeBytes === claim.sizeBytes || (addsUp && new RawHeader(0, batch.bytes).isControl);
   }
-  return { missing: without([claim], held), sizeBytes };
+  return { missing: without([claim], held), addsUp };
 }
 
 function isIndexed({ indexed }: Ledger, { first, last }: Offsets): boolean {
@@ -52,10 +55,10 @@ async function settleClaims(
 ): Promise<{ lost: Offsets[]; explained: Offsets[] }> {
   const [lost, explained]: [Offsets[], Offsets[]] = [[], []];
   for (const claim of claims) {
-    const { missing, sizeBytes } = await missingFrom(log, claim, ledger);
+    const { missing, addsUp } = await missingFrom(log, claim, ledger);
     for (const offsets of missing) {
       const wasHeld = offsets.last < MAX_INT64 && (ledger.isGapless || isIndexed(ledger, offsets));
-      (sizeBytes === claim.sizeBytes && !wasHeld ? explained : lost).push(offsets);
+      (addsUp && !wasHeld ? explained : lost).push(offsets);
     }
   }
   return { lost, explained };
