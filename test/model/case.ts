@@ -125,7 +125,9 @@ export async function runCase(drawn) {
   await requireReading(drawn, files);
   await requireRepair(drawn, files);
   const both = { ...files, ...under("b/t-0", replica.files), ...under("b", besideLog(log, true)) };
-  const isSound = isDecidable && showsWhatBelongs(log, replica, true);
+  // What a compacted replica has lost without a trace looks like the cleaner's work.
+  const isSound =
+    isDecidable && showsWhatBelongs(log, replica, true) && (!log.isCompacted || showsWhatIsLost(log, replica, true));
   const mended = await requireRepair({ ...drawn, isDecidable: isSound }, both, ["b"]);
   // With no topic id and no batch in common, nothing shows that the replica is of the same log.
   const mustMend = isSound && hasTheRest(drawn) && (log.hasIndexes || own.intact.size > 0);

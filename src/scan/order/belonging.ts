@@ -121,12 +121,12 @@ export class Belonging {
     if (!start.anchors.start || start.first !== 0n || fault?.batches !== null) return;
     const said = askLastEntry(this.evidence.index, start);
     if (opening.includes(last) || !(last.anchors.knownEnd || last.anchors.fileEnd) || said === "confirms") return;
-    const epochs = this.evidence.log?.epochs ?? [];
+    const { log } = this.evidence;
     if (last.first <= start.last && last.last > start.last && !holdSameBatch(start, last)) start.objection = "order";
     else if (
-      opening.every((run) => epochsContradicted(epochs, run).includes(true)) &&
+      opening.every((run) => epochsContradicted(log, run).includes(true)) &&
       sum(opening, ({ batches }) => batches) > 1 &&
-      !epochsContradicted(epochs, last).includes(true)
+      !epochsContradicted(log, last).includes(true)
     )
       for (const run of opening) Object.assign(run, { objection: "epoch", isUndecided: true });
     start.anchors.start = start.objection === null;
@@ -227,13 +227,12 @@ export class Belonging {
   /** A side file counts only if it agrees with the batches that are known to belong. */
   private hearWitnesses(): void {
     const { runs, settled, evidence } = this;
-    const { index, timeIndex } = evidence;
-    const epochs = evidence.log?.epochs ?? [];
+    const { index, timeIndex, log } = evidence;
     const open = runs.filter(({ objection }) => objection === null);
     const known = [settled.run ?? [], open.filter((run) => !run.isFloating && run.link !== "edge")].flat();
     const trustsIndex = !settled.isIndexWrong && known.every((run) => askOffsetIndex(index, run) !== "contradicts");
     const trustsTimes = trustsIndex && !known.some((run) => contradictsTimeIndex(timeIndex, run));
-    const trustsEpochs = !known.some((run) => epochsContradicted(epochs, run).every(Boolean));
+    const trustsEpochs = !known.some((run) => epochsContradicted(log, run).every(Boolean));
     const said = new Map(open.map((run) => [run, askOffsetIndex(index, run)]));
     this.survey();
     for (const run of open) {
@@ -242,7 +241,7 @@ export class Belonging {
       if (!run.isFloating) continue;
       if ((trustsIndex && said.get(run) === "contradicts") || (trustsTimes && contradictsTimeIndex(timeIndex, run)))
         run.objection = "index";
-      else if ((trustsEpochs && epochsContradicted(epochs, run).includes(true)) || breaksEpochOrder(before, run, after))
+      else if ((trustsEpochs && epochsContradicted(log, run).includes(true)) || breaksEpochOrder(before, run, after))
         run.objection = "epoch";
       run.isUndecided = run.objection !== null;
     }

@@ -2,9 +2,10 @@
 // so a caller first asks them about batches that are known to belong.
 
 import { firstIndex } from "../../base/collections.js";
-import { type EpochEntry, epochAt } from "../../format/files/checkpoint.js";
+import { epochAt } from "../../format/files/checkpoint.js";
 import type { OffsetIndex } from "../../format/files/offset-index.js";
 import type { TimeIndex } from "../../format/files/side-indexes.js";
+import type { LogEvidence } from "./evidence.js";
 import type { Row, Run } from "./runs.js";
 
 /** Null if it says nothing either way. */
@@ -47,15 +48,18 @@ export function contradictsTimeIndex(index: TimeIndex | null, run: Run): boolean
 }
 
 /**
- * Whether the checkpoint contradicts the run's first batch, and its last. It can lack the newest epochs, and a leader's
- * entry can fall inside a batch of the epoch before.
+ * Whether the checkpoint contradicts the run's first batch, and its last. With no clean stop it can lack the newest
+ * epochs. A leader's entry can fall inside a batch of the epoch before.
  */
-export function epochsContradicted(epochs: readonly EpochEntry[], run: Run): boolean[] {
+export function epochsContradicted(log: LogEvidence | null, run: Run): boolean[] {
+  const epochs = log?.epochs ?? [];
   return [run.head, run.tail].map(({ table, row }) => {
     const stored = table.leaderEpoch(row);
     const recorded = [table.firstOffset(row), table.lastOffset(row)].map((offset) => epochAt(epochs, offset) ?? stored);
     const mayBeNewer =
-      stored > (epochs.at(-1)?.epoch ?? -1) && table.firstOffset(row) >= (epochs.at(-1)?.startOffset ?? 0n);
+      log?.cleanEnd === null &&
+      stored > (epochs.at(-1)?.epoch ?? -1) &&
+      table.firstOffset(row) >= (epochs.at(-1)?.startOffset ?? 0n);
     return table.magic(row) === 2 && stored >= 0 && !recorded.includes(stored) && !mayBeNewer;
   });
 }

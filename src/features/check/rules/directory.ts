@@ -3,7 +3,7 @@
 import type { Observation } from "../../../findings/observation.js";
 import { observeLogEnd } from "../../../log/log-evidence.js";
 import type { ScannedSegment } from "../../../log/places.js";
-import { gapsOf } from "../../../log/segment-rules.js";
+import { gapsOf, observeRange } from "../../../log/segment-rules.js";
 import { type PartitionFacts, type SideFiles, scannedSegments } from "../facts.js";
 import { isDamaged, observeIndexes } from "./indexes.js";
 import { observeKraftSnapshots } from "./kraft-snapshots.js";
@@ -31,7 +31,11 @@ function observeAgainstSideFiles(
     ...segments.flatMap((segment) => observeIndexes(segment, side.isWholeCopy)),
     ...observeMissing(segments, facts, side, known),
     ...(last === undefined ? [] : observeLogEnd(last, facts)),
-    ...observeEpochCheckpoint(hasValidEpochs ? segments.filter((segment) => !isDamaged(segment)) : [], facts, side),
+    ...observeEpochCheckpoint(
+      hasValidEpochs ? segments.filter((segment) => observeRange(segment).length === 0) : [],
+      facts,
+      side,
+    ),
     ...observeTransactions(segments, side, compacted),
     // Coordinators write their topics with no regard to sequences.
     ...(isComplete && !compacted && !facts.name?.topic.startsWith("__") ? observeSequences(segments) : []),

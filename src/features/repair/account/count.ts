@@ -22,14 +22,15 @@ export interface Account {
   lostOffsets: OffsetRange[];
 }
 
-/** The offsets of a claim that have no batch, and whether the batches that it does have add up to its size. */
+/** The offsets of a claim that have no batch, and the offset at which its batches add up to its size, if they do. */
 async function missingFrom(
   log: WrittenLog,
   claim: Claim,
   ledger: Ledger,
-): Promise<{ missing: Offsets[]; addsUp: boolean }> {
+): Promise<{ missing: Offsets[]; addsUpAt: bigint | null }> {
   const held: Offsets[] = [];
-  let [sizeBytes, addsUp] = [0, false];
+  let sizeBytes = 0;
+  let addsUpAt: bigint | null = null;
   for (let next = claim.first; next <= claim.last; ) {
     const batch = log.peek(next) ?? (await log.from(next));
     if (batch === undefined || batch.first > claim.last) break;
@@ -38,30 +39,36 @@ async function missingFrom(
     appendOffsets(held, batch.first, batch.last);
     sizeBytes += batch.bytes.length;
     // Markers at the end may be new ones, for offsets beyond the damaged bytes.
-    addsUp = sizeBytes === claim.sizeBytes || (addsUp && new RawHeader(0, batch.bytes).isControl);
+    if (sizeBytes === claim.sizeBytes) addsUpAt = batch.last;
+    else if (!new RawHeader(0, batch.bytes).isControl) addsUpAt = null;
   }
-  return { missing: without([claim], held), addsUp };
+  return { missing: without([claim], held), addsUpAt };
 }
 
 function isIndexed({ indexed }: Ledger, { first, last }: Offsets): boolean {
   return (indexed[firstIndex(indexed.length, (at) => (indexed[at] as bigint) >= first)] ?? last + 1n) <= last;
 }
 
-/** `explained`: every damaged byte is back, so these offsets were not among them. */
-async function settleClaims(
-  log: WrittenLog,
-  claims: readonly Claim[],
-  ledger: Ledger,
-): Promise<{ lost: Offsets[]; explained: Offsets[] }> {
-  const [lost, explained]: [Offsets[], Offsets[]] = [[], []];
+interface Settlement {
+  lost: Offsets[];
+  /** Every damaged byte is back, so these offsets were not among them. */
+  explained: Offsets[];
+  /** Those of them that lie between the batches that came back. They were a gap, so no other claim has them either. */
+  gaps: Offsets[];
+}
+
+async function settleClaims(log: WrittenLog, claims: readonly Claim[], ledger: Ledger): Promise<Settlement> {
+  const settled: Settlement = { lost: [], explained: [], gaps: [] };
   for (const claim of claims) {
-    const { missing, addsUp } = await missingFrom(log, claim, ledger);
+    const { missing, addsUpAt } = await missingFrom(log, claim, ledger);
     for (const offsets of missing) {
       const wasHeld = offsets.last < MAX_INT64 && (ledger.isGapless || isIndexed(ledger, offsets));
-      (addsUp && !wasHeld ? explained : lost).push(offsets);
+      const isLost = addsUpAt === null || wasHeld;
+      settled[isLost ? "lost" : "explained"].push(offsets);
+      if (!isLost && offsets.last < addsUpAt) settled.gaps.push(offsets);
     }
   }
-  return { lost, explained };
+  return settled;
 }
 
 /** The offsets of the records that a batch has and the one in its place has not. */
@@ -119,7 +126,10 @@ export async function countLoss(
     const whole = await settleClaims(log, ledger.wholeSegments, ledger);
     const end = await settleClaims(log, ledger.end, ledger);
     const damaged = without(unionOf([...own.lost, ...overruled.lost]), whole.explained);
-    const lost = without(unionOf([...removed, ...damaged, ...end.lost]), [...overruled.explained, ...ledger.excused]);
+    const lost = without(unionOf([...removed, ...damaged, ...without(end.lost, [...own.gaps, ...whole.gaps])]), [
+      ...overruled.explained,
+      ...ledger.excused,
+    ]);
     return { lostOffsets: lost.map(({ first, last }) => ({ first, last: last === MAX_INT64 ? null : last })) };
   } finally {
     await Promise.all([log.close(), input.close(), output.close()]);

@@ -37,7 +37,7 @@ export interface Ledger extends Testimony {
   batches: FilePart[][];
   /** In offset order. */
   claims: Claim[];
-  /** Nothing but a replica explains these. */
+  /** The offsets between the last intact batch and the recorded log end. */
   end: Claim[];
   /** The segments that keep batches from elsewhere. Their bytes add up only as a whole. */
   wholeSegments: Claim[];
@@ -72,7 +72,6 @@ function claimsOf(input: RepairInput): Claim[] {
   return claims.sort((a, b) => ascending(a.first, b.first));
 }
 
-/** The offsets between the last intact batch and the recorded log end. */
 function endClaimOf(input: RepairInput): Claim[] {
   const ends = input.segments.map(({ scan, baseOffset }) =>
     higher(baseOffset ?? 0n, (scan.ends?.lastOffset ?? -1n) + 1n),
