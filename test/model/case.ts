@@ -14,6 +14,9 @@ import { applied, batchesIn, under } from "../support/planned.js";
 import { damage, showsWhatBelongs, showsWhatIsLost } from "./faults.js";
 import { besideLog, modelLog } from "./log.js";
 
+/** How many different logs a long run draws on. */
+export const LOGS = 2000;
+
 const logs = new Map();
 function logOf(seed) {
   if (!logs.has(seed)) logs.set(seed, modelLog(seed));

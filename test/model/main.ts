@@ -1,8 +1,7 @@
 // `npm run model -- FIRST COUNT`: runs many cases of the model, and lists those that break a rule.
 
-import { drawCase, runCase } from "./case.js";
+import { drawCase, LOGS, runCase } from "./case.js";
 
-const LOGS = 2000;
 // Most errors that a case makes are for absent side files, and their stacks cost much of its time.
 Error.stackTraceLimit = 0;
 const [first = 0, count = 10_000] = process.argv.slice(2).map(Number);

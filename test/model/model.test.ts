@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { drawCase, runCase } from "./case.js";
+import { drawCase, LOGS, runCase } from "./case.js";
 
 it("holds check, dump and repair to the model's rules", async () => {
   const asked = [];
@@ -9,4 +9,29 @@ it("holds check, dump and repair to the model's rules", async () => {
   }
   expect(asked.filter(({ isDecidable }) => isDecidable).length).toBeGreaterThan(100);
   expect(asked.filter(({ mustMend }) => mustMend).length).toBeGreaterThan(50);
+});
+
+it.each([
+  ["a false length that ends in zeros", 654],
+  ["a false legacy header", 43180],
+  ["an island after a block with higher offsets", 8634],
+  ["a zeroed offset that pushed an island out", 3016],
+  ["a zeroed offset beside an island", 21363],
+  ["a few zeros over an offset", 58222],
+  ["a zeroed last offset that looks like the log's start", 85800],
+  ["garbage in the offset before the last batch", 25326],
+  ["an original that a ruled-out copy covers", 5026],
+  ["an original that was cut in favour of its copy", 62519],
+  ["a copy that was cut, with the original ruled out", 20745],
+  ["another log's first block, with other epochs", 32860],
+  ["another log's batches with a newer epoch", 58899],
+  ["a marker that is written anew", 9749],
+  ["an index that shows the end past the last damage", 39666],
+  ["moved batches in a segment that adds up", 13098],
+  ["a hole that spans a whole segment and a cut one", 13846],
+  ["gaps between restored batches, before a lost segment", 53910],
+  ["a size that a moved block has shifted", 76552],
+  ["a compacted replica that is cut between two batches", 36709],
+])("keeps the rules with %s", async (_, number) => {
+  await expect(runCase(drawCase(number, LOGS))).resolves.toBeDefined();
 });

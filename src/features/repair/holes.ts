@@ -17,14 +17,14 @@ export function intactRangesOf(log: WorkingLog, { file, scan }: ScannedSegment):
   return scan.epochRanges.map((epochRange) => rangeInFile(epochRange, parts, segmentBase));
 }
 
-function lossIn(span: DamagedSpan, subject: Subject): Loss {
+function lossIn(log: WorkingLog, span: DamagedSpan, subject: Subject): Loss {
   const { fact, sizeBytes, doubts, lostOffsets } = span;
   // A torn batch has lost bytes too, so its size is a lower bound. At the log's end, it shows that one batch was there.
   const isLastBatch = fact.code === "torn-tail" && lostOffsets?.last === null;
   return {
     ...lossOf(subject, true),
     spans: [span],
-    isCut: "missingBytes" in fact,
+    isCut: "missingBytes" in fact || log.partition.shiftedSpans.has(span),
     missingBytes: isLastBatch ? 1 : sizeBytes,
     mayHoldMarker: doubts?.batches !== 1 || sizeBytes <= MAX_MARKER_BYTES,
     wouldHelp: doubts?.undecided ? "keep-undecided" : null,
@@ -51,7 +51,7 @@ function holeOf(
     };
   }
   if (!isDamagedSpan(observation) || lostOffsets === null) return null;
-  const loss = lossIn(observation, subject);
+  const loss = lossIn(log, observation, subject);
   if (previous?.to === null && endOf(previous.loss.subject as Span) === observation.position) {
     Object.assign(previous.loss, { isCut: true, mayHoldMarker: true });
     return null;

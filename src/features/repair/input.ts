@@ -27,6 +27,8 @@ export interface RepairInput {
   observations: readonly Observation[];
   /** By file. */
   misplaced: ReadonlyMap<string | null, MisplacedSpan[]>;
+  /** The spans that follow damage which cost no offset. The batches between may have been moved, and these sizes with them. */
+  shiftedSpans: ReadonlySet<Observation>;
   pathOf(file: string): string;
 }
 
@@ -46,8 +48,11 @@ export function repairInputOf(
   const segments = scannedSegments(facts);
   const spans = groupBy(observations.filter(isDamagedSpan), ({ file }) => file);
   const misplaced = new Map(segments.map(({ file, scan }) => [file, misplacedIn(scan, spans.get(file) ?? [])]));
+  const shiftedSpans = new Set(
+    [...spans.values()].flatMap((inFile) => inFile.filter((_, at) => inFile[at - 1]?.lostOffsets === null)),
+  );
   const pathOf = (file: string): string => storage.join(path, file);
-  return { name: storage.split(path).name, facts, segments, side, observations, misplaced, pathOf };
+  return { name: storage.split(path).name, facts, segments, side, observations, misplaced, shiftedSpans, pathOf };
 }
 
 /** The offsets that indexes name past the last intact batch of a segment, or for a segment that is gone. In order. */

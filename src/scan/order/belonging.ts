@@ -122,7 +122,9 @@ export class Belonging {
     const said = askLastEntry(this.evidence.index, start);
     if (opening.includes(last) || !(last.anchors.knownEnd || last.anchors.fileEnd) || said === "confirms") return;
     const { log } = this.evidence;
-    if (last.first <= start.last && last.last > start.last && !holdSameBatch(start, last)) start.objection = "order";
+    // The offset of one batch after damage may be damaged too.
+    const overlaps = last.batches > 1 && last.first <= start.last && last.last > start.last;
+    if (overlaps && !holdSameBatch(start, last)) start.objection = "order";
     else if (
       opening.every((run) => epochsContradicted(log, run).includes(true)) &&
       sum(opening, ({ batches }) => batches) > 1 &&

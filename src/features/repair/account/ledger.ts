@@ -63,11 +63,11 @@ function claimsOf(input: RepairInput): Claim[] {
     const { lostOffsets, file, fact, sizeBytes } = observation;
     if (lostOffsets === null) return [];
     const first = lostOffsets.first ?? baseOffsetInName(file ?? "") ?? 0n;
-    const isCut = "missingBytes" in fact;
+    const isSizeKnown = !("missingBytes" in fact) && sizeBytes !== 0 && !input.shiftedSpans.has(observation);
     // A cut file has no size to go by, so only a recorded end shows how far it went.
     if (fact.code === "torn-tail" && lostOffsets.last === null && recordedEnd > first)
       return [{ first, last: recordedEnd - 1n, sizeBytes: null }];
-    return [{ first, last: lostOffsets.last ?? MAX_INT64, sizeBytes: isCut || sizeBytes === 0 ? null : sizeBytes }];
+    return [{ first, last: lostOffsets.last ?? MAX_INT64, sizeBytes: isSizeKnown ? sizeBytes : null }];
   });
   return claims.sort((a, b) => ascending(a.first, b.first));
 }
