@@ -87,7 +87,7 @@ export function linkRuns(runs: readonly Run[], settled: Settled, isCompacted: bo
     while (joins[to]) to++;
     const [first, last] = [runs[from] as Run, runs[to - 1] as Run];
     if (last.end - first.position >= LONG_RUN_BYTES) first.link = "edge";
-    else if (first.position === 0 && !first.anchors.start && last.faultAfter !== null)
+    else if (first.position === 0 && !first.anchors.start && to < runs.length)
       for (const run of runs.slice(from, to)) run.opensByGap = true;
   }
   for (const [at, run] of runs.entries()) if (joins[at] && (at === 0 || isFixed(runs[at - 1]))) run.link = "edge";

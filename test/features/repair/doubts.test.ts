@@ -47,6 +47,11 @@ describe("a longer replica", () => {
     expect([files[logName(0)], plan.losesRecords]).toEqual([sound.subarray(0, 700), false]);
   });
 
+  it("gives back a ruined tail only as far as its bytes went", async () => {
+    const { files } = await repaired({ [logName(0)]: garble(400, 200)(sound.subarray(0, 600)) }, longer);
+    expect(files[logName(0)]).toEqual(sound.subarray(0, 600));
+  });
+
   it("gives nothing to a log that is not known to have gone further", async () => {
     expect((await repaired({ [logName(0)]: cutAt(400)(sound) }, longer)).plan.status).toBe("nothing-to-repair");
   });
