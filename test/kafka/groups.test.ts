@@ -97,6 +97,23 @@ it("frees a real consumer that is stuck at a hole, through the real kafka-consum
   ]);
 });
 
+it("resets more than 50 groups that the broker does not know, through the printed commands", async () => {
+  const ids = Array.from({ length: 51 }, (_, at) => `restored-${at}`);
+  const shard = scratch({ [`__consumer_offsets-0/${logName(0)}`]: logOf([ids.map((id) => commit(id, 3, "orders"))]) });
+  const { stdout, stderr } = segscan(["groups", shard, "--export"]);
+  const words = {
+    "HOST:9092": broker.bootstrap,
+    FILE: join(scratch({ csv: stdout }), "csv"),
+    "--dry-run": "--execute",
+  };
+  for (const line of stderr.match(/(?<=^kafka-consumer-groups ).*/gm)) {
+    const args = line.split(" ").map((word) => words[word] ?? word);
+    expect((await runKafkaTool(GROUPS_TOOL, args)).status).toBe(0);
+  }
+  const restored = groups().groups.filter(({ id }) => ids.includes(id));
+  expect(restored.map(({ offsets }) => offsets[0].offset)).toEqual(ids.map(() => "3"));
+});
+
 function replaceShard(shard, items) {
   const directory = shardDirectory(shard);
   for (const name of readdirSync(directory)) if (name !== "partition.metadata") rmSync(join(directory, name));

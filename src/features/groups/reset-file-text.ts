@@ -16,6 +16,7 @@ interface Row {
 const MAX_GROUP_FLAGS = 50;
 
 const csvField = (text: string): string => (/^\w[\w.-]*$/.test(text) ? text : `"${text.replaceAll('"', '""')}"`);
+const startsLikeFormula = (text: string): boolean => /^\s*[=+\-@]|^[\t\r]/.test(text);
 /** Kafka's tool splits the file into lines before it reads any quotes. */
 const fitsOneLine = ({ group, topic }: Row): boolean => !/[\r\n]/.test(group + topic);
 
@@ -39,11 +40,23 @@ function encounterSentence({
   return `Group ${JSON.stringify(group)}, at offset ${offset} of ${topic}-${partition}, ${what}.${better}`;
 }
 
-function applyCommand(rows: readonly Row[]): string {
-  const groups = [...new Set(rows.map(({ group }) => group))];
-  const flags =
-    groups.length > MAX_GROUP_FLAGS ? "--all-groups" : groups.map((id) => `--group=${shellWord(id)}`).join(" ");
-  return `kafka-consumer-groups ${SERVER} ${flags} --reset-offsets --from-file FILE --dry-run`;
+/** Each group is named, since `--all-groups` passes over those that the cluster no longer lists. */
+function applyCommands(rows: readonly Row[]): string[] {
+  const flags = [...new Set(rows.map(({ group }) => group))].map((id) => `--group=${shellWord(id)}`);
+  return Array.from({ length: Math.ceil(flags.length / MAX_GROUP_FLAGS) }, (_, at) => {
+    const own = flags.slice(at * MAX_GROUP_FLAGS, (at + 1) * MAX_GROUP_FLAGS).join(" ");
+    return `kafka-consumer-groups ${SERVER} ${own} --reset-offsets --from-file FILE --dry-run`;
+  });
+}
+
+/** Kafka's tool needs the true names, so they cannot be escaped. */
+function formulaWarnings(rows: readonly Row[]): string[] {
+  const names = new Set(rows.flatMap(({ group, topic }) => [group, topic]).filter(startsLikeFormula));
+  if (names.size === 0) return [];
+  const [first] = names;
+  return [
+    `Warning: do not open this file in a spreadsheet, which would run ${counted(names.size, "name")} as a formula, such as ${JSON.stringify(first)}.`,
+  ];
 }
 
 /** @param isHistory Whether the offsets are earlier ones, which the cleaner may have removed. */
@@ -55,6 +68,7 @@ export function resetFileOf(report: GroupsReport, isHistory: boolean): { lines: 
       offsets.filter(({ offset }) => offset >= 0n).map((entry) => ({ ...entry, group: id })),
     );
   const rows = wanted.filter(fitsOneLine);
+  const commands = applyCommands(rows);
   const unchecked = groups.flatMap(({ offsets }) => offsets).filter(({ logEndOffset }) => logEndOffset === null).length;
   const notes = [
     ...findings.map(({ file, message }) => `${file}: ${message}`),
@@ -75,11 +89,12 @@ export function resetFileOf(report: GroupsReport, isHistory: boolean): { lines: 
         ({ group }) =>
           `A row of group ${JSON.stringify(group)} is left out: Kafka's tool cannot read a line end in a name.`,
       ),
+    ...formulaWarnings(rows),
     ...(rows.length === 0
       ? ["There is no offset to write."]
       : [
-          "Save the rows as FILE, stop those groups' consumers, check this dry run, and repeat it with --execute:",
-          applyCommand(rows),
+          `Save the rows as FILE, stop those groups' consumers, check ${commands.length > 1 ? "each" : "this"} dry run, and repeat it with --execute:`,
+          ...commands,
         ]),
   ];
   return {

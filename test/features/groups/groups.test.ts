@@ -221,3 +221,22 @@ it("does not say where a missing group would be when the count of shards is a gu
   const report = await replayGroups(await logsOf({ [`__consumer_offsets-0/${logName(0)}`]: three }), { groups: ["x"] });
   expect(report).toMatchObject({ isShardCountGuessed: true, notFound: [{ shard: null, isShardAbsent: true }] });
 });
+
+it("names each of many groups, in several commands", async () => {
+  const ids = Array.from({ length: 101 }, (_, at) => `g${at}`);
+  const { notes } = resetFileOf(await replay(logOf([ids.map((id) => commit(id, 1))])), false);
+  const named = notes.filter((note) => note.includes("--reset-offsets")).map((line) => line.match(/(?<=--group=)\w+/g));
+  expect([named.map((own) => own?.length), named.flat().sort()]).toEqual([[50, 50, 1], ids.sort()]);
+});
+
+it.each([
+  ["=1+1", "t", true],
+  ["+1", "t", true],
+  [" @A1", "t", true],
+  ["\tx", "t", true],
+  ["g", "-A1", true],
+  ["a-b=c", "t", false],
+])("says whether a spreadsheet would run group %j or topic %j", async (group, topic, isWarned) => {
+  const { lines, notes } = resetFileOf(await replay(logOf([[commit(group, 1, topic)]])), false);
+  expect([lines.length, notes.join().includes("spreadsheet")]).toEqual([1, isWarned]);
+});
