@@ -42,12 +42,12 @@ it("writes totals, findings by code, and a series for only the unhealthy partiti
   expect(Number(samples[3].split(" ")[1])).toBeGreaterThanOrEqual(startedAt);
 });
 
-it("escapes a file name's backslash, quote and line feed", () => {
-  const name = 'a\\n"} 1\nb';
+it("escapes a file name's backslash, quote and control characters", () => {
+  const name = 'a\\n"} 1\nb\u001b\r';
   const cwd = scratch({ [`${name}/${logName(0)}`]: HOLED });
   segscan(["check", name, "--prometheus", "segscan.prom"], { cwd });
   expect(samplesIn(join(cwd, "segscan.prom")).at(-1)).toBe(
-    String.raw`segscan_unhealthy_partition{shard="0/1",path="a\\n\"} 1\nb",topic="",partition="",verdict="damaged"} 1`,
+    String.raw`segscan_unhealthy_partition{shard="0/1",path="a\\n\"} 1\nb\\u001b\\r",topic="",partition="",verdict="damaged"} 1`,
   );
 });
 

@@ -4,6 +4,7 @@
 import { sum } from "../../base/collections.js";
 import { totalLoss } from "../../findings/text.js";
 import type { Verdict } from "../../findings/verdict.js";
+import { printable } from "../../text/escape.js";
 import { allFindings, type Report } from "./report.js";
 
 export interface CheckRun {
@@ -20,9 +21,13 @@ type Gauge = readonly [name: string, help: string, samples: readonly Sample[]];
 
 const VERDICTS: readonly Verdict[] = ["healthy", "damaged", "incomplete"];
 
-/** The format has just these three escapes, and any other makes the whole file unreadable. */
+/**
+ * The format has just three escapes, and any other makes the whole file unreadable. So a control character other than a
+ * line feed is spelled out, and the backslash of that is escaped.
+ */
 function quoted(value: string): string {
-  return `"${value.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const lines = value.split("\n").map((line) => printable(line).replace(/[\\"]/g, "\\$&"));
+  return `"${lines.join("\\n")}"`;
 }
 
 function labelText(labels: Labels): string {
