@@ -119,3 +119,9 @@ it("is incomplete when one of its paths cannot be read", async () => {
     findings: [{ file: "absent" }],
   });
 });
+
+it("takes a nameless BeginTransaction, which is as long as a NoOp, for what it is", async () => {
+  const [begin, abort] = ["BeginTransaction", "AbortTransaction"].map((name) => [metadataRecord(name, {})]);
+  expect(logOf([begin])).toHaveLength(72);
+  expect((await described({ [logName(0)]: logOf([begin, [topic("never", A)], abort]) })).topics).toEqual([]);
+});
