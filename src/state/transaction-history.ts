@@ -82,6 +82,7 @@ function addEnd(
 
 export class TransactionHistory {
   readonly byProducer = new Map<bigint, ProducerHistory>();
+  hasGap = false;
   private readonly seenSinceGap = new Set<bigint>();
 
   /** @param producerIds The producers to follow. Without it, all are. */
@@ -89,6 +90,7 @@ export class TransactionHistory {
 
   /** Records are missing here, and any producer may have had some. */
   addGap(): void {
+    this.hasGap = true;
     this.seenSinceGap.clear();
   }
 

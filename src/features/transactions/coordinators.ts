@@ -26,6 +26,8 @@ export interface Coordinators {
   /** The shards that were read whole, and those that were not. */
   stateShards: { read: number[]; absent: number[] };
   isWhole: boolean;
+  /** Whether, besides, compaction has removed nothing, so that every transaction there ever was is on record. */
+  isUncompacted: boolean;
   /** Why some shards could not be used. */
   faults: { path: string; observation: Observation }[];
 }
@@ -83,18 +85,20 @@ export async function readCoordinators(
   const intact = replicas
     .filter(({ faults }) => faults.length === 0)
     .sort((a, b) => ascending(a.lastOffset, b.lastOffset));
-  const shards = new Map(intact.map(({ partition, replay }) => [partition.name?.partition ?? 0, replay.entries]));
+  const shards = new Map(intact.map(({ partition, replay }) => [partition.name?.partition ?? 0, replay]));
 
   const topics = partitions[0] && (await new ClusterTopics(controls).of(partitions[0]));
-  const ids = new Map(Array.from(shards, ([shard, entries]) => [shard, entries.keys()]));
+  const ids = new Map(Array.from(shards, ([shard, { entries }]) => [shard, entries.keys()]));
   const count = topics?.get(TRANSACTIONS_TOPIC)?.partitions ?? inferShardCount(ids);
   const absent = absentShards(shards, count);
-  const entries = [...shards.values()].flatMap((shard) => [...shard.values()]);
+  const entries = [...shards.values()].flatMap((shard) => [...shard.entries.values()]);
+  const isWhole = count !== null && absent.length === 0;
   return {
     byProducer: new Map(entries.flatMap((entry) => entry.producerIds.map((id) => [id, entry] as const))),
     histories: historiesOf(replicas),
     stateShards: { read: [...shards.keys()].sort(ascending), absent },
-    isWhole: count !== null && absent.length === 0,
+    isWhole,
+    isUncompacted: isWhole && [...shards.values()].every(({ history }) => !history.hasGap),
     faults: replicas.flatMap(({ partition: { path }, faults }) => faults.map((observation) => ({ path, observation }))),
   };
 }
@@ -143,7 +147,7 @@ export function mayHaveCommitted(
 /**
  * The outcome that the coordinator's records prove, or null. Before `transaction.version` 2 one epoch serves many
  * transactions, and then all that the writes could belong to must have ended alike. Null does not make an abort safe:
- * ask `mayHaveCommitted`.
+ * ask `rulesOutCommit`.
  */
 export function coordinatorOutcome(
   coordinators: Coordinators,
@@ -160,4 +164,12 @@ export function coordinatorOutcome(
   if (outcome === "abort" && mayHaveCommitted(coordinators, writes, partitionKey)) return null;
   // Only an epoch's last marker can be raised. The first one's epoch fences none of the batches that may follow.
   return { outcome, markerEpoch };
+}
+
+/** Whether the coordinator's records show that the writes were never committed. Only then can an abort hide nothing. */
+export function rulesOutCommit(coordinators: Coordinators, writes: TransactionWrites, partitionKey: string): boolean {
+  if (mayHaveCommitted(coordinators, writes, partitionKey)) return false;
+  if (coordinators.isUncompacted || coordinatorOutcome(coordinators, writes, partitionKey) !== null) return true;
+  const history = coordinators.histories.get(writes.producerId)?.[0];
+  return history !== undefined && covers(history, writes);
 }

@@ -8,6 +8,8 @@ import { isDamaged } from "../check/rules/indexes.js";
 export interface OpenTransaction {
   producerId: bigint;
   producerEpoch: number;
+  /** The epoch of its last batch. If that is higher, it is several transactions whose markers are missing. */
+  lastProducerEpoch: number;
   firstOffset: bigint;
   /** The time of its first batch in the log, or else of its producer's last write. */
   timestamp: bigint;
@@ -26,15 +28,19 @@ export function openTransactionsOf(facts: PartitionFacts): OpenTransaction[] {
   const markedUpTo = new Map<bigint, bigint>();
   for (const segment of segments) {
     const { producers, ends } = segment.scan;
-    for (const { producerId, firstMarker, open: batch } of producers.traces) {
+    for (const { producerId, firstMarker, nextEpoch, open: batch } of producers.traces) {
       if (firstMarker !== null) {
         open.delete(producerId);
         markedUpTo.set(producerId, ends?.lastOffset ?? 0n);
       }
-      if (batch !== null && !open.has(producerId))
+      if (batch === null) continue;
+      const earlier = open.get(producerId);
+      if (earlier !== undefined) earlier.lastProducerEpoch = nextEpoch;
+      else
         open.set(producerId, {
           producerId,
           producerEpoch: batch.producerEpoch,
+          lastProducerEpoch: nextEpoch,
           firstOffset: batch.offset,
           timestamp: batch.timestamp,
           isDoubtful: false,
@@ -56,6 +62,7 @@ export function openTransactionsOf(facts: PartitionFacts): OpenTransaction[] {
     open.set(producerId, {
       producerId,
       producerEpoch,
+      lastProducerEpoch: producerEpoch,
       timestamp,
       isDoubtful: false,
       ...open.get(producerId),

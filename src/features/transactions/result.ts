@@ -2,6 +2,7 @@
 
 import type { Finding } from "../../findings/finding.js";
 import type { Verdict } from "../../findings/verdict.js";
+import type { Marker } from "../../format/batch/control-records.js";
 import type { OpenTransaction } from "./open-transactions.js";
 
 export interface TransactionReport extends OpenTransaction {
@@ -9,6 +10,10 @@ export interface TransactionReport extends OpenTransaction {
   status: "in-flight" | "possibly-hanging" | "ended-elsewhere" | "unknown";
   transactionalId: string | null;
   coordinatorState: string | null;
+  /** How its coordinator ended it, where the records prove that. */
+  outcome: Marker | null;
+  /** Whether it is possibly hanging, and its coordinator's records show that it was never committed. */
+  isAbortSafe: boolean;
 }
 
 export interface PartitionTransactions {

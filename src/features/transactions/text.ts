@@ -3,29 +3,72 @@
 import { VERDICT_STYLES } from "../../findings/text.js";
 import { TRANSACTIONS_TOPIC } from "../../format/files/names.js";
 import { abortCommand, SERVER, topicFlag } from "../../text/commands.js";
+import { shellPath, shellWord } from "../../text/escape.js";
 import { type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatTime, numberList } from "../../text/units.js";
+import { transactionKey } from "../repair/steps.js";
 import type { PartitionTransactions, TransactionReport, TransactionsReport } from "./result.js";
 
-function reasonOf({ status, transactionalId, coordinatorState, isDoubtful }: TransactionReport): string {
+function reasonOf(transaction: TransactionReport): string {
+  const { status, transactionalId, coordinatorState, outcome, isAbortSafe, isDoubtful } = transaction;
   const doubt = isDoubtful ? " Its marker may be in bytes that could not be read." : "";
   const id = JSON.stringify(transactionalId);
   if (status === "in-flight")
     return `Its coordinator has ${id} as ${coordinatorState} with this partition, and will end it.${doubt}`;
   if (status === "ended-elsewhere") return "This replica is behind: a longer one has its marker.";
   if (status === "unknown")
-    return `Its coordinator's records are not among these files, so it may be in flight or hanging.${doubt}`;
+    return `Its coordinator's records are not among these files, so it may be in flight, hanging, or committed with its marker lost.${doubt}`;
+  if (outcome !== null)
+    return `Its coordinator ${outcome === "commit" ? "committed" : "aborted"} it, but this log has no marker.${doubt}`;
   const known =
     transactionalId === null
       ? "No coordinator whose records are here knows this producer"
       : `Its coordinator has ${id} as ${coordinatorState}, and not with this transaction open`;
-  return `${known}, so it may never be ended.${doubt}`;
+  const past = isAbortSafe ? "It was never committed." : "The records do not show whether it was committed.";
+  return `${known}, so it may never be ended. ${past}${doubt}`;
 }
 
-function writePartition(
-  out: TerminalText,
-  { path, topic, partition, lastStableOffset, logEndOffset, transactions }: PartitionTransactions,
-): void {
+/** A note and its commands. It is left out if there are none. */
+function writeStep(out: TerminalText, note: string, lines: readonly string[]): void {
+  if (lines.length > 0) out.paragraph("  ", note);
+  for (const line of lines) out.line("    ", ["cyan", line]);
+}
+
+function writeAdvice(out: TerminalText, { path, topic, partition, transactions }: PartitionTransactions): void {
+  const suspects = transactions.filter(({ status }) => status === "possibly-hanging" || status === "unknown");
+  if (suspects.length === 0) return;
+  writeStep(
+    out,
+    "Copies of files can be stale, so ask the cluster first. This passes over producers that wrote in the last 15 minutes, unless you lower that with --max-transaction-timeout MINUTES:",
+    [`kafka-transactions ${SERVER} find-hanging ${topicFlag(topic)} --partition ${partition ?? "PARTITION"}`],
+  );
+  const safe = suspects.filter(({ isAbortSafe }) => isAbortSafe);
+  writeStep(
+    out,
+    "Abort only a transaction that it lists:",
+    safe.map(({ firstOffset }) => abortCommand(topic, partition, firstOffset)),
+  );
+  const repairs = suspects
+    .filter(({ status, isAbortSafe }) => status === "possibly-hanging" && !isAbortSafe)
+    .map(({ firstOffset, outcome }) => {
+      const decision = `${transactionKey(`${topic}-${partition}`, firstOffset)}=${outcome ?? "OUTCOME"}`;
+      return `segscan repair ${shellPath(path)} --outcome ${shellWord(decision)}`;
+    });
+  if (safe.length === suspects.length) return;
+  out.paragraph(
+    "  ",
+    `Do not abort ${safe.length > 0 ? "any other" : "one"} just because it is listed: if it was committed, that hides its records for good.`,
+  );
+  const isUndecided = suspects.some(({ outcome, isAbortSafe }) => outcome === null && !isAbortSafe);
+  writeStep(
+    out,
+    `This plans a repair that writes the marker. Add --replica if another copy has it.${isUndecided ? " OUTCOME is commit or abort, as the application that wrote the records says." : ""}`,
+    repairs,
+  );
+}
+
+function writePartition(out: TerminalText, found: PartitionTransactions): void {
+  const { path, lastStableOffset, logEndOffset, transactions } = found;
   out.line();
   out.line(["bold", path], `  last stable offset ${lastStableOffset}, log end offset ${logEndOffset ?? "unknown"}`);
   for (const [at, transaction] of transactions.entries()) {
@@ -37,15 +80,7 @@ function writePartition(
       `${at === 0 ? "It pins the last stable offset: read_committed consumers stop there. " : ""}${reasonOf(transaction)}`,
     );
   }
-  const suspects = transactions.filter(({ status }) => status === "possibly-hanging" || status === "unknown");
-  if (suspects.length === 0) return;
-  out.paragraph("  ", "Copies of files can be stale. Ask the cluster first:");
-  out.line("    ", [
-    "cyan",
-    `kafka-transactions ${SERVER} find-hanging ${topicFlag(topic)} --partition ${partition ?? "PARTITION"}`,
-  ]);
-  out.paragraph("  ", "Abort only a transaction that it lists:");
-  for (const { firstOffset } of suspects) out.line("    ", ["cyan", abortCommand(topic, partition, firstOffset)]);
+  writeAdvice(out, found);
 }
 
 export function formatTransactions(report: TransactionsReport, terminal: Terminal): string {

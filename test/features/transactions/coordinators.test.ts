@@ -4,38 +4,13 @@ import {
   mayHaveCommitted,
   readCoordinators,
 } from "../../../src/features/transactions/coordinators.js";
-import { TRANSACTION_STATES } from "../../../src/format/messages/internal-records.js";
 import { TIME } from "../../support/batches.js";
 import { logName } from "../../support/files.js";
-import { internal, logOf } from "../../support/internal.js";
+import { logOf } from "../../support/internal.js";
 import { logsOf } from "../../support/logs.js";
+import { coordinatorRecord as state, coordinatorTransaction as transaction } from "../../support/transaction-state.js";
 
 const HOUR = 3_600_000;
-const state = (name, producerEpoch, { version = 0, start = 0, topic = "t", ...fields } = {}) =>
-  internal(
-    "__transaction_state",
-    "TransactionLog",
-    { transactionalId: "a" },
-    {
-      producerId: 7,
-      producerEpoch,
-      transactionStatus: TRANSACTION_STATES.indexOf(name),
-      transactionPartitions: /Ongoing|Prepare/.test(name) ? [{ topic, partitionIds: [0] }] : [],
-      transactionStartTimestampMs: TIME + start,
-      transactionLastUpdateTimestampMs: TIME + start + 10,
-      clientTransactionVersion: version,
-      ...fields,
-    },
-    1,
-  );
-function transaction(outcome, epoch, about = {}) {
-  const markerEpoch = about.version === 2 ? epoch + 1 : epoch;
-  return [
-    state("Ongoing", epoch, about),
-    state(`Prepare${outcome}`, markerEpoch, about),
-    state(`Complete${outcome}`, markerEpoch, about),
-  ];
-}
 const [begin, v2] = [state("Empty", 3), { version: 2 }];
 
 // The writes have epoch 3. Each row gives the proven outcome, and whether they may have been committed.

@@ -2,12 +2,14 @@ import { expect, it } from "vitest";
 import { formatTransactions } from "../../../src/features/transactions/text.js";
 import { findTransactions } from "../../../src/features/transactions/transactions.js";
 import { encodeProducerSnapshot } from "../../../src/format/files/side-indexes.js";
+import { openLogs } from "../../../src/log/open-logs.js";
 import { join } from "../../support/batches.js";
 import { zero } from "../../support/damage.js";
 import { logName } from "../../support/files.js";
 import { inTransaction, internal, logOf } from "../../support/internal.js";
-import { logsOf } from "../../support/logs.js";
+import { logsOf, storageOf } from "../../support/logs.js";
 import { under } from "../../support/repair.js";
+import { coordinatorRecord, coordinatorTransaction } from "../../support/transaction-state.js";
 
 const data = logOf([
   [{}],
@@ -80,9 +82,73 @@ it.each([
   expect([report.verdict, statuses(report), report.partitions[0].lastStableOffset]).toEqual([verdict, expected, 1n]);
 });
 
-it("prints find-hanging before the exact abort command", async () => {
-  const text = formatTransactions(await find({}), { color: false, columns: 100 });
-  expect(text).toMatch(/find-hanging --topic t --partition 0\n.*\n.* abort --topic t --partition 0 --start-offset 1\n/);
+const V2 = { version: 2 };
+const written = (producerEpoch) => ({ ...inTransaction(7, {}), producerEpoch });
+const [committed, aborted] = ["Commit", "Abort"].map((end) => (epoch) => coordinatorTransaction(end, epoch, V2));
+const afterCompaction = (records) => records.map((record, at) => ({ ...record, delta: 5 + at }));
+const other = [coordinatorRecord("Empty", 0, { producerId: 8 })];
+const textOf = (report) => formatTransactions(report, { color: false, columns: 1000 });
+const ABORT = "kafka-transactions --bootstrap-server HOST:9092 abort --topic t --partition 0 --start-offset 0";
+const repair = (outcome) => `segscan repair t-0 --outcome t-0:0=${outcome}`;
+
+it.each([
+  ["committed it", [3], committed(3), [repair("commit")]],
+  ["committed it, and has the next one open", [3], [...committed(3), committed(4)[0]], [repair("commit")]],
+  ["aborted it", [3], afterCompaction(aborted(3)), [ABORT]],
+  ["aborted it, and committed the next one here", [3, 4], [...aborted(3), ...committed(4)], [repair("OUTCOME")]],
+  [
+    "committed one and aborted one in its epoch",
+    [3],
+    [...coordinatorTransaction("Commit", 3), ...coordinatorTransaction("Abort", 3, { start: 20 })],
+    [repair("OUTCOME")],
+  ],
+  ["remembers only later ones", [3], afterCompaction(aborted(5)), [repair("OUTCOME")]],
+  [
+    "remembers its time, and no such transaction",
+    [3],
+    afterCompaction([...committed(2), ...coordinatorTransaction("Commit", 3, { ...V2, topic: "u" })]),
+    [ABORT],
+  ],
+  ["never knew the producer", [3], other, [ABORT]],
+  ["may have forgotten the producer", [3], afterCompaction(other), [repair("OUTCOME")]],
+  ["is not here", [3], null, []],
+])("advises on a transaction whose coordinator %s", async (_, epochs, records, expected) => {
+  const log = { [`t-0/${logName(0)}`]: logOf(epochs.map(written)) };
+  const [ask, ...rest] = textOf(await find({ ...log, ...(records && withState(...records)) })).match(
+    /(?<=^ {4})(kafka-transactions|segscan) .*/gm,
+  );
+  expect([ask.split(" ")[3], rest]).toEqual(["find-hanging", expected]);
+});
+
+it("sees that an open transaction goes on under a later epoch in the next segment", async () => {
+  const files = { [`t-0/${logName(0)}`]: logOf([written(3)]), [`t-0/${logName(1)}`]: logOf([written(4)], 1) };
+  const { partitions } = await find({ ...files, ...withState(...aborted(3), ...committed(4)) });
+  expect(partitions[0].transactions).toMatchObject([{ lastProducerEpoch: 4, outcome: null, isAbortSafe: false }]);
+});
+
+it("says how to make find-hanging list a recent transaction", async () => {
+  expect(textOf(await find({}))).toMatch(/--max-transaction-timeout MINUTES:\n.* find-hanging --topic t --partition 0/);
+});
+
+it.each([
+  ["its marker", (log) => join(log, logOf([{ commit: true, producerId: 7, producerEpoch: 4 }], 1)), []],
+  ["other records", (log) => join(log, logOf([[{}]], 1)), ["7 possibly-hanging"]],
+  ["nothing, and loses its file", () => undefined, ["7 possibly-hanging"]],
+])("judges a transaction whose log gains %s while its coordinator is read", async (_, change, expected) => {
+  const [path, log] = [`t-0/${logName(0)}`, logOf([written(3)])];
+  const storage = storageOf({ [path]: log, ...withState(...committed(3)) });
+  const open = storage.open.bind(storage);
+  storage.open = (opened) => {
+    if (opened.startsWith("__transaction_state")) storage.files.set(path, change(log));
+    return open(opened);
+  };
+  expect(statuses(await findTransactions(await openLogs(storage, [""]), { topics: ["t"] }))).toEqual(expected);
+});
+
+it("counts damage in the coordinator's log, whatever the topics asked for", async () => {
+  const shard = { [`__transaction_state-0/${logName(0)}`]: zero(70, 20)(logOf([committed(3), committed(4)])) };
+  const logs = await logsOf({ [`t-0/${logName(0)}`]: data, ...shard });
+  expect((await findTransactions(logs, { topics: ["t"] })).verdict).toBe("damaged");
 });
 
 it("takes a start that retention has deleted from the snapshot, and doubts a marker across damage", async () => {
