@@ -37,8 +37,9 @@ export function overlapping(ranges: readonly Offsets[], bounds: Offsets): Offset
   return ranges.slice(from, to);
 }
 
+/** The parts of the ranges that lie in `bounds`. They must be as for `overlapping`. */
 export function within(ranges: readonly Offsets[], bounds: Offsets): Offsets[] {
-  return ranges
+  return overlapping(ranges, bounds)
     .map(({ first, last }) => ({ first: higher(first, bounds.first), last: lower(last, bounds.last) }))
     .filter(({ first, last }) => first <= last);
 }

@@ -21,6 +21,12 @@ export const upTo =
     Number.isInteger(value) && (value as number) >= 0 && (value as number) <= max;
 export const isCount = upTo(Number.MAX_SAFE_INTEGER);
 
+/** Whether lists and objects lie no more than `levels` deep in it. */
+export function isNestedWithin(value: unknown, levels: number): boolean {
+  if (!(value instanceof Object)) return true;
+  return levels > 0 && Object.values(value).every((inner) => isNestedWithin(inner, levels - 1));
+}
+
 export function hasFields<T>(tests: Record<keyof T, Test>): (value: unknown) => value is T {
   const entries = Object.entries<Test>(tests);
   return (value): value is T =>

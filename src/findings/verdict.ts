@@ -8,9 +8,9 @@ import { TRAITS, traitsOf } from "./traits.js";
 /** `incomplete`: no damage was found, but something was unreadable or past a limit. */
 export type Verdict = "healthy" | "damaged" | "incomplete";
 
-/** The verdict that one finding implies. */
-export function verdictFor(code: FindingCode, severity: Severity): Verdict {
-  if (severity !== "info" && TRAITS[code].records === "unread") return "incomplete";
+/** The verdict that one finding implies. A stored report can have a code from a later release. */
+export function verdictFor(code: string, severity: Severity): Verdict {
+  if (severity !== "info" && TRAITS[code as FindingCode]?.records === "unread") return "incomplete";
   return severity === "error" ? "damaged" : "healthy";
 }
 

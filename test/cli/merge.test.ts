@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { toJson } from "../../src/api/index.js";
-import { decodeDigest } from "../../src/features/check/digest-string.js";
+import { within } from "../../src/base/ranges.js";
+import { decodeDigest, isDigest } from "../../src/features/check/digest-string.js";
 import { isInShard } from "../../src/features/check/shard.js";
 import { divergenceOf } from "../../src/features/merge/divergence.js";
 import { Merger } from "../../src/features/merge/merge.js";
@@ -234,4 +235,66 @@ it.each([
     reportOf(2, { "t-0": log((at) => (at < 60 ? {} : { epoch: 9 })) }),
   ]);
   expect(risks[0].divergences).toMatchObject([{ first: 120n, isUncommitted }]);
+});
+
+const finding = (code, severity, details = {}) => ({
+  code,
+  severity,
+  file: null,
+  message: "",
+  lostOffsets: null,
+  details,
+});
+async function edited(edit) {
+  const report = JSON.parse(await reportOf(1, { "t-0": log() }));
+  edit(report, report.partitions[0]);
+  return JSON.stringify(report);
+}
+
+it.each([
+  ["damage in a partition", (_, { findings }) => findings.push(finding("crc-mismatch", "error")), "damaged damaged"],
+  [
+    "an unread file",
+    (_, { findings }) => findings.push(finding("unreadable-file", "warning")),
+    "incomplete incomplete",
+  ],
+  ["an error of a later release", ({ findings }) => findings.push(finding("new-code", "error")), "damaged healthy"],
+  ["an incomplete partition", (_, own) => Object.assign(own, { verdict: "incomplete" }), "incomplete incomplete"],
+])("does not believe a healthy report with %s", async (_, edit, expected) => {
+  const { verdict, partitions } = await merged([edited(edit)]);
+  expect(`${verdict} ${partitions[0].verdict}`).toBe(expected);
+});
+
+it.each([
+  [32, "healthy", "deep"],
+  [33, "incomplete", "it is nested more than 32 levels deep"],
+  [100_000, "incomplete", "it is nested more than 32 levels deep"],
+])("takes a report that is %i levels deep as %s", async (levels, expected, text) => {
+  const report = await edited(({ findings }) => findings.push(finding("deep", "info", "HERE")));
+  const lists = "[".repeat(levels - 3) + "]".repeat(levels - 3);
+  const result = await merged([report.replace('"HERE"', lists)]);
+  expect([result.verdict, toJson(result.findings)]).toEqual([expected, expect.stringContaining(text)]);
+});
+
+it.each([
+  ["a million ranges", `${"1-2,".repeat(1e6)}1-2`, true],
+  ["half a range", "1-2,3", false],
+])("tells whether a digest with %s is one", (_, held, expected) => {
+  expect(isDigest(`1;;;${held};;;0:0:`)).toBe(expected);
+});
+
+it("finds the held offsets of a loss without passing over all the others", () => {
+  let reads = 0;
+  const ranges = Array.from({ length: 4096 }, (_, at) => ({ first: BigInt(4 * at), last: BigInt(4 * at + 2) }));
+  const counting = new Proxy(ranges, {
+    get(list, key) {
+      reads++;
+      return list[key];
+    },
+  });
+  expect(within(counting, { first: 401n, last: 404n })).toEqual([
+    { first: 401n, last: 402n },
+    { first: 404n, last: 404n },
+  ]);
+  expect(reads).toBeLessThan(100);
 });

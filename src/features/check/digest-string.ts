@@ -7,7 +7,9 @@ import type { Digest } from "./digest.js";
 const VERSION = "1";
 const SUM_DIGITS = 8;
 const NO_SUM = "-".repeat(SUM_DIGITS);
-const RANGES = "((?:\\d{1,19}-\\d{1,19}(?:@\\d{1,10})?(?:,|(?=;)))*)";
+/** Each range is then matched by itself, since a repeated group overflows the stack on a long list. */
+const RANGES = "([\\d,@-]*)";
+const RANGE = /^\d{1,19}-\d{1,19}(@\d{1,10})?$/;
 const BLOCKS = `(\\d\\d?):(\\d{1,19}):((?:[0-9a-f]{${SUM_DIGITS}}|${NO_SUM}){0,${MAX_BLOCKS}})`;
 const DIGEST = new RegExp(`^${[VERSION, "([\\w=-]*)", "(-?\\d{1,19}|)", RANGES, RANGES, RANGES, BLOCKS].join(";")}$`);
 
@@ -26,22 +28,25 @@ export function encodeDigest({ topicId, highWatermark, held, sparse, epochs, blo
   ].join(";");
 }
 
+const itemsOf = (list: string): string[] => (list === "" ? [] : list.split(","));
+
 function rangesOf(text = ""): (Offsets & { leaderEpoch: number })[] {
-  return text
-    .split(",")
-    .filter(Boolean)
-    .map((range) => {
-      const [first = "", last = "", epoch] = range.split(/[-@]/);
-      return { first: BigInt(first), last: BigInt(last), leaderEpoch: Number(epoch) };
-    });
+  return itemsOf(text).map((range) => {
+    const [first = "", last = "", epoch] = range.split(/[-@]/);
+    return { first: BigInt(first), last: BigInt(last), leaderEpoch: Number(epoch) };
+  });
 }
 
-export const isDigest = (text: string): boolean => DIGEST.test(text);
+function partsOf(text: string): string[] | null {
+  const parts = DIGEST.exec(text)?.slice(1);
+  return parts?.slice(2, 5).every((list) => itemsOf(list).every((range) => RANGE.test(range))) ? parts : null;
+}
+
+export const isDigest = (text: string): boolean => partsOf(text) !== null;
 
 /** Null if the text is not a digest. */
 export function decodeDigest(text: string | null): Digest | null {
-  const [, topicId, watermark, held, sparse, epochs, bits = "", firstBlock = "", digits] =
-    DIGEST.exec(text ?? "") ?? [];
+  const [topicId, watermark, held, sparse, epochs, bits = "", firstBlock = "", digits] = partsOf(text ?? "") ?? [];
   if (digits === undefined) return null;
   const sums = Array.from({ length: digits.length / SUM_DIGITS }, (_, at) =>
     digits[at * SUM_DIGITS] === "-" ? null : Number.parseInt(digits.slice(at * SUM_DIGITS, (at + 1) * SUM_DIGITS), 16),

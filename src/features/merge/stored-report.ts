@@ -2,9 +2,9 @@
 
 import { messageOf } from "../../base/errors.js";
 import type { OffsetRange } from "../../base/ranges.js";
-import { hasFields, isCount, isText, listOf, oneOf, orNull, upTo } from "../../base/shape.js";
+import { hasFields, isCount, isNestedWithin, isText, listOf, oneOf, orNull, upTo } from "../../base/shape.js";
 import type { Severity } from "../../findings/observation.js";
-import type { Verdict } from "../../findings/verdict.js";
+import { type Verdict, verdictFor, worstVerdict } from "../../findings/verdict.js";
 import type { Unusable } from "../../format/files/checkpoint.js";
 import { isDigest } from "../check/digest-string.js";
 import type { PartitionReport, Scope } from "../check/report.js";
@@ -31,6 +31,9 @@ export interface StoredReport extends Scope {
   findings: StoredFinding[];
   partitions: StoredPartition[];
 }
+
+/** A real report is under 10 deep. A finding's details are printed again, and a deep one would overflow the stack. */
+const MAX_LEVELS = 32;
 
 const isOffset = (value: unknown): value is string => isText(value) && /^-?\d{1,20}$/.test(value);
 const isVerdict = oneOf("healthy", "damaged", "incomplete");
@@ -65,6 +68,17 @@ const isReport = hasFields<StoredReport>({
 });
 const isAnyReport = hasFields<{ schemaVersion: number; depth: string }>({ schemaVersion: isCount, depth: isText });
 
+/** A stored verdict can only add to what the findings show: a later release may know of more that was not read. */
+function recomputed(stored: readonly Verdict[], findings: readonly StoredFinding[]): Verdict {
+  return worstVerdict([...stored, ...findings.map(({ code, severity }) => verdictFor(code, severity))]);
+}
+
+function withTrueVerdicts(report: StoredReport): StoredReport {
+  for (const partition of report.partitions) partition.verdict = recomputed([partition.verdict], partition.findings);
+  const verdicts = [report, ...report.partitions].map(({ verdict }) => verdict);
+  return { ...report, verdict: recomputed(verdicts, report.findings) };
+}
+
 export function parseReport(text: string): StoredReport | Unusable {
   let value: unknown;
   try {
@@ -73,11 +87,12 @@ export function parseReport(text: string): StoredReport | Unusable {
     if (text.trim() === "") return { reason: "it is empty" };
     return { reason: /^\s*\{/.test(text) ? `its JSON is cut or broken (${messageOf(error)})` : "it is not JSON" };
   }
+  if (!isNestedWithin(value, MAX_LEVELS)) return { reason: `it is nested more than ${MAX_LEVELS} levels deep` };
   if (!isAnyReport(value)) return { reason: "it is some other kind of JSON" };
   if (value.schemaVersion !== 1)
     return { reason: `it has schema version ${value.schemaVersion}, which needs a newer segscan` };
   if ("hosts" in value) return { reason: "it is the result of a merge, so give the reports that it came from" };
-  return isReport(value) ? value : { reason: "a field is missing or malformed" };
+  return isReport(value) ? withTrueVerdicts(value) : { reason: "a field is missing or malformed" };
 }
 
 const offsetOf = (text: unknown): bigint | null => (isOffset(text) ? BigInt(text) : null);
