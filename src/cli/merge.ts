@@ -1,21 +1,18 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
 import { savedText } from "../base/saved-text.js";
-import { type MergedReport, Merger } from "../features/merge/merge.js";
+import { Merger } from "../features/merge/merge.js";
 import { formatMerged } from "../features/merge/text.js";
 import { type Assignment, parseTopicDescription } from "../format/files/topic-description.js";
 import { DiskStorage } from "../node/disk-storage.js";
 import { failureOf } from "../storage/failures.js";
 import { readFile } from "../storage/read-file.js";
-import { printableJson } from "../text/escape.js";
-import { toJson } from "../text/json.js";
 import { conclude } from "./exit-status.js";
-import { terminalOf, writeOutput } from "./output.js";
+import { printResult } from "./output.js";
 import { refuseTerminalInput } from "./values.js";
 
 /** Below the longest string that Node can hold. */
 const MAX_FILE_BYTES = 480 * 1024 * 1024;
-const PARTITIONS_PER_WRITE = 1000;
 
 const HELP = `
 Examples:
@@ -36,16 +33,6 @@ async function readAssignments(path: string): Promise<Map<string, Assignment>> {
   return assignments;
 }
 
-/** In parts, since a fleet's report can be longer than a string. */
-function writeJson({ partitions, ...head }: MergedReport): void {
-  writeOutput(`${toJson(head).slice(0, -1)},"partitions":[`);
-  for (let at = 0; at < partitions.length; at += PARTITIONS_PER_WRITE) {
-    const part = JSON.stringify(partitions.slice(at, at + PARTITIONS_PER_WRITE)).slice(1, -1);
-    writeOutput((at === 0 ? "" : ",") + printableJson(part));
-  }
-  writeOutput("]}\n");
-}
-
 async function merge(paths: string[], flags: { json?: boolean; describe?: string }): Promise<void> {
   refuseTerminalInput([...paths, flags.describe ?? ""]);
   const assignments =
@@ -60,8 +47,7 @@ async function merge(paths: string[], flags: { json?: boolean; describe?: string
   }
   const report = merger.finish(assignments);
   conclude(report.verdict);
-  if (flags.json) writeJson(report);
-  else writeOutput(formatMerged(report, terminalOf(process.stdout)));
+  printResult(report, flags.json, formatMerged);
 }
 
 export function addMerge(program: Command): void {

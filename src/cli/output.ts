@@ -1,12 +1,13 @@
 import { writeSync } from "node:fs";
 import { codeOf } from "../base/errors.js";
 import { printable } from "../text/escape.js";
-import { toJson } from "../text/json.js";
+import { jsonParts } from "../text/json.js";
 import type { Terminal } from "../text/terminal.js";
 
 const STANDARD_OUTPUT = 1;
 const STANDARD_ERROR = 2;
 const DEFAULT_COLUMNS = 100;
+const CHARACTERS_PER_WRITE = 32 * 1024;
 
 /** The reader of our output has closed it, as `head` does. */
 export class OutputClosed extends Error {}
@@ -55,11 +56,23 @@ export function terminalOf(stream: NodeJS.WriteStream): Terminal {
   return { color, columns: Math.max(Math.min(stream.columns || DEFAULT_COLUMNS, DEFAULT_COLUMNS), 60) };
 }
 
+function writeJson(value: unknown): void {
+  let text = "";
+  for (const part of jsonParts(value)) {
+    text += part;
+    if (text.length < CHARACTERS_PER_WRITE) continue;
+    writeOutput(text);
+    text = "";
+  }
+  writeOutput(`${text}\n`);
+}
+
 /** Prints a result as JSON, or else as text for a person. */
 export function printResult<T>(
   result: T,
   json: boolean | undefined,
   format: (result: T, terminal: Terminal) => string,
 ): void {
-  writeOutput(json ? `${toJson(result)}\n` : format(result, terminalOf(process.stdout)));
+  if (json) writeJson(result);
+  else writeOutput(format(result, terminalOf(process.stdout)));
 }
