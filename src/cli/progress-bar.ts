@@ -1,5 +1,6 @@
 import type { Progress } from "../storage/options.js";
 import { progressSentence } from "../text/progress.js";
+import { limitHeapGrowth } from "./heap.js";
 import { writeError } from "./output.js";
 
 const BAR_CELLS = 24;
@@ -8,13 +9,14 @@ const INTERVAL_MS = 100;
 const DELAY_MS = 200;
 const CLEAR_LINE = "\r\x1b[K";
 
-/** Runs a job with a bar on standard error, if that is a terminal. */
+/** Runs a long job, with a bar on standard error, if that is a terminal. */
 export async function withProgressBar<T>(job: (onProgress?: (progress: Progress) => void) => Promise<T>): Promise<T> {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb") return job();
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return job(limitHeapGrowth);
   const startedAt = performance.now();
   let drawAt = startedAt + DELAY_MS;
   let isShown = false;
   const draw = ({ doneBytes, totalBytes }: Progress): void => {
+    limitHeapGrowth();
     const now = performance.now();
     if (now < drawAt) return;
     drawAt = now + INTERVAL_MS;
