@@ -130,16 +130,18 @@ it("says how to make find-hanging list a recent transaction", async () => {
   expect(textOf(await find({}))).toMatch(/--max-transaction-timeout MINUTES:\n.* find-hanging --topic t --partition 0/);
 });
 
+const HANGING = ["7 possibly-hanging"];
 it.each([
-  ["its marker", (log) => join(log, logOf([{ commit: true, producerId: 7, producerEpoch: 4 }], 1)), []],
-  ["other records", (log) => join(log, logOf([[{}]], 1)), ["7 possibly-hanging"]],
-  ["nothing, and loses its file", () => undefined, ["7 possibly-hanging"]],
-])("judges a transaction whose log gains %s while its coordinator is read", async (_, change, expected) => {
-  const [path, log] = [`t-0/${logName(0)}`, logOf([written(3)])];
-  const storage = storageOf({ [path]: log, ...withState(...committed(3)) });
+  ["gains its marker", (log) => join(log, logOf([{ commit: true, producerId: 7, producerEpoch: 4 }], 1)), []],
+  ["gains other records", (log) => join(log, logOf([[{}]], 1)), HANGING],
+  ["is emptied", () => Buffer.alloc(0), HANGING],
+  ["grows, with its start unreadable", () => undefined, HANGING, logOf([[{}]], 1)],
+])("judges a transaction whose log %s while its coordinator is read", async (_, change, expected, next = undefined) => {
+  const [path, nextPath, log] = [`t-0/${logName(0)}`, `t-0/${logName(1)}`, logOf([written(3)])];
+  const storage = storageOf({ [path]: log, ...(next && { [nextPath]: "" }), ...withState(...committed(3)) });
   const open = storage.open.bind(storage);
   storage.open = (opened) => {
-    if (opened.startsWith("__transaction_state")) storage.files.set(path, change(log));
+    if (opened.startsWith("__transaction_state")) storage.files.set(path, change(log)).set(nextPath, next);
     return open(opened);
   };
   expect(statuses(await findTransactions(await openLogs(storage, [""]), { topics: ["t"] }))).toEqual(expected);
