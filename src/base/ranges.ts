@@ -42,8 +42,9 @@ export function touches(ranges: readonly Offsets[], { first, last }: Offsets): b
   return (ranges[firstIndex(ranges.length, (at) => (ranges[at] as Offsets).last >= first)]?.first ?? last + 1n) <= last;
 }
 
+/** The parts of the ranges that lie in `bounds`. They must be as for `overlapping`. */
 export function within(ranges: readonly Offsets[], bounds: Offsets): Offsets[] {
-  return ranges
+  return overlapping(ranges, bounds)
     .map(({ first, last }) => ({ first: higher(first, bounds.first), last: lower(last, bounds.last) }))
     .filter(({ first, last }) => first <= last);
 }
