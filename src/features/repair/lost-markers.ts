@@ -12,7 +12,7 @@ import type { AbortedTransaction, ProducerState } from "../../format/files/side-
 import { type OpenTransaction, ProducerStates } from "../../state/producer-states.js";
 import { hasTransactions, recordedAborts } from "../check/recorded-transactions.js";
 import type { Coordinators } from "../transactions/coordinators.js";
-import { coordinatorOutcome } from "../transactions/coordinators.js";
+import { coordinatorOutcome, mayHaveCommitted, type TransactionWrites } from "../transactions/coordinators.js";
 import { openTransactionsOf } from "../transactions/open-transactions.js";
 import { type BatchRange, rangeOfBatch, tablesOf } from "./batch-ranges.js";
 import { MarkerEvidence } from "./marker-evidence.js";
@@ -97,12 +97,18 @@ class MarkerFinder {
     }
   }
 
-  private recorded(producerId: bigint): ReturnType<typeof coordinatorOutcome> {
+  /** Puts a question about the producer's open transaction to the coordinators. */
+  private ask<T>(
+    question: (known: Coordinators, writes: TransactionWrites, key: string) => T,
+    producerId: bigint,
+  ): T | null {
     const { producerEpoch, timestamp: lastTimestamp } = this.states.producers.get(producerId) as ProducerState;
     const { name } = this.log.partition.facts;
-    return (
-      name && coordinatorOutcome(this.coordinators, { producerId, producerEpoch, lastTimestamp }, partitionKey(name))
-    );
+    return name && question(this.coordinators, { producerId, producerEpoch, lastTimestamp }, partitionKey(name));
+  }
+
+  private recorded(producerId: bigint): ReturnType<typeof coordinatorOutcome> {
+    return this.ask(coordinatorOutcome, producerId);
   }
 
   private async write(
@@ -127,6 +133,8 @@ class MarkerFinder {
     const action = { action: "write-marker", ...marker, firstOffset, isDecision } as const;
     log.steps.push(stepOf(action, place.subject, { restoredOffsets: isDecision ? null : offsetsOf(range) }));
     if (isDecision) log.testimony.placeholders.add(offset);
+    if (marker.source === "user" && outcome === "abort" && this.ask(mayHaveCommitted, producerId))
+      log.cautions.push({ code: "may-have-committed", firstOffset });
     this.written[isDecision ? "decided" : "restored"].push(range);
     await this.follow(range);
   }
@@ -161,13 +169,16 @@ class MarkerFinder {
   }
 
   /** Settles a transaction whose marker may be in the hole. Returns whether it takes the offset `offset`. */
-  private async settle(hole: Hole, producerId: bigint, open: OpenTransaction, offset: bigint): Promise<boolean> {
+  private async settle(at: number, producerId: bigint, open: OpenTransaction, offset: bigint): Promise<boolean> {
     const { log } = this;
+    const hole = this.holes[at] as Hole;
     const decision = this.named(producerId, open) ?? log.choices.outcomes?.get("");
     const [recorded, next] = [this.recorded(producerId)?.outcome, this.evidence.nextMarker(producerId, offset)];
     this.requireAgreement(decision, recorded);
     // Its own marker may well be the next one, and if not, that gives its records the same outcome.
-    if (recorded !== undefined && recorded === next?.outcome && (decision ?? "unknown") === "unknown") return false;
+    // A hole before that one could hold a marker with another.
+    const isNext = next !== undefined && next.offset < (this.holes[at + 1]?.from ?? MAX_INT64);
+    if (isNext && recorded === next.outcome && (decision ?? "unknown") === "unknown") return false;
     const outcome = recorded ?? (decision === "unknown" ? undefined : decision);
     if (outcome !== undefined) {
       await this.write(
@@ -198,7 +209,7 @@ class MarkerFinder {
       this.suspects.delete(producerId);
       const open = this.states.open.get(producerId);
       if (open === undefined || this.left.has(producerId) || this.outlasts(producerId, open, at)) continue;
-      if (await this.settle(hole, producerId, open, free)) free++;
+      if (await this.settle(at, producerId, open, free)) free++;
     }
   }
 

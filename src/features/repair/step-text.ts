@@ -121,6 +121,8 @@ export function cautionMessage(caution: Caution): string {
       return "If these batches come from another cluster, its producer ids may be handed out again here. A follower rebuilds their state from the batches, and so does a start with no recovery point. Then a new producer's write can be acknowledged and never stored. Install this directory on every replica, with the recovery point at its log end.";
     case "high-leader-epoch":
       return `These batches have leader epochs up to ${caution.leaderEpoch}. If the partition's epoch is lower now, new writes get a lower epoch and followers skip the old batches. Raise it by elections before any client writes.`;
+    case "may-have-committed":
+      return `The coordinator committed a transaction that could be the one from offset ${caution.firstOffset}. If it is, the abort hides committed records.`;
     case "log-extended":
       return "The marker goes at the end of the log, where other replicas may hold something else. Re-replicate them from this one.";
     case "no-replica":

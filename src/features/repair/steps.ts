@@ -110,6 +110,7 @@ export type Caution =
   | { code: "replica-compacted"; replica: string }
   | { code: "no-replica" | "followers-differ" | "replicas-keep-records" | "compacted-gap" | "pending-swap" }
   | { code: "may-be-tiered" | "old-producers" | "log-extended" }
+  | { code: "may-have-committed"; firstOffset: bigint }
   | { code: "high-leader-epoch"; leaderEpoch: number }
   | { code: "unconfirmed-batches" | "miscounted"; offsets: OffsetRange }
   | { code: "gap-left"; offsets: OffsetRange }

@@ -5,7 +5,9 @@ import { parseProducerSnapshot } from "../../../src/format/files/side-indexes.js
 import { batch, join, marker, smallBatch, smallSegment } from "../../support/batches.js";
 import { flipBit, zero } from "../../support/damage.js";
 import { fixture, logName } from "../../support/files.js";
+import { logOf } from "../../support/internal.js";
 import { batchesIn, filesIn, repaired, under } from "../../support/repair.js";
+import { coordinatorTransaction } from "../../support/transaction-state.js";
 
 const LOGS = "test/fixtures/kafka-4.4/logs";
 const EPOCHS = "leader-epoch-checkpoint";
@@ -62,6 +64,33 @@ describe("a lost commit marker, beside a real coordinator's records", () => {
   it("cannot be decided otherwise", async () => {
     const { obstacles } = await repaired(files, { ...options, outcomes: new Map([["", "abort"]]) });
     expect(obstacles).toEqual(["outcome-contradicted"]);
+  });
+});
+
+describe("lost markers of one producer", () => {
+  const coordinator = (...transactions) => ({ [`__transaction_state-0/${logName(0)}`]: logOf([transactions.flat()]) });
+  const lostMarker = Buffer.alloc(78);
+  const markersIn = ({ all }) =>
+    all.flatMap(({ action, outcome, offset }) => (action === "write-marker" ? `${outcome} ${offset}` : []));
+
+  it("each get their own outcome, though the next that survives matches the first", async () => {
+    const [first, second, third] = [3, 4, 5].map((producerEpoch, at) => transactional(3 * at, { producerEpoch }));
+    const last = marker({ offset: 8, producerId: 7, producerEpoch: 6, commit: true });
+    const beside = coordinator(
+      ...["Commit", "Abort", "Commit"].map((outcome, at) => coordinatorTransaction(outcome, 3 + at, { version: 2 })),
+    );
+    const result = await repaired(
+      { [logName(0)]: join(first, lostMarker, second, lostMarker, third, last) },
+      { beside },
+    );
+    expect(markersIn(result)).toEqual(["commit 2", "abort 5"]);
+  });
+
+  it("are aborted with a caution where one epoch had a commit too", async () => {
+    const beside = coordinator(coordinatorTransaction("Commit", 0), coordinatorTransaction("Abort", 0, { start: 20 }));
+    const files = { [logName(0)]: join(transactional(0), lostMarker, smallBatch(3)) };
+    const result = await repaired(files, { beside, outcomes: new Map([["", "abort"]]) });
+    expect([markersIn(result), result.cautions[0]]).toEqual([["abort 2"], "may-have-committed"]);
   });
 });
 
