@@ -22,6 +22,6 @@ it("prefers a compacted log's own batches to another segment's first block", asy
 it("keeps the batch that ends a sealed segment, though a stale header's length covers it", async () => {
   const messages = join([0, 1, 2, 3].map((offset) => message({ offset, value: "v".repeat(66) })));
   const stale = message({ offset: 2, value: "w".repeat(220) }).subarray(0, 60);
-  const errors = await errorsIn(overwrite(200, stale)(join(messages.subarray(0, 300), batch({ offset: 3 }))), 4);
-  expect(errors).toEqual(["torn-write 200+100 lost 2..2"]);
+  const errors = await errorsIn(overwrite(200, stale)(join(messages.subarray(0, 300), batch({ offset: 5 }))), 6);
+  expect(errors).toEqual(["torn-write 200+100 lost 2..4"]);
 });
