@@ -62,3 +62,22 @@ export const FRAGMENT_HEADER = 5;
 export const FRAGMENT_END = 6;
 export const FRAGMENT_NULL = 7;
 export const FRAGMENT_BYTES = 512;
+
+/** The most rows of a batch table. */
+export const MAX_ROWS = 8192;
+
+// A streak: one batch, and the later ones of its producer that hold no surprise. Each word is a row, or -1 for none.
+export const STREAK_FIRST = 0;
+export const STREAK_LAST_DATA = 1;
+export const STREAK_FIRST_COMMIT = 2;
+export const STREAK_LAST_COMMIT = 3;
+/** The first transactional data since the last of these commits. */
+export const STREAK_OPENED = 4;
+export const STREAK_WORDS = 5;
+
+// What is wrong with an index entry.
+export const ENTRY_SOUND = 0;
+export const ENTRY_ORDER = 1;
+export const ENTRY_POSITION = 2;
+export const ENTRY_OFFSET = 3;
+export const ENTRY_TIMESTAMP = 4;

@@ -35,3 +35,10 @@ export const CONTROL = 0x20;
 export const DELETE_HORIZON = 0x40;
 export const LAST_CODEC = 4;
 export const LAST_LEGACY_CODEC = 3;
+/** The type in a commit marker's key. */
+export const COMMIT = 1;
+
+// Index entries. Offsets are relative to the segment's base.
+// .index:  0 offset i32 | 4 position i32       .timeindex:  0 timestamp i64 | 8 offset i32
+export const OFFSET_INDEX_ENTRY_BYTES = 8;
+export const TIME_INDEX_ENTRY_BYTES = 12;

@@ -4,6 +4,7 @@ import {
   BATCH_FLAGS,
   BATCH_LAST_OFFSET,
   BATCH_LEADER_EPOCH,
+  BATCH_MAX_TIMESTAMP,
   BATCH_RECORD_COUNT,
   BATCH_WORDS,
   FLAG_MAGIC_SHIFT,
@@ -21,7 +22,7 @@ function hashOf(row: usize): u32 {
 /**
  * Summarises rows of the batch table, so that JavaScript need not visit healthy ones. Returns the OR of their flags.
  * Results: the least and greatest count of offsets skipped between rows (negative where they go backwards), the count
- * of data records, whether the magic or leader epoch changes, and the sum of the rows' hashes.
+ * of data records, whether the magic or leader epoch changes, the sum of the rows' hashes, and the greatest timestamp.
  */
 export function summariseRows(table: usize, rows: i32): i32 {
   const firstFlags = load<i32>(table, BATCH_FLAGS * 4);
@@ -33,6 +34,7 @@ export function summariseRows(table: usize, rows: i32): i32 {
   let allFlags = 0;
   let changes = 0;
   let hashes: u32 = 0;
+  let maxTimestamp: i64 = -1;
   for (let row = table; row < table + rows * BATCH_WORDS * 4; row += BATCH_WORDS * 4) {
     const first = load<i64>(row, BATCH_FIRST_OFFSET * 4);
     const flags = load<i32>(row, BATCH_FLAGS * 4);
@@ -43,6 +45,7 @@ export function summariseRows(table: usize, rows: i32): i32 {
     expected = load<i64>(row, BATCH_LAST_OFFSET * 4) + 1;
     if (!(flags & CONTROL)) records += load<i32>(row, BATCH_RECORD_COUNT * 4);
     allFlags |= flags;
+    maxTimestamp = max(maxTimestamp, load<i64>(row, BATCH_MAX_TIMESTAMP * 4));
     hashes += inline.always(hashOf(row));
     changes |= (load<i32>(row, BATCH_LEADER_EPOCH * 4) ^ firstEpoch) | (((flags ^ firstFlags) >> FLAG_MAGIC_SHIFT) & 3);
   }
@@ -51,5 +54,6 @@ export function summariseRows(table: usize, rows: i32): i32 {
   setResult(2, records);
   setResult(3, changes);
   setResult(4, hashes);
+  setResult(5, maxTimestamp);
   return allFlags;
 }

@@ -1,23 +1,15 @@
 // Generates logs of realistic JSON. They are kept between runs, since writing them takes longer than the benchmark.
-import {
-  closeSync,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  writeSync,
-} from "node:fs";
+import { existsSync, linkSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { BatchBuilder } from "../src/format/batch/batch-builder.js";
 import type { BatchOptions, NewRecord } from "../src/format/batch/pending-batch.js";
 
+import { BrokerLog } from "./broker-log.js";
+
 export const MIB = 1024 * 1024;
 export const GIB = 1024 * MIB;
-export const DATA_DIRECTORY = process.env.SEGSCAN_BENCH_DIR ?? join(tmpdir(), "segscan-bench");
+export const DATA_DIRECTORY = process.env.SEGSCAN_BENCH_DIR ?? join(tmpdir(), "segscan-bench-logs");
 const PATTERN_BYTES = 8 * MIB;
 const START_TIME = 1_750_000_000_000;
 
@@ -30,14 +22,15 @@ export function seededRandom(seed: number): (bound: number) => number {
 }
 
 const CITIES = ["Lisbon", "Osaka", "Nairobi", "Quito", "Tartu", "Perth"];
+const CITIES_AS_SPELLED = ["Lisboa", "大阪", "Nairobi", "São Paulo", "Zürich", "Київ"];
 const STATES = ["created", "paid", "packed", "shipped"];
 
-function order(random: (bound: number) => number, index: number, small: boolean): NewRecord {
+function order(random: (bound: number) => number, index: number, small: boolean, cities: readonly string[]): NewRecord {
   const id = 10_000_000 + random(89_999_999);
   const head = {
     id,
     state: STATES[random(STATES.length)],
-    city: CITIES[random(CITIES.length)],
+    city: cities[random(cities.length)],
     cents: random(99_999),
     customer: `c-${random(999_999)}`,
   };
@@ -56,15 +49,17 @@ function order(random: (bound: number) => number, index: number, small: boolean)
 export interface Shape extends Pick<BatchOptions, "codec" | "compress"> {
   /** Before compression; 0 for one small record a batch. */
   batchBytes: number;
+  /** Whether most values have some text that is not ASCII. */
+  isInternational?: boolean;
 }
 
 /** Batches of about `sizeBytes` in all, with offsets from 0. */
-export function batchesOf({ batchBytes, ...options }: Shape, sizeBytes = PATTERN_BYTES): Buffer[] {
+export function batchesOf({ batchBytes, isInternational, ...options }: Shape, sizeBytes = PATTERN_BYTES): Buffer[] {
   const random = seededRandom(1);
   const batches: Buffer[] = [];
   for (let [offset, total] = [0, 0]; total < sizeBytes; total += batches.at(-1)?.length ?? 0) {
     const builder = new BatchBuilder({ ...options, baseOffset: offset, leaderEpoch: 0 });
-    do builder.append(order(random, offset++, batchBytes === 0));
+    do builder.append(order(random, offset++, batchBytes === 0, isInternational ? CITIES_AS_SPELLED : CITIES));
     while (builder.uncompressedBytes < batchBytes - 100);
     batches.push(Buffer.from(builder.build()));
   }
@@ -102,22 +97,11 @@ export function cached(name: string, write: (directory: string) => void): string
   return directory;
 }
 
-/** A partition of `segments` segments, each of `segmentBytes` to within one pattern. */
+/** A partition as a broker leaves it, with `segments` segments of `segmentBytes`. */
 export function partition(name: string, shape: Shape, segments: number, segmentBytes = GIB): string {
   return cached(`${name}-0`, (directory) => {
-    const log = endlessLog(shape);
-    for (let segment = 0; segment < segments; segment++) {
-      let { bytes, baseOffset } = log.next().value;
-      const descriptor = openSync(join(directory, segmentName(baseOffset)), "w");
-      for (
-        let written = writeSync(descriptor, bytes);
-        written + 1.01 * bytes.length < segmentBytes + MIB;
-        written += writeSync(descriptor, bytes)
-      ) {
-        bytes = log.next().value.bytes;
-      }
-      closeSync(descriptor);
-    }
+    const log = new BrokerLog(batchesOf(shape), START_TIME, seededRandom(3));
+    for (let segment = 0; segment < segments; segment++) log.writeSegment(directory, segmentBytes);
   });
 }
 
@@ -139,4 +123,5 @@ export function linkedCopies(name: string, source: string, copies: number): stri
 }
 
 export const LARGE: Shape = { batchBytes: 16 * 1024 };
+export const MEDIUM: Shape = { batchBytes: 1024 };
 export const TINY: Shape = { batchBytes: 0 };

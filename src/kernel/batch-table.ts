@@ -15,7 +15,7 @@ import {
   FLAG_MAGIC_SHIFT,
   FLAG_UNOPENED,
 } from "../../assembly/abi.js";
-import { kernelWith } from "./instance.js";
+import { type Kernel, kernelHolding } from "./instance.js";
 
 const WORD_RANGE = 2 ** 32;
 
@@ -32,6 +32,8 @@ export interface Overview {
   isUniform: boolean;
   /** The sum of a hash of each batch's CRC, last offset and leader epoch. */
   hash: number;
+  /** At least -1. */
+  maxTimestamp: bigint;
 }
 
 /**
@@ -102,16 +104,6 @@ export class BatchTable {
     return this.long(row, BATCH_MAX_TIMESTAMP);
   }
 
-  /** Exact up to 2^53. */
-  roughTimestamp(row: number): number {
-    return this.word(row, BATCH_MAX_TIMESTAMP + 1) * WORD_RANGE + (this.word(row, BATCH_MAX_TIMESTAMP) >>> 0);
-  }
-
-  /** The row's last offset, relative to the table's first offset. */
-  offsetsUpTo(row: number): number {
-    return this.difference(row, BATCH_LAST_OFFSET, 0, BATCH_FIRST_OFFSET);
-  }
-
   /** The producer id, as a number where that is cheap. This and the next three are for magic 2. */
   producerKey(row: number): number | bigint {
     return this.word(row, BATCH_PRODUCER_ID + 1) === 0
@@ -157,10 +149,16 @@ export class BatchTable {
     return this.difference(row, BATCH_FIRST_OFFSET, row - 1, BATCH_LAST_OFFSET) - 1;
   }
 
+  /** For a pass of the kernel over the rows. `origin` is the position that their starts count from. */
+  inKernel(): { kernel: Kernel; at: number; origin: number } {
+    const { kernel, at } = kernelHolding(this.words);
+    return { kernel, at, origin: this.origin };
+  }
+
   get overview(): Overview {
     if (this.knownOverview !== null) return this.knownOverview;
-    const kernel = kernelWith(new Uint8Array(this.words.buffer, this.words.byteOffset, this.words.byteLength));
-    const flags = kernel.exports.summariseRows(kernel.freeAt, this.count);
+    const { kernel, at } = this.inKernel();
+    const flags = kernel.exports.summariseRows(at, this.count);
     this.knownOverview = {
       flags,
       leastGap: kernel.result(0),
@@ -168,6 +166,7 @@ export class BatchTable {
       records: kernel.result(2),
       isUniform: kernel.result(3) === 0,
       hash: kernel.result(4),
+      maxTimestamp: kernel.longResult(5),
     };
     return this.knownOverview;
   }

@@ -7,6 +7,7 @@ type KernelExports = {
   memory: WebAssembly.Memory;
   FRAGMENTS_AT: { value: number };
   FREE_AT: { value: number };
+  PASS_AT: { value: number };
   RESULTS_AT: { value: number };
   SLACK_BYTES: { value: number };
   crc32c(from: number, sizeBytes: number, previous: number): number;
@@ -24,7 +25,34 @@ type KernelExports = {
     table: number,
     maxRows: number,
   ): number;
+  walkChain(
+    from: number,
+    before: number,
+    to: number,
+    start: number,
+    stopFlags: number,
+    table: number,
+    maxRows: number,
+  ): number;
   summariseRows(table: number, rows: number): number;
+  findStreaks(table: number, rows: number): number;
+  auditOffsetIndex(
+    table: number,
+    rows: number,
+    entries: number,
+    isFirst: boolean,
+    baseOffset: bigint,
+    origin: bigint,
+    lastBefore: bigint,
+  ): number;
+  auditTimeIndex(
+    table: number,
+    rows: number,
+    entries: number,
+    isFirst: boolean,
+    baseOffset: bigint,
+    greatest: bigint,
+  ): number;
   hopHeaders(from: number, before: number, to: number): number;
   searchBatch(
     from: number,
@@ -69,6 +97,7 @@ export class Kernel {
   readonly heap: Heap;
   /** The first byte that JavaScript may use; page-aligned. */
   readonly freeAt: number;
+  readonly passAt: number;
   readonly slackBytes: number;
   private readonly firstResult: number;
 
@@ -76,6 +105,7 @@ export class Kernel {
     this.exports = instantiateSync<KernelExports>(moduleOf("kernel", kernelBase64)).exports;
     this.heap = new Heap(this.exports.memory);
     this.freeAt = this.exports.FREE_AT.value;
+    this.passAt = this.exports.PASS_AT.value;
     this.slackBytes = this.exports.SLACK_BYTES.value;
     this.firstResult = this.exports.RESULTS_AT.value / 8;
   }
@@ -99,4 +129,19 @@ export function kernelWith(input: Uint8Array): Kernel {
   shared.heap.reserve(shared.freeAt + input.length + shared.slackBytes);
   shared.heap.bytes.set(input, shared.freeAt);
   return shared;
+}
+
+const owners = new WeakMap<ArrayBufferLike, Kernel>();
+
+/** Lets `kernelHolding` work on this kernel's memory in place. It must never grow again. */
+export function registerKernel(kernel: Kernel): void {
+  owners.set(kernel.heap.bytes.buffer, kernel);
+}
+
+/** A kernel that has these words in its memory, and where. They are copied only if they lie in no kernel already. */
+export function kernelHolding(words: Int32Array): { kernel: Kernel; at: number } {
+  const owner = owners.get(words.buffer);
+  if (owner !== undefined) return { kernel: owner, at: words.byteOffset };
+  const kernel = kernelWith(new Uint8Array(words.buffer, words.byteOffset, words.byteLength));
+  return { kernel, at: kernel.freeAt };
 }

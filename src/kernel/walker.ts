@@ -4,17 +4,19 @@ import {
   BATCH_WORDS,
   FLAG_IMPOSSIBLE,
   FLAG_UNOPENED,
+  MAX_ROWS,
   SEARCH_FOUND,
   SEARCH_NEEDS_BYTES,
 } from "../../assembly/abi.js";
 import { HEADER_BYTES } from "../../assembly/kafka-format.js";
 import { BatchTable } from "./batch-table.js";
-import { Kernel } from "./instance.js";
+import { Kernel, registerKernel } from "./instance.js";
 
 /** Holds a batch of Kafka's default largest size wherever it starts in a read. */
 export const WINDOW_BYTES = 2 * 1024 * 1024;
-export const MAX_ROWS = 8192;
+
 const MAX_IDLE_WALKERS = 4;
+const NEEDS_BYTES = FLAG_UNOPENED | FLAG_IMPOSSIBLE;
 
 export interface SearchLimits {
   /** Bytes of input left from where the search starts. */
@@ -60,6 +62,7 @@ export class Walker {
 
   private constructor() {
     this.kernel.heap.reserve(this.headerAt + HEADER_BYTES + this.kernel.slackBytes);
+    registerKernel(this.kernel);
     this.window = this.kernel.heap.bytes.subarray(this.windowAt, this.windowAt + WINDOW_BYTES);
   }
 
@@ -100,7 +103,7 @@ export class Walker {
   walkMore(rows: number, from: number, to: number): number {
     const { windowAt } = this;
     const table = this.tableAt + rows * BATCH_WORDS * 4;
-    const stopFlags = FLAG_UNOPENED | FLAG_IMPOSSIBLE;
+
     return (
       rows +
       this.kernel.exports.walkBatches(
@@ -108,11 +111,26 @@ export class Walker {
         windowAt + to,
         WINDOW_BYTES,
         this.bytesOfRows(rows),
-        stopFlags,
+        NEEDS_BYTES,
         table,
         MAX_ROWS - rows,
       )
     );
+  }
+
+  /**
+   * Like `walkMore`, with one CRC for all the magic 2 batches that start before `before`. It overwrites the headers of
+   * those that it adds. If any is bad it adds none, and `chainedBytes` is their size.
+   */
+  chainMore(rows: number, from: number, before: number, to: number): number {
+    const { windowAt: at, kernel } = this;
+    const table = this.tableAt + rows * BATCH_WORDS * 4;
+    const start = this.bytesOfRows(rows);
+    return rows + kernel.exports.walkChain(at + from, at + before, at + to, start, NEEDS_BYTES, table, MAX_ROWS - rows);
+  }
+
+  get chainedBytes(): number {
+    return this.kernel.result(0);
   }
 
   /** Like `walkMore`, with rows that another walker has made. */

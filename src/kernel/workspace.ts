@@ -128,7 +128,7 @@ export class Workspace {
   }
 
   /**
-   * The records that were just walked as JSON Lines, valid until the next call. Null unless all are printable ASCII.
+   * The records that were just walked as JSON Lines, valid until the next call. Null unless all are plain text.
    * `fragments` are laid out as abi.ts says.
    */
   recordLines({ count, firstWord }: RecordWalk, fragments: Uint8Array): Uint8Array | null {

@@ -5,6 +5,7 @@ import { type Observation, observe } from "../findings/observation.js";
 import type { Batch } from "../format/batch/batch.js";
 import { type Encoding, encodeBytes, jsonLines, type Origin, textLines } from "../format/batch/record-text.js";
 import { internalRecordsOf } from "../format/messages/plain.js";
+import type { Output } from "../text/output-buffer.js";
 import { type Bounds, isUnbounded, mayHoldRecords, NO_BOUNDS, recordsIn } from "./bounds.js";
 
 /** What to print, and how. */
@@ -50,7 +51,7 @@ export class Printer {
   }
 
   /** Returns a function that formats a batch from that origin. */
-  from(origin: Origin, report?: (observation: Observation) => void): (batch: Batch) => string {
+  from(origin: Origin, report?: (observation: Observation) => void): (batch: Batch) => Output {
     const { json, encoding, bounds, batches, control } = this.options;
     const format = (json ? jsonLines : textLines)(origin, encoding);
     const show = internalRecordsOf(origin.topic, this.options.showSecrets);

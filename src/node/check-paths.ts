@@ -62,6 +62,6 @@ export async function checkPaths(paths: readonly string[], options: CheckPathsOp
   const disk = { direct, rateLimit: rate === undefined ? undefined : rateLimitOf(rate) };
   const threads = threadsFor(options, disk);
   return withLogs(paths, { ...options, disk, onlyChecks: { deep, maxBatchBytes, checkOffsets: true } }, async (logs) =>
-    reportOf(await checkLogs(logs, { ...options, shard, threads, digest: true }), { host, shard }),
+    reportOf(await checkLogs(logs, { ...options, shard, threads, digest: true, chainsCrcs: true }), { host, shard }),
   );
 }

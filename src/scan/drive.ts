@@ -124,9 +124,10 @@ export async function scanSource(
 export async function verifySourceRange(
   source: BoundedSource,
   range: Span,
-  options: DriveOptions,
+  options: DriveOptions & Pick<ScanOptions, "chainsCrcs">,
 ): Promise<VerifiedRange> {
-  return (await drive(source, verifyRange(range, source.sizeBytes ?? 0), options).next()).value as VerifiedRange;
+  return (await drive(source, verifyRange(range, source.sizeBytes ?? 0, options.chainsCrcs), options).next())
+    .value as VerifiedRange;
 }
 
 /** Scans bytes that are in memory, with no promises. */

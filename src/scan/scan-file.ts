@@ -23,6 +23,7 @@ export interface ScanJob extends SegmentRange {
   maxBatchBytes: number | undefined;
   /** Also sum the batches, for a digest. */
   digest: boolean;
+  chainsCrcs: boolean;
   log: LogEvidence | null;
   maxGaps?: number | undefined;
   /** Only verify the batches in this part of the file, for a scan that runs on another thread. */
@@ -94,11 +95,22 @@ export async function readIndexes(
 }
 
 export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
-  const { path, baseOffset, endOffset, deep, maxBatchBytes, digest, log, maxGaps } = job;
+  const { path, baseOffset, endOffset, deep, maxBatchBytes, digest, chainsCrcs, log, maxGaps } = job;
   try {
     // Read the indexes first, so that a live broker cannot make them point past the log's size.
     const { indexFiles, ...indexes } = await readIndexes(storage, job);
-    const options = { baseOffset, endOffset, deep, maxBatchBytes, digest, log, maxGaps, ...indexes, ...drive };
+    const options = {
+      baseOffset,
+      endOffset,
+      deep,
+      maxBatchBytes,
+      digest,
+      chainsCrcs,
+      log,
+      maxGaps,
+      ...indexes,
+      ...drive,
+    };
     return await withSource(await storage.open(path), async (source) => {
       const scan = await scanSource(source, options);
       const { index } = indexes;
@@ -115,13 +127,13 @@ export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptio
 
 async function verifyFileRange(
   storage: Storage,
-  path: string,
+  { path, chainsCrcs }: ScanJob,
   range: Span,
   { signal, ownsThread = false }: DriveOptions,
 ): Promise<VerifiedRange | null> {
   try {
     return await withSource(await storage.open(path), (source) =>
-      verifySourceRange(source, range, { signal, ownsThread }),
+      verifySourceRange(source, range, { signal, ownsThread, chainsCrcs }),
     );
   } catch (error) {
     signal?.throwIfAborted();
@@ -133,5 +145,5 @@ async function verifyFileRange(
 export async function runJob(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<JobOutcome> {
   return job.range === undefined
     ? scanFile(storage, job, drive)
-    : { verified: await verifyFileRange(storage, job.path, job.range, drive) };
+    : { verified: await verifyFileRange(storage, job, job.range, drive) };
 }

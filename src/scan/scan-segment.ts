@@ -44,6 +44,8 @@ export interface ScanOptions extends Partial<SegmentRange> {
   maxFindings?: number;
   /** Fill in `blocks` and `sparse`, which only a digest needs. */
   digest?: boolean;
+  /** Verify runs of batches with one CRC. Faults in two batches of a run can be made to cancel, so only `check` does. */
+  chainsCrcs?: boolean | undefined;
   /** Whether the driver answers requests for rows. */
   isHelped?: boolean;
   /** The driver has rows for the batches before this, which were verified as deeply as this scan would. */
@@ -101,7 +103,7 @@ class SegmentScanner {
       ...(emit ? [] : [this.producers]),
       ...(options.digest ? [this.summer, this.sparse] : []),
     ];
-    this.walk = new BatchWalk(window);
+    this.walk = new BatchWalk(window, options.chainsCrcs);
     this.search = new BatchSearch(window, this.walk);
     this.recorder = new ScanRecorder(range, index, options.maxGaps ?? SAMPLE_GAPS);
     this.order = checkOffsets

@@ -1,8 +1,8 @@
+import { MAX_ROWS } from "../../assembly/abi.js";
 import { HEADER_BYTES, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "../../assembly/kafka-format.js";
 import { int32At } from "../base/bytes.js";
 import { crcLayout, type RawHeader } from "../format/batch/raw-header.js";
 import type { BatchTable } from "../kernel/batch-table.js";
-import { MAX_ROWS } from "../kernel/walker.js";
 import { CRC_CREDIT_BYTES } from "./limits.js";
 import { headerAt, isFollowedPlausibly } from "./resync/landing.js";
 import { MAX_WINDOWED_BYTES, type Reading, type RowsRequest, type Window } from "./window.js";
@@ -20,7 +20,16 @@ export class BatchWalk {
   private wastedBytes = 0;
   private wastedPlausibleBytes = 0;
 
-  constructor(private readonly window: Window) {}
+  /** Before this position each batch gets its own CRC. It moves past a run that fails, so no byte is chained twice. */
+  private chainsFrom: number;
+
+  /** @param chainsCrcs Whether `fillTable` may verify a run of batches with one CRC. */
+  constructor(
+    private readonly window: Window,
+    chainsCrcs = false,
+  ) {
+    this.chainsFrom = chainsCrcs ? 0 : Number.POSITIVE_INFINITY;
+  }
 
   private isOverdrawn(position: number, wastedBytes = this.wastedBytes): boolean {
     return wastedBytes > position * ALLOWANCE_PER_BYTE + CRC_CREDIT_BYTES;
@@ -55,15 +64,31 @@ export class BatchWalk {
       }
       const loadedBytes = yield* window.load(end, wantedBytes);
       if (loadedBytes < wantedBytes) break;
-      const to = window.indexOf(end) + loadedBytes;
-      rows = walker.walkMore(rows, to - loadedBytes, to);
+      const [to, rowsBefore] = [window.indexOf(end) + loadedBytes, rows];
+      rows = this.walkMore(rows, end, Math.min(before - end, loadedBytes), loadedBytes);
       end = position + walker.bytesOfRows(rows);
       const next = window.indexOf(end);
       wantedBytes = to - next < HEADER_BYTES ? HEADER_BYTES : PREFIX_BYTES + int32At(walker.window, next + LENGTH_AT);
-      if (wantedBytes <= to - next) break;
+      if (wantedBytes <= to - next && rows === rowsBefore) break;
     }
     while (rows > 1 && position + walker.bytesOfRows(rows - 1) >= before) rows--;
     return rows;
+  }
+
+  /** Adds rows for loaded batches from `position` on. A chain takes only those that start in its first `startBytes`. */
+  private walkMore(rows: number, position: number, startBytes: number, loadedBytes: number): number {
+    const { window } = this;
+    const { walker } = window;
+    const from = window.indexOf(position);
+    if (position >= this.chainsFrom) {
+      const chained = walker.chainMore(rows, from, from + startBytes, from + loadedBytes);
+      if (chained > rows) {
+        window.spoil(position + walker.chainedBytes);
+        return chained;
+      }
+      this.chainsFrom = position + walker.chainedBytes;
+    }
+    return walker.walkMore(rows, from, from + loadedBytes);
   }
 
   /** The table is valid until the walk is next used. A batch larger than the window comes alone, with no bytes. */

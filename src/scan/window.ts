@@ -46,6 +46,8 @@ export class Window {
   private filledBytes = 0;
   private readBytes = FIRST_READ_BYTES;
   private furthest = 0;
+  /** The loaded bytes before this position have been overwritten. */
+  private spoiledTo = 0;
   private readonly unreadableBlocks = new Set<number>();
 
   /** @param sizeBytes Infinite until the end of a stream is reached. It is lowered if a file shrinks. */
@@ -72,10 +74,17 @@ export class Window {
   forget(): void {
     this.start = 0;
     this.filledBytes = 0;
+    this.spoiledTo = 0;
+  }
+
+  /** Makes any later read before this position come from the input again. */
+  spoil(to: number): void {
+    this.spoiledTo = to;
   }
 
   /** Loads `wantedBytes` at `position`, unless the input ends first. Returns how many bytes from there are loaded. */
   *load(position: number, wantedBytes: number): Reading<number> {
+    if (position < this.spoiledTo) this.forget();
     const wantedEnd = Math.min(position + wantedBytes, this.sizeBytes);
     const loadedEnd = this.start + this.filledBytes;
     if (position >= this.start && wantedEnd <= loadedEnd) return Math.max(loadedEnd - position, 0);
@@ -102,7 +111,7 @@ export class Window {
   *peek(position: number, sizeBytes: number): Reading<Uint8Array> {
     const end = Math.min(position + sizeBytes, this.sizeBytes);
     if (end <= position) return new Uint8Array(0);
-    if (position >= this.start && end <= this.start + this.filledBytes) {
+    if (position >= Math.max(this.start, this.spoiledTo) && end <= this.start + this.filledBytes) {
       return this.walker.window.slice(position - this.start, end - this.start);
     }
     const bytes = new Uint8Array(end - position);

@@ -18,6 +18,7 @@ import type { SegmentRange } from "../scan/order/evidence.js";
 import { bytesAt } from "../storage/byte-source.js";
 import { sourceOf } from "../storage/input.js";
 import { MemoryStorage } from "../storage/memory-storage.js";
+import { type Output, OutputBuffer } from "../text/output-buffer.js";
 import type { Files } from "./intake.js";
 
 export interface SegmentHandle extends SegmentRange {
@@ -30,7 +31,7 @@ export interface SegmentHandle extends SegmentRange {
 export class Reader {
   private browsed: { path: string; browser: Promise<SegmentBrowser> } | null = null;
   private skipped = 0;
-  private lines: AsyncGenerator<string> | null = null;
+  private lines: AsyncGenerator<Output> | null = null;
 
   private browserOf({ path, file, baseOffset, endOffset }: SegmentHandle): Promise<SegmentBrowser> {
     if (this.browsed?.path !== path)
@@ -92,12 +93,12 @@ export class Reader {
 
   /** The next chunk of JSON Lines; at the end, how many places could not be read. */
   async nextExport(): Promise<Uint8Array<ArrayBuffer> | { skipped: number }> {
-    let text = "";
-    while (text.length < 1024 * 1024) {
+    const out = new OutputBuffer();
+    while (out.roughBytes < 1024 * 1024) {
       const step = await this.lines?.next();
       if (step === undefined || step.done) break;
-      text += step.value;
+      out.add(step.value);
     }
-    return text === "" ? { skipped: this.skipped } : new TextEncoder().encode(text);
+    return out.roughBytes === 0 ? { skipped: this.skipped } : out.takeBytes().slice();
   }
 }

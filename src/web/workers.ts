@@ -46,7 +46,9 @@ export async function checkChoice({ files, logs }: OpenedChoice, options: CheckO
     Array.from({ length: Math.max(Math.min(segments, navigator.hardwareConcurrency || 1, MAX_WORKERS), 1) }, () =>
       startScanWorker(files),
     );
-  return reportOf(await checkLogs(logs, { ...options, digest: true, threads: { start, maySplit: false } }));
+  return reportOf(
+    await checkLogs(logs, { ...options, digest: true, chainsCrcs: true, threads: { start, maySplit: false } }),
+  );
 }
 
 /** Calls a {@link Reader} in a worker of its own. */

@@ -22,6 +22,8 @@ export interface CheckLogsOptions extends CheckOptions {
   threads?: Threads | undefined;
   /** Also work out each partition's digest, by which replicas are compared. */
   digest?: boolean | undefined;
+  /** Verify runs of batches with one CRC. Only for a check whose result is a report. */
+  chainsCrcs?: boolean | undefined;
   /** Chooses the partitions whose `facts` are kept in the result. */
   keepsFacts?(facts: PartitionFacts, observations: readonly Observation[]): boolean;
 }
@@ -65,10 +67,10 @@ export async function checkPartitions(
   const storage = partitions[0]?.storage;
   if (storage === undefined) return [];
   const scheduler = await ScanScheduler.start(storage, partitions.flatMap(segmentPaths), options);
-  const { deep = false, digest = false, maxBatchBytes } = options;
+  const { deep = false, digest = false, chainsCrcs = false, maxBatchBytes } = options;
   const controls = { signal: scheduler.signal, maxBatchBytes };
   const settled = once(() => new Promise<void>((resolve) => setTimeout(resolve, SETTLE_MS)));
-  const context = { scheduler, deep, digest, controls, topics: new ClusterTopics(controls), settled };
+  const context = { scheduler, deep, digest, chainsCrcs, controls, topics: new ClusterTopics(controls), settled };
   const assignments = new Assignments(controls);
   try {
     const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) => {

@@ -46,6 +46,7 @@ export interface CheckContext {
   controls: ReadControls;
   deep: boolean;
   digest: boolean;
+  chainsCrcs: boolean;
   /** Ends when a broker has had time to put a segment in a directory that it had just made. */
   settled(): Promise<void>;
 }
@@ -173,7 +174,7 @@ export class PartitionReader {
     status: FileStatus | null,
     isExtra: boolean,
   ): Promise<ScanOutcome> {
-    const { scheduler, deep, digest, controls } = this.context;
+    const { scheduler, deep, digest, chainsCrcs, controls } = this.context;
     const job = {
       path,
       baseOffset,
@@ -182,6 +183,7 @@ export class PartitionReader {
       sizeBytes: status?.sizeBytes ?? 0,
       deep,
       digest,
+      chainsCrcs,
       log,
       maxGaps,
       maxBatchBytes: controls.maxBatchBytes,

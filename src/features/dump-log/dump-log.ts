@@ -1,16 +1,11 @@
 // Dumps each kind of file as kafka-dump-log does.
 
-import { HEADER_BYTES } from "../../../assembly/kafka-format.js";
+import { HEADER_BYTES, OFFSET_INDEX_ENTRY_BYTES, TIME_INDEX_ENTRY_BYTES } from "../../../assembly/kafka-format.js";
 import { greatestOf } from "../../base/longs.js";
 import { RawHeader } from "../../format/batch/raw-header.js";
 import { parseKraftSnapshotName } from "../../format/files/names.js";
-import { OFFSET_INDEX_ENTRY_BYTES, OffsetIndex } from "../../format/files/offset-index.js";
-import {
-  parseProducerSnapshot,
-  parseTransactionIndex,
-  TIME_INDEX_ENTRY_BYTES,
-  TimeIndex,
-} from "../../format/files/side-indexes.js";
+import { OffsetIndex } from "../../format/files/offset-index.js";
+import { parseProducerSnapshot, parseTransactionIndex, TimeIndex } from "../../format/files/side-indexes.js";
 import { intactBatches, logOfSource, readLog } from "../../log/record-stream.js";
 import type { BoundedSource } from "../../storage/byte-source.js";
 import { nullIfUnreadable } from "../../storage/failures.js";

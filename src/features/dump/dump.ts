@@ -8,6 +8,7 @@ import type { Partition } from "../../log/partition.js";
 import { type DumpOptions, Printer } from "../../log/record-printer.js";
 import { readPartition } from "../../log/record-stream.js";
 import { failureOf } from "../../storage/failures.js";
+import { type Output, OutputBuffer } from "../../text/output-buffer.js";
 
 export interface DumpLogsOptions extends DumpOptions {
   signal?: AbortSignal | undefined;
@@ -18,8 +19,7 @@ export interface DumpLogsOptions extends DumpOptions {
   report(observation: Observation, path: string | null): void;
 }
 
-/** Text is handed over once it has about this many characters. */
-const FLUSH_LENGTH = 64 * 1024;
+const FLUSH_BYTES = 64 * 1024;
 
 function originOf({ name, file, path }: Partition): Origin {
   // A copy such as `__cluster_metadata-0.bak` must have its secrets hidden too.
@@ -31,33 +31,32 @@ async function* dumpPartition(
   partition: Partition,
   printer: Printer,
   options: DumpLogsOptions,
-): AsyncGenerator<string> {
+): AsyncGenerator<Output> {
   const { bounds, committed, maxBatchBytes, signal } = options;
   const skipped: Observation[] = [];
   const skip = (observation: Observation): void => void skipped.push(observation);
   const tell = (): void => {
     for (const observation of skipped.splice(0)) options.report(observation, partition.path);
   };
+  const out = new OutputBuffer();
   const linesOf = printer.from(originOf(partition), skip);
   for await (const item of readPartition(partition, { bounds, committed, maxBatchBytes, signal, onBadRecords: skip })) {
     if ("observation" in item) {
       options.report(item.observation, partition.path);
       continue;
     }
-    let text = "";
     for (const batch of item.batches) {
-      text += linesOf(batch);
-      if (text.length < FLUSH_LENGTH && skipped.length === 0) continue;
-      yield text;
-      text = "";
+      out.add(linesOf(batch));
+      if (out.roughBytes < FLUSH_BYTES && skipped.length === 0) continue;
+      yield out.take();
       tell();
     }
-    yield text;
+    yield out.take();
     if (printer.isFull) return;
   }
 }
 
-export async function* dumpLogs(logs: Logs, options: DumpLogsOptions): AsyncGenerator<string> {
+export async function* dumpLogs(logs: Logs, options: DumpLogsOptions): AsyncGenerator<Output> {
   requirePartitions(logs);
   for (const observation of logs.unread) options.report(observation, null);
   const printer = new Printer(options);

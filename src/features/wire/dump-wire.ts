@@ -5,6 +5,7 @@ import { type Origin, originText } from "../../format/batch/record-text.js";
 import { type Api, FRAME_SIZE_BYTES, frameEnd } from "../../format/messages/frame.js";
 import { type DumpOptions, Printer } from "../../log/record-printer.js";
 import { toJson } from "../../text/json.js";
+import type { Output } from "../../text/output-buffer.js";
 import { counted } from "../../text/units.js";
 import { type AppendResult, validateAppend } from "./validate-append.js";
 import {
@@ -25,7 +26,7 @@ export interface WireOptions extends DumpOptions {
 }
 
 export type WireEvent =
-  { text: string } | { place: string; finding: Finding } | { place: string; note: string; isRefusal?: boolean };
+  { text: Output } | { place: string; finding: Finding } | { place: string; note: string; isRefusal?: boolean };
 
 type Part = { origin: Origin; partition: FramePartition | FetchPartition };
 

@@ -2,7 +2,7 @@
 
 import { FRAGMENT_BYTES } from "../../../assembly/abi.js";
 import { encodeBase64, encodeHex, viewOf } from "../../base/bytes.js";
-import { decodeLossily, decodeStrictly } from "../../base/utf8.js";
+import { decodeStrictly } from "../../base/utf8.js";
 import { printable, printableJson } from "../../text/escape.js";
 import { toJson } from "../../text/json.js";
 import { counted, formatOffsets, formatTime } from "../../text/units.js";
@@ -27,9 +27,10 @@ export interface LineFormat {
   record(record: LogRecord, batch: Batch, shown?: ShownRecord): string;
   batch(batch: Batch): string;
   /**
-   * A much faster equivalent of calling `record` on every record of a data batch. Returns null if it does not apply.
+   * A much faster equivalent of calling `record` on every record of a data batch, as UTF-8 that is valid until the next
+   * batch is opened. Returns null if it does not apply.
    */
-  allRecords?(batch: Batch): string | null;
+  allRecords?(batch: Batch): Uint8Array | null;
 }
 
 const MAX_KERNEL_BATCH_BYTES = 2 * 1024 * 1024;
@@ -69,11 +70,10 @@ function fragmentsOf(start: string): Uint8Array | null {
   return slots;
 }
 
-function kernelLines(batch: Batch, fragments: Uint8Array | null): string | null {
+function kernelLines(batch: Batch, fragments: Uint8Array | null): Uint8Array | null {
   if (fragments === null || batch.magic < 2 || batch.timestampType !== "CreateTime") return null;
   const opened = openBatch(batch.bytes, { maxBatchBytes: MAX_KERNEL_BATCH_BYTES, checkOffsets: true }, true);
-  const lines = "code" in opened ? null : opened.workspace.recordLines(opened.walk, fragments);
-  return lines && decodeLossily(lines);
+  return "code" in opened ? null : opened.workspace.recordLines(opened.walk, fragments);
 }
 
 /** Lossless: every byte of keys, values and headers can be recovered. */

@@ -1,7 +1,6 @@
+import { OFFSET_INDEX_ENTRY_BYTES } from "../../../assembly/kafka-format.js";
 import { int32At } from "../../base/bytes.js";
 import { firstIndex } from "../../base/collections.js";
-
-export const OFFSET_INDEX_ENTRY_BYTES = 8;
 
 /** A `.index` file: pairs of int32, an offset from the segment's base and a position. Nothing in it is trusted. */
 export class OffsetIndex {
@@ -9,7 +8,7 @@ export class OffsetIndex {
   readonly count: number;
 
   constructor(
-    private readonly bytes: Uint8Array,
+    readonly bytes: Uint8Array,
     private readonly baseOffset: bigint,
   ) {
     let count = Math.floor(bytes.length / OFFSET_INDEX_ENTRY_BYTES);

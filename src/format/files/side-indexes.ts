@@ -1,5 +1,6 @@
 // The binary files beside a segment, other than its offset index.
 
+import { TIME_INDEX_ENTRY_BYTES } from "../../../assembly/kafka-format.js";
 import { ByteWriter } from "../../base/byte-writer.js";
 import { int16At, int32At, int64At, viewOf } from "../../base/bytes.js";
 import { crc32c } from "../../kernel/checksums.js";
@@ -7,7 +8,6 @@ import { type Decoded, schemaOf } from "../messages/declare.js";
 import { MessageReader } from "../messages/reader.js";
 import { writeMessage } from "../messages/writer.js";
 
-export const TIME_INDEX_ENTRY_BYTES = 12;
 export const TRANSACTION_INDEX_ENTRY_BYTES = 34;
 
 /** A `.timeindex` file. Each entry is the greatest timestamp so far, and the offset where it first appeared. */
@@ -18,7 +18,7 @@ export class TimeIndex {
   readonly count: number;
 
   constructor(
-    private readonly bytes: Uint8Array,
+    readonly bytes: Uint8Array,
     private readonly baseOffset: bigint,
   ) {
     this.slots = Math.floor(bytes.length / TIME_INDEX_ENTRY_BYTES);

@@ -2,6 +2,7 @@
 
 import { existsSync, readdirSync, readFileSync, realpathSync, statfsSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
+import { OFFSET_INDEX_ENTRY_BYTES } from "../../../assembly/kafka-format.js";
 import { SegscanError } from "../../base/errors.js";
 import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
 import {
@@ -13,7 +14,6 @@ import {
   offsetsNaming,
   parsePartitionName,
 } from "../../format/files/names.js";
-import { OFFSET_INDEX_ENTRY_BYTES } from "../../format/files/offset-index.js";
 import { attempt } from "../../storage/failures.js";
 import { formatSize } from "../../text/units.js";
 

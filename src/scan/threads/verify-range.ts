@@ -45,10 +45,10 @@ function* firstBatchFrom(window: Window, position: number): Reading<number | nul
 }
 
 /** Walks the batches that start in the range, up to the first that is invalid or needs opening. */
-export function* verifyRange(range: Span, fileBytes: number): Reading<VerifiedRange> {
+export function* verifyRange(range: Span, fileBytes: number, chainsCrcs = false): Reading<VerifiedRange> {
   const window = new Window(Walker.acquire(), fileBytes, Number.POSITIVE_INFINITY);
   const position = yield* firstBatchFrom(window, range.position);
-  const walk = new BatchWalk(window);
+  const walk = new BatchWalk(window, chainsCrcs);
   const tables: Int32Array[] = [];
   for (let at = position ?? endOf(range); at < endOf(range); ) {
     const count = yield* walk.fillTable(at, endOf(range));

@@ -1,6 +1,14 @@
 // Follows each producer through a segment: its sequences, and where its transactions start and end.
 
-import { FLAG_HAS_PRODUCER } from "../../../assembly/abi.js";
+import {
+  FLAG_HAS_PRODUCER,
+  STREAK_FIRST,
+  STREAK_FIRST_COMMIT,
+  STREAK_LAST_COMMIT,
+  STREAK_LAST_DATA,
+  STREAK_OPENED,
+  STREAK_WORDS,
+} from "../../../assembly/abi.js";
 import { CONTROL, TRANSACTIONAL } from "../../../assembly/kafka-format.js";
 import { CONTROL_TYPES } from "../../format/batch/control-records.js";
 import { sequencePlus } from "../../format/files/side-indexes.js";
@@ -78,27 +86,42 @@ export class ProducerFollower {
 
   add(table: BatchTable): void {
     if (!(table.overview.flags & FLAG_HAS_PRODUCER)) return;
-    for (let row = 0; row < table.count; row++) {
-      const flags = table.flags(row);
-      const trace = flags & FLAG_HAS_PRODUCER ? this.traceOf(table, row) : undefined;
+    const { kernel, at } = table.inKernel();
+    const from = kernel.passAt / 4;
+    const to = from + kernel.exports.findStreaks(at, table.count) * STREAK_WORDS;
+    const { words } = kernel.heap;
+    for (let streak = from; streak < to; streak += STREAK_WORDS) {
+      const rowOf = (word: number): number => words[streak + word] as number;
+      const trace = this.traceOf(table, rowOf(STREAK_FIRST));
       if (trace === undefined) continue;
-      if (flags & CONTROL) {
-        this.addMarker(trace, table, row);
-        continue;
+      this.addBatch(trace, table, rowOf(STREAK_FIRST));
+      if (rowOf(STREAK_FIRST_COMMIT) >= 0) {
+        this.addMarker(trace, table, rowOf(STREAK_FIRST_COMMIT));
+        this.addMarker(trace, table, rowOf(STREAK_LAST_COMMIT));
       }
-      const [epoch, sequence] = [table.producerEpoch(row), table.baseSequence(row)];
-      if (breaksSequence(epoch, sequence, trace) && this.found.breaks.length <= MAX_SEQUENCE_BREAKS) {
-        this.found.breaks.push({
-          ...batchOf(table, row),
-          producerId: trace.producerId,
-          expectedSequence: trace.nextSequence,
-        });
-      }
-      trace.first ??= batchOf(table, row);
-      trace.nextEpoch = epoch;
-      trace.nextSequence = sequencePlus(sequence, table.offsetCount(row));
-      if (flags & TRANSACTIONAL && table.recordCount(row) > 0) trace.open ??= batchOf(table, row);
+      if (rowOf(STREAK_OPENED) >= 0) trace.open ??= batchOf(table, rowOf(STREAK_OPENED));
+      const last = rowOf(STREAK_LAST_DATA);
+      if (last < 0) continue;
+      trace.nextEpoch = table.producerEpoch(last);
+      trace.nextSequence = sequencePlus(table.baseSequence(last), table.offsetCount(last));
     }
+  }
+
+  /** The first batch of a streak. The kernel has found nothing odd in the others. */
+  private addBatch(trace: ProducerTrace, table: BatchTable, row: number): void {
+    const flags = table.flags(row);
+    if (flags & CONTROL) {
+      this.addMarker(trace, table, row);
+      return;
+    }
+    const { breaks } = this.found;
+    if (
+      breaksSequence(table.producerEpoch(row), table.baseSequence(row), trace) &&
+      breaks.length <= MAX_SEQUENCE_BREAKS
+    )
+      breaks.push({ ...batchOf(table, row), producerId: trace.producerId, expectedSequence: trace.nextSequence });
+    trace.first ??= batchOf(table, row);
+    if (flags & TRANSACTIONAL && table.recordCount(row) > 0) trace.open ??= batchOf(table, row);
   }
 
   private traceOf(table: BatchTable, row: number): ProducerTrace | undefined {

@@ -9,7 +9,6 @@ import { MemoryStorage } from "../../../src/storage/memory-storage.js";
 import { int, join, offsetIndex, smallSegment, TIME } from "../../support/batches.js";
 import { FIXTURES, jsonLines, logName } from "../../support/files.js";
 import { inTransaction, logOf } from "../../support/internal.js";
-import { collect } from "../../support/kafka-reading.js";
 import { storageOf } from "../../support/logs.js";
 
 const OPTIONS = {
@@ -25,13 +24,10 @@ const OPTIONS = {
 async function dump(storage, range, options = {}) {
   const errors = [];
   const report = ({ severity, fact }) => severity === "error" && errors.push(fact.code);
-  const lines = jsonLines(
-    (
-      await collect(
-        dumpLogs(await openLogs(storage, [""]), { ...OPTIONS, ...options, bounds: { ...NO_BOUNDS, ...range }, report }),
-      )
-    ).join(""),
-  );
+  const all = { ...OPTIONS, ...options, bounds: { ...NO_BOUNDS, ...range }, report };
+  let text = "";
+  for await (const part of dumpLogs(await openLogs(storage, [""]), all)) text += Buffer.from(part);
+  const lines = jsonLines(text);
   expect(errors).toEqual([]);
   return lines;
 }

@@ -1,8 +1,7 @@
+import { OFFSET_INDEX_ENTRY_BYTES, TIME_INDEX_ENTRY_BYTES } from "../../../../assembly/kafka-format.js";
 import type { FactOf } from "../../../findings/facts.js";
 import { type Observation, observe, type Severity } from "../../../findings/observation.js";
 import { siblingName } from "../../../format/files/names.js";
-import { OFFSET_INDEX_ENTRY_BYTES } from "../../../format/files/offset-index.js";
-import { TIME_INDEX_ENTRY_BYTES } from "../../../format/files/side-indexes.js";
 import type { ScannedSegment } from "../../../log/places.js";
 import { isTail } from "../../../scan/summary.js";
 

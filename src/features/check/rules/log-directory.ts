@@ -27,7 +27,15 @@ async function observeFile(
 async function observeBootstrap(directory: LogDirectory): Promise<Observation[]> {
   if ((await directory.statusOf(BOOTSTRAP_SNAPSHOT)) === null) return [];
   const snapshot = kraftSnapshotFile(directory.storage, directory.path, BOOTSTRAP_SNAPSHOT);
-  const job = { ...snapshot, sizeBytes: 0, deep: true, digest: false, log: null, maxBatchBytes: undefined };
+  const job = {
+    ...snapshot,
+    sizeBytes: 0,
+    deep: true,
+    digest: false,
+    chainsCrcs: false,
+    log: null,
+    maxBatchBytes: undefined,
+  };
   const outcome = await scanFile(directory.storage, job, {});
   if ("failure" in outcome) return [observeFailure(snapshot.path, outcome.failure)];
   const reason = kraftSnapshotFault(outcome.scan);
