@@ -163,3 +163,9 @@ export function hopHeaders(from: usize, before: usize, to: usize): i32 {
   setResult(2, highestOffset);
   return count;
 }
+
+/** Adds `shift` to the start of each row. */
+export function shiftRows(table: usize, rows: i32, shift: i32): void {
+  for (let row = table; row < table + rows * BATCH_WORDS * 4; row += BATCH_WORDS * 4)
+    store<i32>(row, load<i32>(row, BATCH_START * 4) + shift, BATCH_START * 4);
+}

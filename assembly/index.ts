@@ -1,4 +1,4 @@
-export { declaredBytes, describeBatch, hopHeaders, walkBatches } from "./batches";
+export { declaredBytes, describeBatch, hopHeaders, shiftRows, walkBatches } from "./batches";
 export { decodeLz4Block, decodeSnappyBlock } from "./blocks";
 export { walkChain } from "./chain";
 export { crc32, crc32c, locateFlippedBit } from "./crc";

@@ -34,6 +34,7 @@ type KernelExports = {
     table: number,
     maxRows: number,
   ): number;
+  shiftRows(table: number, rows: number, shift: number): void;
   summariseRows(table: number, rows: number): number;
   findStreaks(table: number, rows: number): number;
   auditOffsetIndex(

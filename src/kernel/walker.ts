@@ -75,7 +75,7 @@ export class Walker {
     if (idle.length < MAX_IDLE_WALKERS) idle.push(this);
   }
 
-  rows(count: number): Int32Array {
+  private rows(count: number): Int32Array {
     return this.kernel.heap.words.subarray(this.tableAt / 4, this.tableAt / 4 + count * BATCH_WORDS);
   }
 
@@ -139,8 +139,14 @@ export class Walker {
     const shift = this.bytesOfRows(rows) - (walked[BATCH_START] as number);
     const table = this.rows(count).subarray(rows * BATCH_WORDS);
     table.set(walked.subarray(0, table.length));
-    for (let word = BATCH_START; word < table.length; word += BATCH_WORDS) (table[word] as number) += shift;
+    this.kernel.exports.shiftRows(table.byteOffset, count - rows, shift);
     return count;
+  }
+
+  /** The first `count` rows, with their starts counted from `shift` bytes earlier. */
+  shiftedRows(count: number, shift: number): Int32Array {
+    this.kernel.exports.shiftRows(this.tableAt, count, shift);
+    return this.rows(count);
   }
 
   bytesOfRows(rows: number): number {

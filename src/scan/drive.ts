@@ -2,12 +2,11 @@
 
 import { requireInteger } from "../base/arguments.js";
 import { readFromBytes } from "../base/bytes.js";
-import type { Span } from "../base/span.js";
 import { nextTask, unlessAborted } from "../base/tasks.js";
 import type { BoundedSource } from "../storage/byte-source.js";
 import { type ScanEvent, type Scanning, type ScanOptions, scanSegment } from "./scan-segment.js";
 import type { SegmentScan } from "./summary.js";
-import { type VerifiedRange, verifyRange } from "./threads/verify-range.js";
+import { type RangeToVerify, type VerifiedRange, verifyRange } from "./threads/verify-range.js";
 import type { ReadRequest } from "./window.js";
 
 export interface DriveOptions {
@@ -123,7 +122,7 @@ export async function scanSource(
 
 export async function verifySourceRange(
   source: BoundedSource,
-  range: Span,
+  range: RangeToVerify,
   options: DriveOptions & Pick<ScanOptions, "chainsCrcs">,
 ): Promise<VerifiedRange> {
   return (await drive(source, verifyRange(range, source.sizeBytes ?? 0, options.chainsCrcs), options).next())

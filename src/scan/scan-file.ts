@@ -1,6 +1,5 @@
 // Scans one segment of a storage, with its indexes.
 
-import type { Span } from "../base/span.js";
 import { siblingName } from "../format/files/names.js";
 import { OffsetIndex } from "../format/files/offset-index.js";
 import { TimeIndex } from "../format/files/side-indexes.js";
@@ -12,7 +11,7 @@ import { type DriveOptions, scanSource, verifySourceRange } from "./drive.js";
 import { type EndSearch, searchForEnd } from "./end-search.js";
 import type { LogEvidence, SegmentRange } from "./order/evidence.js";
 import type { SegmentScan } from "./summary.js";
-import type { VerifiedRange } from "./threads/verify-range.js";
+import type { RangeToVerify, VerifiedRange } from "./threads/verify-range.js";
 
 /** One segment to scan. It is plain data, so that any thread can take it. */
 export interface ScanJob extends SegmentRange {
@@ -27,7 +26,7 @@ export interface ScanJob extends SegmentRange {
   log: LogEvidence | null;
   maxGaps?: number | undefined;
   /** Only verify the batches in this part of the file, for a scan that runs on another thread. */
-  range?: Span;
+  range?: RangeToVerify;
 }
 
 export type ScanOutcome = { scan: SegmentScan; indexFiles?: IndexFiles } | { failure: ReadFailure };
@@ -128,7 +127,7 @@ export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptio
 async function verifyFileRange(
   storage: Storage,
   { path, chainsCrcs }: ScanJob,
-  range: Span,
+  range: RangeToVerify,
   { signal, ownsThread = false }: DriveOptions,
 ): Promise<VerifiedRange | null> {
   try {

@@ -1,7 +1,6 @@
 // Decides which thread scans each segment, and adds up their progress.
 
 import { sum } from "../../base/collections.js";
-import type { Span } from "../../base/span.js";
 import { limiter, mapConcurrently } from "../../base/tasks.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ScanControls } from "../../storage/options.js";
@@ -10,7 +9,7 @@ import type { DriveOptions } from "../drive.js";
 import { runJob, type ScanJob, type ScanOutcome, scanFile } from "../scan-file.js";
 import { type ScanWorker, WorkerPool } from "./pool.js";
 import { SPLIT_RANGE_BYTES, SplitScan } from "./split-scan.js";
-import type { VerifiedRange } from "./verify-range.js";
+import type { RangeToVerify, VerifiedRange } from "./verify-range.js";
 
 /** How much there is to scan, so that a runtime can decide how many threads are worth starting. */
 export interface Workload {
@@ -103,7 +102,7 @@ export class ScanScheduler {
   }
 
   private split(job: ScanJob): DriveOptions["rowsAt"] {
-    const verify = async (range: Span): Promise<VerifiedRange | null> => {
+    const verify = async (range: RangeToVerify): Promise<VerifiedRange | null> => {
       const outcome = await this.pool.scan({ ...job, range, sizeBytes: range.sizeBytes }, () => undefined);
       return "verified" in outcome ? outcome.verified : null;
     };

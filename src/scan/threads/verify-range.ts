@@ -4,7 +4,6 @@
 
 import { BATCH_START, BATCH_WORDS } from "../../../assembly/abi.js";
 import { HEADER_BYTES, MAGIC_AT } from "../../../assembly/kafka-format.js";
-import { concatBytes } from "../../base/bytes.js";
 import { firstIndex } from "../../base/collections.js";
 import { MAX_INT64 } from "../../base/longs.js";
 import { endOf, type Span } from "../../base/span.js";
@@ -15,6 +14,12 @@ import { MAX_WINDOWED_BYTES, type Reading, Window } from "../window.js";
 /** Adjacent batches with good CRCs, as rows of the kernel's table. Their starts count from `position`. */
 export interface VerifiedRange {
   position: number;
+  rows: Int32Array;
+}
+
+/** A part of a file to verify. */
+export interface RangeToVerify extends Span {
+  /** Memory for its rows, which threads share and reuse. New memory for each range would cost more than the CRCs. */
   rows: Int32Array;
 }
 
@@ -44,24 +49,22 @@ function* firstBatchFrom(window: Window, position: number): Reading<number | nul
   return null;
 }
 
-/** Walks the batches that start in the range, up to the first that is invalid or needs opening. */
-export function* verifyRange(range: Span, fileBytes: number, chainsCrcs = false): Reading<VerifiedRange> {
+/** Walks the batches that start in the range, up to the first that is invalid, needs opening or has no room. */
+export function* verifyRange(range: RangeToVerify, fileBytes: number, chainsCrcs = false): Reading<VerifiedRange> {
   const window = new Window(Walker.acquire(), fileBytes, Number.POSITIVE_INFINITY);
-  const position = yield* firstBatchFrom(window, range.position);
+  const position = (yield* firstBatchFrom(window, range.position)) ?? endOf(range);
   const walk = new BatchWalk(window, chainsCrcs);
-  const tables: Int32Array[] = [];
-  for (let at = position ?? endOf(range); at < endOf(range); ) {
+  let words = 0;
+  for (let at = position; at < endOf(range); ) {
     const count = yield* walk.fillTable(at, endOf(range));
-    if (count === 0) break;
-    const table = window.walker.rows(count).slice();
-    for (let word = BATCH_START; word < table.length; word += BATCH_WORDS)
-      (table[word] as number) += at - (position ?? 0);
-    tables.push(table);
+    if (count === 0 || words + count * BATCH_WORDS > range.rows.length) break;
+    const shift = at - position;
     at += window.walker.bytesOfRows(count);
+    range.rows.set(window.walker.shiftedRows(count, shift), words);
+    words += count * BATCH_WORDS;
   }
   window.walker.release();
-  const rows = new Int32Array(concatBytes(tables.map(({ buffer }) => new Uint8Array(buffer))).buffer);
-  return { position: position ?? range.position, rows };
+  return { position, rows: range.rows.subarray(0, words) };
 }
 
 /** The range's rows from the batch at `position` on, or null if it has no such batch. */
