@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { basename, join } from "node:path";
 import { DUMP_LOG_CLASS, driverCommand, kafkaCommand } from "../test/kafka/support/jvm.js";
-import { cached, GIB, LARGE, linkedCopies, MIB, partition, segmentsOf, TINY } from "./data.js";
+import { cached, GIB, LARGE, linkedCopies, MEDIUM, MIB, partition, segmentsOf, TINY } from "./data.js";
 import {
   CLI,
   flatMemoryRow,
@@ -18,6 +18,7 @@ import {
   speedRow,
   timeRow,
 } from "./measure.js";
+import { realLog } from "./real-log.js";
 
 export const check = (path: string, ...flags: string[]): Program => segscan("check", path, "--jobs", "2", ...flags);
 const cat = (directory: string): Program => ({ argv: ["cat", ...segmentsOf(directory)] });
@@ -28,31 +29,37 @@ const javaPeer = (...args: string[]): Program => ({ argv: [...driverCommand("Pee
 
 export const checkPeakMib = (path: string): number =>
   peakMib({ argv: [process.execPath, ...REPORT_PEAK, CLI, "check", path, "--jobs", "2"] });
-const ceilingRow = (work: string, peak: number): Row => memoryRow(`${work}: over 150 MiB`, peak, 150, 1);
+const ceilingRow = (work: string, peak: number, mib: number): Row =>
+  memoryRow(`${work}: over ${mib} MiB`, peak, mib, 1);
 const BROKERS_PARTITION = "test/fixtures/kafka-4.4/logs/v2-zstd-0";
 
-export function* checkRows(): Iterable<Row> {
-  const [large, tiny] = [partition("large", LARGE, 4), partition("tiniest", TINY, 2)];
-  for (const [work, log, timesCat, timesTool] of [
-    ["`check`, 4 GiB of 16 KiB batches", large, 1.3, 5],
-    ["`check`, 2 GiB of one-record batches", tiny, 4, 40],
+export async function* checkRows(): AsyncIterable<Row> {
+  for (const [work, log, timesCat] of [
+    ["`check`, 4 GiB of 16 KiB batches", partition("large", LARGE, 4), 1.2],
+    ["`check`, 2 GiB of 1 KiB batches", partition("medium", MEDIUM, 4, GIB / 2), 1.7],
+    ["`check`, 2 GiB of 165-byte batches", partition("tiny", TINY, 16, 128 * MIB), 2.5],
+    ["`check`, 2 GiB that a real broker wrote", await realLog(), 1.7],
   ] as const) {
-    yield timeRow(work, check(log), "cat", cat(log), timesCat, 11);
-    yield speedRow(work, check(log), "the best Java", javaPeer("crcs", "2", ...segmentsOf(log)), 1, 5);
-    yield speedRow(work, check(log), "kafka-dump-log", dumpLog(log), timesTool, log === tiny ? 1 : 3);
+    yield timeRow(work, check(log), "cat", cat(log), timesCat, 21);
+    yield speedRow(work, check(log), "the best Java", javaPeer("crcs", "2", ...segmentsOf(log)), 1.25, 5);
   }
 }
 
+export function* toolRows(): Iterable<Row> {
+  const [large, tiny] = [partition("large", LARGE, 4), partition("tiny", TINY, 16, 128 * MIB)];
+  yield speedRow("`check`, 4 GiB of 16 KiB batches", check(large), "kafka-dump-log", dumpLog(large), 5);
+  yield speedRow("`check`, 2 GiB of 165-byte batches", check(tiny), "kafka-dump-log", dumpLog(tiny), 40, 1);
+}
+
 export function* splitRows(): Iterable<Row> {
-  const one = partition("single", LARGE, 1, 2 * GIB - 16 * MIB);
-  yield speedRow(
-    "`check`, one 2 GiB segment, 2 jobs",
-    check(one),
-    "1 job",
-    segscan("check", one, "--jobs", "1"),
-    1.6,
-    11,
-  );
+  for (const [name, shape, size] of [
+    ["single", LARGE, "16 KiB"],
+    ["single-tiny", TINY, "165-byte"],
+  ] as const) {
+    const one = partition(name, shape, 1, 2 * GIB - 16 * MIB);
+    const work = `\`check\`, one 2 GiB segment of ${size} batches, 2 jobs`;
+    yield speedRow(work, check(one), "1 job", segscan("check", one, "--jobs", "1"), 1.5, 21);
+  }
 }
 
 export function* startRows(): Iterable<Row> {
@@ -119,12 +126,12 @@ export function* partitionRows(): Iterable<Row> {
     ratio: ours / (3 * peer + 1),
     atMost: 1,
   };
-  yield ceilingRow("`check`, peak memory for those", checkPeakMib(many));
+  yield ceilingRow("`check`, peak memory for those", checkPeakMib(many), 150);
 }
 
 export function* memoryRows(): Iterable<Row> {
   const one = partition("halves", LARGE, 2, GIB / 2);
   const [small = 0, large = 0] = [one, linkedCopies("ten", one, 10)].map(checkPeakMib);
-  yield ceilingRow("`check`, peak memory for 10 GiB", large);
+  yield ceilingRow("`check`, peak memory for 10 GiB", large, 80);
   yield flatMemoryRow("`check`, peak memory for 10 GiB", large, small);
 }

@@ -1,6 +1,16 @@
 import { dumpLog } from "./check.js";
 import { LARGE, linkedCopies, MIB, partition, segmentsOf } from "./data.js";
-import { CLI, flatMemoryRow, peakMib, REPORT_PEAK, type Row, segscan, speedRow } from "./measure.js";
+import {
+  CLI,
+  flatMemoryRow,
+  type Program,
+  peakMib,
+  REPORT_PEAK,
+  type Row,
+  segscan,
+  speedRow,
+  timeRow,
+} from "./measure.js";
 
 export function* dumpRows(): Iterable<Row> {
   const log = partition("dumped", LARGE, 1, 256 * MIB);
@@ -21,6 +31,13 @@ export function* dumpRows(): Iterable<Row> {
     5,
     1,
   );
+}
+
+export function* textRows(): Iterable<Row> {
+  const dump = (name: string, isInternational: boolean): Program =>
+    segscan("dump", partition(name, { ...LARGE, isInternational }, 1, 256 * MIB), "--json");
+  const work = "`dump --json`, 256 MiB of values that are not all ASCII";
+  yield timeRow(work, dump("international", true), "ASCII", dump("dumped", false), 1.3);
 }
 
 export function* pipeRows(): Iterable<Row> {

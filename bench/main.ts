@@ -2,10 +2,10 @@
 
 import { cpus } from "node:os";
 import { browserRows } from "./browser.js";
-import { checkRows, coldRows, deepRows, memoryRows, partitionRows, splitRows, startRows } from "./check.js";
+import { checkRows, coldRows, deepRows, memoryRows, partitionRows, splitRows, startRows, toolRows } from "./check.js";
 import { chromiumCrcRows, crcRows } from "./crc.js";
 import { damageRows } from "./damage.js";
-import { dumpRows, pipeRows } from "./dump.js";
+import { dumpRows, pipeRows, textRows } from "./dump.js";
 import { archiveRows, mergeRows } from "./fleet.js";
 import { groupRows } from "./groups.js";
 import { libraryRows, streamRows } from "./library.js";
@@ -16,6 +16,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   crc: crcRows,
   chromium: chromiumCrcRows,
   check: checkRows,
+  tool: toolRows,
   split: splitRows,
   cold: coldRows,
   deep: deepRows,
@@ -29,6 +30,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   merge: mergeRows,
   browser: browserRows,
   dump: dumpRows,
+  text: textRows,
   pipe: pipeRows,
   library: libraryRows,
   stream: streamRows,
