@@ -41,11 +41,12 @@ export interface Placement {
  * What a start does about damage, other than to cut the log there.
  *
  * After a clean stop, the search for the log's end `fails`, `may-fail`, `ends-early`, `ends-late` or `falls-to-base`.
+ * If the end that it finds is below the log's start, it `deletes-log`.
  * In the metadata log, a cut `drops-log` if it falls below the newest snapshot's end, and otherwise `cuts-metadata`.
  * A directory that is `set-aside` is not served.
  */
 export type StartEffect =
-  | { kind: "fails" | "may-fail" | "cuts-metadata" }
+  | { kind: "fails" | "may-fail" | "deletes-log" | "cuts-metadata" }
   | { kind: "ends-early" | "ends-late"; offset: bigint | null }
   | { kind: "falls-to-base"; baseOffset: bigint }
   | { kind: "drops-log"; snapshotEnd: bigint }

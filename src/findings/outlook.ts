@@ -40,6 +40,8 @@ function cleanStartSentence(effect: StartEffect | undefined): string | null {
       return `A clean start takes the log's end from a damaged header, and skips to offset ${effect.offset}.`;
     case "falls-to-base":
       return `A clean start finds no batch at the last index entry, so the log's end falls back to offset ${effect.baseOffset}: the whole segment goes unserved, and writes fail.`;
+    case "deletes-log":
+      return 'A clean start finds an end that is below the log start offset, and deletes the whole log: "Deleting all segments".';
     default:
       return null;
   }
@@ -50,14 +52,15 @@ function recoverySentence(observation: Observation, ofCleanStart: string | null)
   if (traitsOf(observation).start === "splits") return ofCleanStart === null ? SPLITS : `${ofCleanStart} ${SPLITS}`;
   if (deletedAtStart === null) return ofCleanStart;
   const { clean, unclean } = deletedAtStart;
-  if (clean !== null) {
+  if (clean !== null && ofCleanStart === null) {
     const any = `Any start, clean or not, ${deletes(clean)}`;
     if (atStart?.kind !== "drops-log")
       return atStart?.kind === "cuts-metadata" ? `${any}. ${METADATA_LOSS}` : `${any}.`;
     return `${any}: it cuts the log here, finds it behind the snapshot at ${atStart.snapshotEnd}, and drops all of it, the records after the snapshot too. ${METADATA_LOSS}`;
   }
   return unclean === null
-    ? "No start deletes anything, as long as this segment keeps sound indexes and the recovery point stays above it."
+    ? (ofCleanStart ??
+        "No start deletes anything, as long as this segment keeps sound indexes and the recovery point stays above it.")
     : `${ofCleanStart ?? "A clean start deletes nothing."} An unclean ${ofCleanStart === null ? "one" : "start"} ${deletes(unclean)}: "Corruption found in segment".`;
 }
 

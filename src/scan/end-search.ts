@@ -35,11 +35,22 @@ interface Search {
   headersLeft: number;
 }
 
+/**
+ * The broker settles on the entry's batch only when it has seen the next header, unless the batch starts at the entry's
+ * offset. So it finds nothing if all the headers from there on are too low.
+ */
+async function losesEntry({ source, entry }: Search, damage: Damage): Promise<boolean> {
+  if (entry.offset === null) return false;
+  const header = new RawHeader(entry.position, await bytesAt(source, entry.position, HEADER_BYTES));
+  return header.offset < entry.offset && (header.end === damage.position || entry.position >= damage.position);
+}
+
 /** Null if the search passes the damage, or starts after it. */
 async function outcomeAt(search: Search, damage: Damage): Promise<EndOutcome | null> {
   const { source, sizeBytes, entry } = search;
   if (endOf(damage) <= entry.position) return null;
   let [position, offset] = [Math.max(damage.position, entry.position), damage.fromOffset];
+  let [hasMarker, startsReachEntry] = [false, false];
   while (position !== endOf(damage) && position + MAGIC_AT + 1 < sizeBytes) {
     if (search.headersLeft-- <= 0) return UNKNOWN;
     const header = new RawHeader(position, await bytesAt(source, position, HEADER_BYTES));
@@ -51,11 +62,16 @@ async function outcomeAt(search: Search, damage: Damage): Promise<EndOutcome | n
     if (isLegacy && position === entry.position) return { kind: isMisread ? "fails" : "unknown" };
     if (isLegacy && offset !== null && offset - 1n === entry.offset) return UNKNOWN;
     [position, offset] = [header.end, header.lastOffset(isLegacy ? 1 : 2) + 1n];
+    hasMarker ||= header.isControl;
+    startsReachEntry ||= header.offset >= (entry.offset ?? 0n);
   }
   if (position === entry.position) return { kind: "base" };
-  return position === endOf(damage) && position < sizeBytes
-    ? null
-    : { kind: "ends", offset, isBlocked: position < sizeBytes };
+  const isBlocked = position < sizeBytes;
+  if (position === endOf(damage) && isBlocked) return null;
+  const isTooLow = !startsReachEntry && offset !== null && offset <= (entry.offset ?? 0n);
+  if (isTooLow && (await losesEntry(search, damage))) return { kind: "base" };
+  // An earlier end makes the broker rebuild its producers' state, and for that it opens each marker.
+  return isBlocked && hasMarker ? UNKNOWN : { kind: "ends", offset, isBlocked };
 }
 
 /** Each span is judged as if it were the only one. */

@@ -25,11 +25,12 @@ export interface MetadataLog {
   topics: TopicFacts[];
 }
 
-async function replaySnapshot(
+async function replaySnapshot<Replay extends MetadataReplay>(
   partition: Partition,
   names: ReadonlySet<string>,
   controls: ReadControls,
-): Promise<{ replay: MetadataReplay; snapshot: MetadataLog["snapshot"] }> {
+  newReplay: () => Replay,
+): Promise<{ replay: Replay; snapshot: MetadataLog["snapshot"] }> {
   for (const file of [...names].sort().reverse()) {
     const endOffset = parseKraftSnapshotName(file)?.endOffset;
     if (endOffset === undefined) continue;
@@ -37,7 +38,7 @@ async function replaySnapshot(
       { ...partition, name: null },
       kraftSnapshotFile(partition.storage, partition.path, file),
     );
-    const replay = new MetadataReplay();
+    const replay = newReplay();
     let hasFooter = false;
     const skipped = await replayLog(readPartition(snapshot, controls), (batch) => {
       hasFooter = batch.control && batch.records().some((record) => controlTypeOf(record) === "snapshot-footer");
@@ -45,16 +46,17 @@ async function replaySnapshot(
     });
     if (hasFooter && skipped.length === 0) return { replay, snapshot: { file, endOffset } };
   }
-  return { replay: new MetadataReplay(), snapshot: null };
+  return { replay: newReplay(), snapshot: null };
 }
 
-export async function readMetadataLog(
+async function replayMetadataLog<Replay extends MetadataReplay>(
   partition: Partition,
   { signal, maxBatchBytes }: ReadControls,
-): Promise<MetadataLog> {
+  newReplay: () => Replay,
+): Promise<{ log: MetadataLog; replay: Replay }> {
   const { names, segments } = await listFiles(partition);
   const logStartOffset = segments[0]?.baseOffset ?? 0n;
-  const { replay, snapshot } = await replaySnapshot(partition, names, { signal, maxBatchBytes });
+  const { replay, snapshot } = await replaySnapshot(partition, names, { signal, maxBatchBytes }, newReplay);
   const fromOffset = snapshot?.endOffset ?? 0n;
   let [next, hasGap] = [higher(fromOffset, logStartOffset), false];
   const items = readPartition(partition, { signal, maxBatchBytes, bounds: { ...NO_BOUNDS, fromOffset } });
@@ -63,7 +65,7 @@ export async function readMetadataLog(
     next = batch.lastOffset + 1n;
     replay.add(batch);
   });
-  return {
+  const log = {
     path: partition.path,
     logStartOffset,
     logEndOffset: next,
@@ -72,6 +74,21 @@ export async function readMetadataLog(
     isContinuous: skipped.length === 0 && !hasGap && replay.undecodableOffset === null,
     topics: [...replay.topics.values()].sort((a, b) => ascending(a.name, b.name)),
   };
+  return { log, replay };
+}
+
+export async function readMetadataLog(partition: Partition, controls: ReadControls): Promise<MetadataLog> {
+  return (await replayMetadataLog(partition, controls, () => new MetadataReplay())).log;
+}
+
+/** Null if the log lacks a record, since then nothing that it says can be relied on. */
+export async function replayIfComplete<Replay extends MetadataReplay>(
+  partition: Partition,
+  controls: ReadControls,
+  newReplay: () => Replay,
+): Promise<Replay | null> {
+  const { log, replay } = await replayMetadataLog(partition, controls, newReplay);
+  return log.isStartCovered && log.isContinuous ? replay : null;
 }
 
 /** By name. */
@@ -93,7 +110,6 @@ export class ClusterTopics {
   }
 
   private async read(log: Partition): Promise<Topics | null> {
-    const { isStartCovered, isContinuous, topics } = await readMetadataLog(log, this.controls);
-    return isStartCovered && isContinuous ? new Map(topics.map((topic) => [topic.name, topic])) : null;
+    return (await replayIfComplete(log, this.controls, () => new MetadataReplay()))?.topics ?? null;
   }
 }

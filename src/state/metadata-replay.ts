@@ -19,9 +19,9 @@ export interface TopicFacts {
   wasCompacted: boolean;
 }
 
-const TOPIC_RESOURCE = 2;
+export const TOPIC_RESOURCE = 2;
 
-type MetadataRecord = Extract<RecordOf<typeof METADATA_RECORDS>, { kind: "value" }>;
+export type MetadataRecord = Extract<RecordOf<typeof METADATA_RECORDS>, { kind: "value" }>;
 
 /** One record with no key and no headers, whose value is a NoOpRecord: frame 1, type 20, version 0, no tags. */
 const NO_OP = [0x14, 0, 0, 0, 0x01, 0x08, 1, 20, 0, 0, 0];
@@ -62,7 +62,8 @@ export class MetadataReplay {
     else this.apply(record);
   }
 
-  private apply({ name, value }: MetadataRecord): void {
+  /** Gets each record that takes effect, and none of an aborted transaction. */
+  protected apply({ name, value }: MetadataRecord): void {
     const topic = "topicId" in value ? this.byId.get(value.topicId) : undefined;
     if (name === "Topic") {
       const added = {

@@ -3,17 +3,18 @@ import { cpSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { checkPaths } from "../../src/api/node.js";
-import { flipBit, overwrite, zero } from "../support/damage.js";
-import { editFile } from "../support/files.js";
+import { cutAt, flipBit, overwrite, zero } from "../support/damage.js";
+import { editFile, logName } from "../support/files.js";
 import { startBroker } from "./support/broker.js";
 import { consume } from "./support/consume.js";
+import { runDriver } from "./support/jvm.js";
 import { readWithKafka } from "./support/read-with-kafka.js";
 import { writeWorkload } from "./support/workload.js";
 
 let broker;
 let pristine;
 beforeAll(async () => {
-  broker = await startBroker();
+  broker = await startBroker({ config: { "metadata.log.max.record.bytes.between.snapshots": 4096 } });
   await writeWorkload(broker);
   await broker.stop();
   pristine = `${broker.logDir}.pristine`;
@@ -33,7 +34,21 @@ const errorsIn = async (directory) => {
     .filter(({ severity }) => severity === "error");
 };
 
-function restore() {
+const filesIn = (name, suffix) =>
+  readdirSync(path(name))
+    .filter((file) => file.endsWith(suffix))
+    .sort()
+    .map((file) => path(name, file));
+
+async function expectNoStart(words) {
+  const seenLength = broker.output().length;
+  await expect(broker.restart()).rejects.toThrow();
+  expect(broker.output().slice(seenLength)).toContain(words);
+}
+
+/** Stops the broker, and puts back the files that it had after the workload. */
+async function restore() {
+  await broker.stop();
   rmSync(broker.logDir, { recursive: true });
   cpSync(pristine, broker.logDir, { recursive: true });
 }
@@ -41,7 +56,7 @@ function restore() {
 it.each(["clean", "unclean"])(
   "deletes what was predicted at a %s start, and stops consumers with the predicted words",
   async (kind) => {
-    restore();
+    await restore();
     const faults = {
       "v2-none-0": ({ position }) => zero(position, 900),
       "v2-gzip-0": ({ position }) => flipBit(position + 99),
@@ -120,17 +135,91 @@ it.each([
     () => writeFileSync(path("orders-0", "partition.metadata"), "version: 0\n"),
     "PartitionMetadata",
   ],
+  ["stray-file", () => writeFileSync(path("orders-0", "old.index"), ""), "NumberFormatException"],
+  [
+    "bad-transaction-index",
+    () => editFile(filesIn("transactional-0", ".txnindex")[0], overwrite(1, [1])),
+    "Unexpected aborted transaction version",
+  ],
+  [
+    "zero-hole",
+    async () => {
+      const { file, position } = (await readWithKafka([path("orders-0")]))[0].at(-1);
+      editFile(path("orders-0", file), zero(position, 1e6));
+    },
+    "CorruptRecordException",
+  ],
 ])("does not run with %s", async (code, damage, words) => {
-  restore();
-  damage();
-  expect((await errorsIn(broker.logDir)).map((finding) => finding.code)).toEqual([code]);
-  const seenLength = broker.output().length;
-  await expect(broker.restart()).rejects.toThrow();
-  expect(broker.output().slice(broker.output().length > seenLength ? seenLength : 0)).toContain(words);
+  await restore();
+  await damage();
+  expect(await errorsIn(broker.logDir)).toMatchObject([
+    { code, outlook: { broker: expect.stringMatching(/does not start|stops if it has no other/) } },
+  ]);
+  await expectNoStart(words);
+});
+
+it("starts on a torn last batch and on odd names, and does with them what was predicted", async () => {
+  await restore();
+  const [orders, gzip, plain] = await readWithKafka(["orders-0", "v2-gzip-0", "v2-none-0"].map((name) => path(name)));
+  const torn = plain.at(-1);
+  editFile(path("v2-none-0", torn.file), cutAt(torn.position + 70));
+  // So that the batch is past the last entry, wherever the workload put that.
+  writeFileSync(path("v2-none-0", torn.file.replace(".log", ".index")), "");
+  writeFileSync(path("orders-0", "50.log"), "");
+  writeFileSync(path("v2-gzip-0", logName(0, ".bak.log")), "");
+  mkdirSync(path("t-00000000001"));
+  cpSync(path("v2-lz4-0"), path("v2-lz4-0.old-copy-delete"), { recursive: true });
+  editFile(filesIn("v2-lz4-0.old-copy-delete", ".log").at(-1), zero(0, 1e6));
+  editFile(filesIn("v2-lz4-0.old-copy-delete", ".log")[0], zero(0, 100));
+  const { findings, partitions } = await checkPaths([broker.logDir]);
+  const said = [...findings, ...partitions.flatMap((partition) => partition.findings)]
+    .map(({ outlook }) => outlook.broker)
+    .join("\n");
+  expect(said).not.toContain("does not start");
+  expect(said).toContain(`before offset ${torn.baseOffset}, and gives the offsets from there on to new records`);
+  expect(said).toContain("makes an empty segment at offset 50. Consumers then skip from there to the next segment");
+  expect(said).toContain("never serves this directory, and deletes it");
+
+  await broker.restart();
+  const offsetsOf = (batches) => batches.flatMap(({ records }) => records.map(({ offset }) => offset));
+  const consumed = await consume(broker, [
+    { topic: "orders", partition: 0, from: 50 },
+    { topic: "v2-gzip", partition: 0, from: 0 },
+  ]);
+  expect(consumed).toEqual([
+    { offsets: offsetsOf(orders.filter(({ file }) => file !== logName(0))), error: null },
+    { offsets: offsetsOf(gzip), error: null },
+  ]);
+  expect(await runDriver("Replication", [broker.bootstrap, "write v2-none 1"], {})).toEqual([torn.baseOffset]);
+});
+
+it("does not start on a damaged newest metadata snapshot, and starts once that is moved away", async () => {
+  await restore();
+  const newest = filesIn("__cluster_metadata-0", ".checkpoint").at(-1);
+  editFile(newest, flipBit(600));
+  expect(await errorsIn(broker.logDir)).toMatchObject([
+    { code: "bad-kraft-snapshot", details: { use: "replaceable" } },
+  ]);
+  await expectNoStart("Record is corrupt");
+  rmSync(newest);
+  await broker.restart();
+  expect((await consume(broker, { topic: "orders", partition: 0, from: 0 })).error).toBeNull();
+});
+
+it("drops the whole metadata log for damage below a snapshot, even at a clean start", async () => {
+  await restore();
+  const name = "__cluster_metadata-0";
+  editFile(path(name, logName(0)), flipBit((await readWithKafka([path(name)]))[0][3].position + 65));
+  const [{ deletedAtStart, outlook }] = await errorsIn(broker.logDir);
+  expect(deletedAtStart.clean).toMatchObject({ firstOffset: 0n, sizeBytes: logBytes(name) });
+  await broker.restart();
+  await broker.stop();
+  const [, snapshotEnd] = /behind the snapshot at (\d+)/.exec(outlook.broker);
+  expect(filesIn(name, ".log")).toEqual([path(name, logName(snapshotEnd))]);
 });
 
 it("runs with CRLF line ends and empty checkpoints, as predicted", async () => {
-  restore();
+  await restore();
   for (const file of [
     "replication-offset-checkpoint",
     "orders-0/leader-epoch-checkpoint",

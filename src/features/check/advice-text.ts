@@ -67,7 +67,7 @@ export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
       commands: paths.map((path) => ({ line: `cp -a ${shellPath(path)} BACKUP_DIR/` })),
     },
     ...(inUse.length > ofTopics.length ? [METADATA_STEP] : []),
-    ...(ofTopics.length > 0 ? [replicaStep(ofTopics.slice(0, MAX_COMMANDS)), KEEP_STEP] : []),
+    ...(ofTopics.length > 0 ? [replicaStep(ofTopics, MAX_COMMANDS), KEEP_STEP] : []),
     ...(unserved.length > 0 ? [unservedStep(unserved)] : []),
     ...(repairable.length > 0 ? [repairStep(repairable.slice(0, MAX_COMMANDS))] : []),
   ];

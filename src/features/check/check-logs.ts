@@ -73,7 +73,7 @@ export async function checkPartitions(
   try {
     const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) => {
       const found = summarise(partition, await checkPartition(partition, context), options);
-      if (found.verdict === "damaged") found.assignment = await assignments.of(partition, found.observations);
+      if (found.verdict === "damaged") found.assignment = await assignments.of(found);
       return found;
     });
     return await unlessAborted(checked, options.signal);

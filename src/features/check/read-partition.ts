@@ -72,13 +72,15 @@ interface ReadFiles {
 type JobEvidence = Pick<ScanJob, "log" | "maxGaps">;
 
 /** The observations about files that are not segments, and were not read. */
-function observeOtherFiles(
+async function observeOtherFiles(
   partition: Partition,
   listing: Listing,
   facts: PartitionFacts,
   failures: readonly Observation[],
-): Observation[] {
-  const misnamed = observeFileNames(listing, facts, facts.side?.isWholeCopy ?? false);
+): Promise<Observation[]> {
+  // A directory that is set aside gets no evidence from its log directory, but a start loads it all the same.
+  const isInLogDirectory = facts.side?.isWholeCopy || (facts.name?.state && (await partition.logDirectory?.meta()));
+  const misnamed = observeFileNames(listing, facts, Boolean(isInLogDirectory));
   const indexes = scannedSegments(facts).flatMap(({ file, indexFiles }) => observeUnreadIndexes(file, indexFiles));
   const unread = oncePerFile([...observeUnlisted(partition, listing), ...indexes, ...failures]);
   // An error about a file's name says that it was not scanned.
@@ -128,7 +130,10 @@ export class PartitionReader {
     await this.readSideFiles([...names].filter(isLateFile).sort(), read);
     const { contents, kraftSnapshots, failures } = read;
     const facts = { segments, side: { names, contents, kraftSnapshots, topic, ...checkpoints }, ...place };
-    const observations = [...observeDirectory(facts), ...observeOtherFiles(partition, listing, facts, failures)];
+    const observations = [
+      ...observeDirectory(facts),
+      ...(await observeOtherFiles(partition, listing, facts, failures)),
+    ];
     if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
       observations.push(...(await loadShard(partition, this.context.controls)).failures);
     return { facts, observations };

@@ -22,6 +22,8 @@ function brokers(ids: readonly number[]): string {
 /** `takes-over`: another copy can lead without losing records, as far as is known. */
 type Others = "takes-over" | "already-leads" | "behind" | "none";
 
+const RISKY: readonly Others[] = ["behind", "none"];
+
 function othersOf({ assignment, brokerId }: DamagedPartition): Others {
   if (assignment?.status !== "assigned") return "takes-over";
   // With no meta.properties, any one of the brokers may be this one.
@@ -39,7 +41,7 @@ function replicasSentence(partition: DamagedPartition, { replicas, inSync, leade
     case "none":
       return `${name} has one replica, so this is its only copy.`;
     case "behind":
-      return `${name} is on ${brokers(replicas)}, but no second replica is in sync. Electing one that is behind loses records: give its files to segscan repair with --replica instead.`;
+      return `${name} is on ${brokers(replicas)}, but no second replica is in sync. Electing one that is behind can lose records: give its files to segscan repair with --replica instead.`;
     default:
       return `${name} is in sync on ${others(inSync)}${leader === null ? "" : `, and broker ${leader} leads`}.`;
   }
@@ -48,16 +50,23 @@ function replicasSentence(partition: DamagedPartition, { replicas, inSync, leade
 const TIERED =
   "Remote storage may hold an intact copy of a tiered topic's older segments. Keep leader-epoch-checkpoint: without its early entries the broker deletes them.";
 
-/** For partitions that a broker serves, or may serve. */
-export function replicaStep(partitions: readonly DamagedPartition[]): Step {
+/**
+ * For partitions that a broker serves, or may serve.
+ * @param maxNamed How many of them get a sentence and a command. The rest of the text holds for all.
+ */
+export function replicaStep(partitions: readonly DamagedPartition[], maxNamed: number): Step {
   const kinds = new Set(partitions.map(othersOf));
   const known = partitions.flatMap((partition) =>
     partition.assignment?.status === "assigned" ? { partition, ...partition.assignment } : [],
   );
+  // Those that no replica can stand in for come first, so that the limit hides none of them before a safer one.
+  const atRisk = ({ partition }: (typeof known)[number]): number => Number(RISKY.includes(othersOf(partition)));
+  const named = known.toSorted((a, b) => atRisk(b) - atRisk(a)).slice(0, maxNamed);
   const isAlone = kinds.size === 1 && kinds.has("none");
   const sentences = [
     known.length > 0 && "By this node's metadata log, which may be out of date:",
-    ...known.map((found) => replicasSentence(found.partition, found)),
+    ...named.map((found) => replicasSentence(found.partition, found)),
+    known.length > named.length && "--json gives the replicas of the others.",
     !isAlone && "Run segscan check on each other replica, or segscan compare on copies.",
     kinds.has("takes-over") &&
       "If one is intact and in sync, move leadership to it (put it first with kafka-reassign-partitions, then run kafka-leader-election): consumers carry on, and nothing is lost.",
@@ -65,11 +74,11 @@ export function replicaStep(partitions: readonly DamagedPartition[]): Step {
       "Where another broker leads and its copy is intact, stop this broker and move the damaged directory away: it fetches the partition again.",
     known.some(({ isTiered }) => isTiered) && TIERED,
   ];
-  const topics = new Set(partitions.map(({ topic }) => topicFlag(topic)));
+  const topics = [...new Set(partitions.map(({ topic }) => topicFlag(topic)))].slice(0, maxNamed);
   return {
     title: isAlone ? "Confirm that there is no other replica." : "Check the other replicas.",
     text: sentences.filter(Boolean).join(" "),
-    commands: [...topics].map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
+    commands: topics.map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
   };
 }
 
@@ -90,7 +99,13 @@ const UNSERVED = {
     "A -future directory replaces the partition's present one when it has caught up. Check that one. If it is intact, stop the broker and move the -future directory out of the log directory.",
   "no-topic":
     "By this node's metadata log, the cluster has no topic with this partition's name and id, so a broker sets the directory aside.",
+  moved:
+    "By this node's metadata log, the partition is assigned to other brokers, so this one sets the directory aside.",
 };
+
+/** A start loads these directories too, so a bad name or checkpoint in one can stop it. */
+const OF_ANY_UNSERVED =
+  "An election or an offset reset cannot help, and a topic of that name may be a different one. If a finding says that the broker fails on the directory, move it out of the log directory.";
 
 /** For directories that no consumer reads. Their names may now be those of other topics, so they get no command. */
 export function unservedStep(partitions: readonly DamagedPartition[]): Step {
@@ -99,7 +114,7 @@ export function unservedStep(partitions: readonly DamagedPartition[]): Step {
   );
   return {
     title: "Change no topic for a directory that is not served.",
-    text: `${[...new Set(statuses)].map((status) => UNSERVED[status]).join(" ")} A live topic of the same name has its own files.`,
+    text: `${[...new Set(statuses)].map((status) => UNSERVED[status]).join(" ")} ${OF_ANY_UNSERVED}`,
     commands: [],
   };
 }

@@ -27,6 +27,8 @@ export interface PartitionName {
 export function parsePartitionName(name: string): PartitionName | null {
   const [, topic, digits, state] = /^(.+)-\+?(\d+)(?:\.[^.\s]+-(delete|future|stray))?$/s.exec(name) ?? [];
   if (topic === undefined || Number(digits) > MAX_INT32) return null;
+  // A broker allows white space only in a name with no suffix.
+  if (state !== undefined && /[ \t-\r]/.test(topic)) return null;
   return { topic, partition: Number(digits), state: (state as PartitionName["state"] | undefined) ?? null };
 }
 

@@ -25,12 +25,19 @@ function outcomeOf(observation: Observation, { indexFiles, scan }: ScannedSegmen
 }
 
 /** @param segment The last segment of a log, which no index forces a clean start to recover. */
-export function cleanStartEffect(observation: Observation, segment: ScannedSegment): StartEffect | undefined {
+export function cleanStartEffect(
+  observation: Observation,
+  segment: ScannedSegment,
+  logStartOffset: bigint,
+): StartEffect | undefined {
   const outcome = outcomeOf(observation, segment);
   if (outcome === undefined) return undefined;
-  if (outcome.kind === "base") return { kind: "falls-to-base", baseOffset: segment.baseOffset ?? 0n };
+  const baseOffset = segment.baseOffset ?? 0n;
+  if (outcome.kind === "base")
+    return baseOffset < logStartOffset ? { kind: "deletes-log" } : { kind: "falls-to-base", baseOffset };
   if (outcome.kind !== "ends") return { kind: outcome.kind === "fails" ? "fails" : "may-fail" };
   const { offset, isBlocked } = outcome;
+  if (offset !== null && offset < logStartOffset) return { kind: "deletes-log" };
   const isLast = (observation.position ?? 0) + (observation.sizeBytes ?? 0) >= segment.scan.sizeBytes;
   const trueEnd = (isLast ? observation.resumeOffset : (segment.scan.ends?.lastOffset ?? -1n) + 1n) ?? offset;
   if (offset !== null && trueEnd !== null && offset > trueEnd) return { kind: "ends-late", offset };

@@ -29,15 +29,15 @@ function strayLog(file: string, names: ReadonlySet<string>): FactOf<"stray-log-f
   return { code: "stray-log-file", effect, baseOffset };
 }
 
-/** @param isWholeCopy Whether these files are known to lie in a log directory, where a broker would meet them. */
+/** @param isInLogDirectory Whether these files are known to lie in a log directory, where a broker would meet them. */
 export function observeFileNames(
   { oddEntries, names }: Listing,
   { name }: PartitionPlace,
-  isWholeCopy: boolean,
+  isInLogDirectory: boolean,
 ): Observation[] {
   const isMetadata = name?.topic === METADATA_TOPIC;
   const files = oddEntries.flatMap((entry) => (entry.isDirectory || entry.failure ? [] : entry.name)).sort();
-  const severity = isWholeCopy ? "error" : "warning";
+  const severity = isInLogDirectory ? "error" : "warning";
   const found = files.flatMap((file) => {
     if (isDesktopLitter(file)) return [];
     if (!file.endsWith(".log") || isSegmentName(file))

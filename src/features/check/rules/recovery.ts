@@ -1,5 +1,6 @@
 // What a broker's start deletes. Its recovery cuts a segment at the first batch that fails, and searches no further.
 
+import { higher } from "../../../base/longs.js";
 import type { Deletion, Observation } from "../../../findings/observation.js";
 import { TRAITS, traitsOf } from "../../../findings/traits.js";
 import { isNotable } from "../../../findings/verdict.js";
@@ -40,7 +41,7 @@ interface LogExtent extends Deletion {
   snapshotEnd: bigint;
 }
 
-type Prediction = Pick<Observation, "deletedAtStart" | "atStart">;
+type Prediction = Partial<Pick<Observation, "deletedAtStart" | "atStart">>;
 
 function cutBy(observation: Observation, place: Place, log: LogExtent, partition: PartitionFacts): Prediction {
   const { lostOffsets, resumeOffset } = observation;
@@ -70,6 +71,26 @@ function cutBy(observation: Observation, place: Place, log: LogExtent, partition
   return { deletedAtStart: { clean: deletion, unclean: deletion }, atStart };
 }
 
+function predict(observation: Observation, place: Place, log: LogExtent, partition: PartitionFacts): Prediction {
+  const { name, side, cleanShutdown } = partition;
+  const { segment, isRecovered } = place;
+  const isDeleted = name?.state === "delete";
+  // In a directory that it is to delete, a broker recovers a segment only for the sake of its indexes.
+  const isCut = observation.position !== null && stopsRecovery(observation) && (!isDeleted || isRecovered);
+  const cut = isCut ? cutBy(observation, place, log, partition) : {};
+  const isSearched = segment.endOffset === null && name?.topic !== METADATA_TOPIC && !isRecovered && !isDeleted;
+  // With no clean stop, a warning may be about a write in progress.
+  const isSettled = observation.severity === "error" || cleanShutdown;
+  const atStart =
+    isSearched && isSettled ? cleanStartEffect(observation, segment, side?.logStartOffset ?? 0n) : undefined;
+  // A start loads a stray or future directory too, and can fail on it.
+  if (name?.state && atStart?.kind !== "fails") return { ...cut, atStart: { kind: "set-aside", state: name.state } };
+  if (atStart?.kind !== "deletes-log") return { ...cut, ...(atStart && { atStart }) };
+  const lastOffset = higher(log.lastOffset ?? 0n, observation.lostOffsets?.last ?? 0n);
+  const clean = { firstOffset: log.firstOffset, lastOffset, sizeBytes: log.sizeBytes };
+  return { deletedAtStart: { clean, unclean: cut.deletedAtStart?.unclean ?? null }, atStart };
+}
+
 /** Adds to each finding what a broker's start would do because of it, ignoring any earlier damage. */
 export function withPredictions(
   observations: Observation[],
@@ -77,7 +98,7 @@ export function withPredictions(
   partition: PartitionFacts,
 ): Observation[] {
   if (!observations.some(isNotable)) return observations;
-  const { side, name } = partition;
+  const { side } = partition;
   let restBytes = 0;
   const places = new Map<string | null, Place>();
   for (const segment of segments.toReversed()) {
@@ -92,17 +113,7 @@ export function withPredictions(
   };
   return observations.map((observation) => {
     const place = places.get(observation.file);
-    if (place === undefined || traitsOf(observation).records === "unread" || !isNotable(observation))
-      return observation;
-    const isCut = observation.position !== null && stopsRecovery(observation);
-    // A broker recovers no directory that it is to delete.
-    const cut = isCut && name?.state !== "delete" ? cutBy(observation, place, log, partition) : {};
-    const isSearched = place.segment.endOffset === null && name?.topic !== METADATA_TOPIC && !place.isRecovered;
-    const isTold = observation.severity === "error" && name?.state !== "delete";
-    const effect = isSearched && isTold ? cleanStartEffect(observation, place.segment) : undefined;
-    // A start loads a stray or future directory too, and can fail on it.
-    const state = effect?.kind === "fails" ? null : name?.state;
-    const atStart = state ? ({ kind: "set-aside", state } as const) : effect;
-    return { ...observation, ...cut, ...(atStart && { atStart }) };
+    const isSeen = place !== undefined && traitsOf(observation).records !== "unread" && isNotable(observation);
+    return isSeen ? { ...observation, ...predict(observation, place, log, partition) } : observation;
   });
 }
