@@ -16,7 +16,7 @@ import type { LogEvidence, SegmentRange } from "./order/evidence.js";
 import { OffsetOrder, type ScanItem } from "./order/order.js";
 import { resynchronise } from "./resync/resync.js";
 import { BatchSearch } from "./resync/search.js";
-import { type Damage, type Fault, isTail, type SegmentScan } from "./summary.js";
+import { type Damage, type EpochRange, type Fault, isTail, type SegmentScan } from "./summary.js";
 import { BlockSummer } from "./totals/block-sums.js";
 import { IndexAudit } from "./totals/index-audit.js";
 import { ProducerFollower } from "./totals/producers.js";
@@ -130,6 +130,9 @@ class SegmentScanner {
     yield* this.record(this.order?.finish(this.position) ?? []);
     scan.unconfirmed = this.order?.unconfirmed ?? [];
     const last = this.recorder.finish();
+    // The last batches are recorded only now, and can reach the limit too.
+    if (this.recorder.totals.isFull && !this.options.emit)
+      scan.stoppedAt ??= { position: endOf(scan.epochRanges.at(-1) as EpochRange), limit: "stretches" };
     scan.sizeBytes = Number.isFinite(this.window.sizeBytes) ? this.window.sizeBytes : this.position;
     scan.indexes = this.indexes.finish(scan.lastBatch === null ? 0 : endOf(scan.lastBatch));
     scan.producers = this.producers.finish();

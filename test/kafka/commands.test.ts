@@ -37,6 +37,7 @@ const shapeOf = (line) =>
 /** What prose names only by a tool and a flag or two, in full. */
 const NAMED_IN_PROSE = [
   "kafka-consumer-groups --bootstrap-server HOST:9092 --list",
+  "kafka-transactions --bootstrap-server HOST:9092 find-hanging --topic orders --partition 0 --max-transaction-timeout 0",
   "kafka-dump-log --files SEGMENT --print-data-log",
   "kafka-dump-log --files OFFSETS_SEGMENT --offsets-decoder",
   "kafka-delete-records --bootstrap-server HOST:9092 --offset-json-file delete.json",
@@ -61,20 +62,27 @@ function filledIn(line) {
 
 /** Runs segscan on the first broker's files, in each way that makes it print a command. */
 function printCommands() {
-  const copyWith = (damaged) => {
-    const copy = join(directory, `with-${damaged}`);
-    for (const name of ["meta.properties", "orders-0", "__cluster_metadata-0"])
+  const copyOf = (label, partition) => {
+    const copy = join(directory, label);
+    for (const name of ["meta.properties", "__cluster_metadata-0", partition])
       cpSync(join(logDir, name), join(copy, name), { recursive: true });
-    editFile(join(copy, damaged, logName(0)), flipBit(70));
     return copy;
   };
+  const damaged = (partition) => {
+    const copy = copyOf(`damaged-${partition}`, partition);
+    editFile(join(copy, partition, logName(0)), flipBit(70));
+    return copy;
+  };
+  // Beside a coordinator with no records, the open transaction is a hanging one.
+  const hanging = copyOf("hanging", "transactional-0");
+  mkdirSync(join(hanging, "__transaction_state-0"));
+  writeFileSync(join(hanging, "__transaction_state-0", logName(0)), "");
   const exported = segscan(["groups", logDir, "--export"]);
   writeFileSync(join(directory, "offsets.csv"), exported.stdout);
   const others = [
-    ["check", copyWith("orders-0")],
-    ["check", copyWith("__cluster_metadata-0")],
-    // Without its coordinator's records, the open transaction may be hanging.
-    ["transactions", join(logDir, "transactional-0")],
+    ["check", damaged("orders-0")],
+    ["check", damaged("__cluster_metadata-0")],
+    ["transactions", hanging],
   ].map((args) => segscan(args));
   return [exported, ...others].map(({ stdout, stderr }) => stdout + stderr).join("\n");
 }

@@ -6,7 +6,7 @@ import { flipBit } from "../../support/damage.js";
 import { logName } from "../../support/files.js";
 import { logOf, metadataRecord } from "../../support/internal.js";
 
-const [ID, OTHER_ID] = ["A".repeat(21) + "Q", "B".repeat(21) + "Q"];
+const [ID, OTHER_ID] = ["A", "B"].map((letter) => `${letter.repeat(21)}Q`);
 const DAMAGED = flipBit(170)(smallSegment(3));
 const METADATA_LOG = `__cluster_metadata-0/${logName(0)}`;
 
