@@ -15,9 +15,11 @@ const MAX_HEADERS = 10_000;
 /**
  * `fails`: the broker throws. `base`: it finds no batch, and takes the segment's base offset as the end. `ends`: it
  * takes `offset` as the end; null if that is not known. `isBlocked` if bytes are left that it cannot get past.
+ * `isOpened` if the damage passed for a marker or a legacy message, which the broker opens when it replays the log.
  */
 export type EndOutcome =
-  { kind: "fails" | "unknown" | "base" } | { kind: "ends"; offset: bigint | null; isBlocked: boolean };
+  | { kind: "fails" | "unknown" | "base" }
+  | { kind: "ends"; offset: bigint | null; isBlocked: boolean; isOpened: boolean };
 
 /** What the search makes of the damage at a position. */
 export interface EndSearch {
@@ -36,13 +38,15 @@ interface Search {
 }
 
 /**
- * The broker settles on the entry's batch only when it has seen the next header, unless the batch starts at the entry's
- * offset. So it finds nothing if all the headers from there on are too low.
+ * For damage whose headers are all below the entry's offset: whether the broker finds no batch with that offset. An
+ * entry can stand for a whole append, so its offset may lie in the damage. And the broker settles on a batch only once
+ * it has seen a higher header after it, unless the batch starts at that offset.
  */
-async function losesEntry({ source, entry }: Search, damage: Damage): Promise<boolean> {
+async function losesEntry({ source, entry }: Search, { position, fromOffset }: Damage): Promise<boolean> {
   if (entry.offset === null) return false;
+  if (entry.position >= position || (fromOffset !== null && fromOffset <= entry.offset)) return true;
   const header = new RawHeader(entry.position, await bytesAt(source, entry.position, HEADER_BYTES));
-  return header.offset < entry.offset && (header.end === damage.position || entry.position >= damage.position);
+  return header.offset < entry.offset && header.end === position;
 }
 
 /** Null if the search passes the damage, or starts after it. */
@@ -50,19 +54,19 @@ async function outcomeAt(search: Search, damage: Damage): Promise<EndOutcome | n
   const { source, sizeBytes, entry } = search;
   if (endOf(damage) <= entry.position) return null;
   let [position, offset] = [Math.max(damage.position, entry.position), damage.fromOffset];
-  let [hasMarker, startsReachEntry] = [false, false];
+  let [isOpened, startsReachEntry] = [false, false];
   while (position !== endOf(damage) && position + MAGIC_AT + 1 < sizeBytes) {
     if (search.headersLeft-- <= 0) return UNKNOWN;
     const header = new RawHeader(position, await bytesAt(source, position, HEADER_BYTES));
     if (header.length < MIN_LENGTH) return { kind: "fails" };
     if (header.end > sizeBytes) break;
-    // The magic is signed. The broker opens a legacy message at the entry, and sometimes the one after it.
+    // The magic is signed. The broker opens each legacy message until it has passed the entry's offset.
     const isLegacy = header.magic < 2 || header.magic > 0x7f;
     const isMisread = damage.shape.code === "bad-magic" && damage.shape.restoredMagic === 2;
     if (isLegacy && position === entry.position) return { kind: isMisread ? "fails" : "unknown" };
-    if (isLegacy && offset !== null && offset - 1n === entry.offset) return UNKNOWN;
+    if (isLegacy && offset !== null && entry.offset !== null && offset - 1n <= entry.offset) return UNKNOWN;
     [position, offset] = [header.end, header.lastOffset(isLegacy ? 1 : 2) + 1n];
-    hasMarker ||= header.isControl;
+    isOpened ||= header.isControl || isLegacy;
     startsReachEntry ||= header.offset >= (entry.offset ?? 0n);
   }
   if (position === entry.position) return { kind: "base" };
@@ -70,21 +74,25 @@ async function outcomeAt(search: Search, damage: Damage): Promise<EndOutcome | n
   if (position === endOf(damage) && isBlocked) return null;
   const isTooLow = !startsReachEntry && offset !== null && offset <= (entry.offset ?? 0n);
   if (isTooLow && (await losesEntry(search, damage))) return { kind: "base" };
-  // An earlier end makes the broker rebuild its producers' state, and for that it opens each marker.
-  return isBlocked && hasMarker ? UNKNOWN : { kind: "ends", offset, isBlocked };
+  return { kind: "ends", offset, isBlocked, isOpened };
+}
+
+/** Whether the log has been cut short of its index's last entry. */
+export function endsBeforeIndex({ damage, ends, sizeBytes }: SegmentScan, index: OffsetIndex): boolean {
+  const last = index.count - 1;
+  if (last < 0) return false;
+  return (
+    index.positionOf(last) >= sizeBytes || (damage.length === 0 && index.offsetOf(last) > (ends?.lastOffset ?? -1n))
+  );
 }
 
 /** Each span is judged as if it were the only one. */
-export async function searchForEnd(
-  source: ByteSource,
-  { damage, sizeBytes }: SegmentScan,
-  index: OffsetIndex,
-): Promise<EndSearch[]> {
+export async function searchForEnd(source: ByteSource, scan: SegmentScan, index: OffsetIndex): Promise<EndSearch[]> {
+  const { damage, sizeBytes } = scan;
   const last = index.count - 1;
   const entry =
     last < 0 ? { position: 0, offset: null } : { position: index.positionOf(last), offset: index.offsetOf(last) };
-  if (entry.position >= sizeBytes && last >= 0)
-    return [{ position: Math.max(sizeBytes - 1, 0), outcome: { kind: "base" } }];
+  if (endsBeforeIndex(scan, index)) return [{ position: Math.max(sizeBytes - 1, 0), outcome: { kind: "base" } }];
   const search = { source, sizeBytes, entry, headersLeft: MAX_HEADERS };
   const found: EndSearch[] = [];
   for (const span of damage) {

@@ -9,7 +9,7 @@ import { withSource } from "../storage/input.js";
 import { MAX_SIDE_FILE_BYTES, readStart, tooLarge } from "../storage/read-file.js";
 import type { Storage } from "../storage/storage.js";
 import { type DriveOptions, scanSource, verifySourceRange } from "./drive.js";
-import { type EndSearch, searchForEnd } from "./end-search.js";
+import { type EndSearch, endsBeforeIndex, searchForEnd } from "./end-search.js";
 import type { LogEvidence, SegmentRange } from "./order/evidence.js";
 import type { SegmentScan } from "./summary.js";
 import type { VerifiedRange } from "./threads/verify-range.js";
@@ -102,9 +102,8 @@ export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptio
     return await withSource(await storage.open(path), async (source) => {
       const scan = await scanSource(source, options);
       const { index } = indexes;
-      const isSound = scan.damage.length === 0 && scan.indexes.indexedBeyond === null;
-      if (endOffset !== null || index === null || isSound || source.sizeBytes === undefined)
-        return { scan, indexFiles };
+      if (endOffset !== null || index === null || source.sizeBytes === undefined) return { scan, indexFiles };
+      if (scan.damage.length === 0 && !endsBeforeIndex(scan, index)) return { scan, indexFiles };
       return { scan, indexFiles: { ...indexFiles, endSearches: await searchForEnd(source, scan, index) } };
     });
   } catch (error) {

@@ -96,6 +96,8 @@ async function expectPredictedEnds(cases, logStartOffset = 0) {
 
 it("finds the log's end where a clean start does", async () => {
   const sources = ["orders-0", "v2-lz4-0", "transactional-0", "compacted-0"].map((name) => fixture(name));
+  // Its index entries stand for whole appends, as a follower's do.
+  sources.push(fixture("v0-none-0", "2.8"));
   const padded = sources.map((source) => ({
     label: `${source.name}: zeros after the last batch`,
     source,

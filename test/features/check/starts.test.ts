@@ -39,6 +39,12 @@ describe("a clean start, for damage in the last segment", () => {
     expect(await outlookOf(lastSegment(zero(900, 8), [17, 800]), stopped)).toMatch(/falls back to offset 10/);
   });
 
+  it("finds no batch for an entry that stands for a whole append, whose end is torn", async () => {
+    expect(await outlookOf(lastSegment(cutAt(970), [19, 700]), stopped)).toMatch(/falls back to offset 10/);
+    const cutBetweenBatches = await findingsWith(lastSegment(cutAt(900), [19, 700]), stopped);
+    expect(cutBetweenBatches.at(-1).outlook.broker).toMatch(/falls back to offset 10/);
+  });
+
   it("is foretold for a cut that only the index shows", async () => {
     expect(await findingsWith(lastSegment(cutAt(700)))).toMatchObject([
       { code: "log-too-short", severity: "warning", outlook: { broker: expect.stringMatching(/falls back/) } },

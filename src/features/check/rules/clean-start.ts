@@ -36,10 +36,12 @@ export function cleanStartEffect(
   if (outcome.kind === "base")
     return baseOffset < logStartOffset ? { kind: "deletes-log" } : { kind: "falls-to-base", baseOffset };
   if (outcome.kind !== "ends") return { kind: outcome.kind === "fails" ? "fails" : "may-fail" };
-  const { offset, isBlocked } = outcome;
+  const { offset, isBlocked, isOpened } = outcome;
   if (offset !== null && offset < logStartOffset) return { kind: "deletes-log" };
   const isLast = (observation.position ?? 0) + (observation.sizeBytes ?? 0) >= segment.scan.sizeBytes;
   const trueEnd = (isLast ? observation.resumeOffset : (segment.scan.ends?.lastOffset ?? -1n) + 1n) ?? offset;
-  if (offset !== null && trueEnd !== null && offset > trueEnd) return { kind: "ends-late", offset };
-  return isBlocked || offset !== trueEnd ? { kind: "ends-early", offset } : undefined;
+  if (!isBlocked && offset === trueEnd) return undefined;
+  // No producer snapshot fits a wrong end, so the broker replays the log up to there.
+  if (isOpened) return { kind: "may-fail" };
+  return { kind: offset !== null && trueEnd !== null && offset > trueEnd ? "ends-late" : "ends-early", offset };
 }

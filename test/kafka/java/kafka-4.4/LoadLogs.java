@@ -29,7 +29,7 @@ public final class LoadLogs {
             Optional.empty());
         Json.print(Json.object().put("logEndOffset", "" + log.logEndOffset()).put("sizeBytes", log.size())
             .put("segments", log.numberOfSegments()));
-      } catch (Exception failure) {
+      } catch (Exception | OutOfMemoryError failure) {
         Json.print(Json.object().put("failure", failure.toString()));
       }
     }
