@@ -23,6 +23,7 @@ it.each([
   ["an original that a ruled-out copy covers", 5026],
   ["an original that was cut in favour of its copy", 62519],
   ["a copy that was cut, with the original ruled out", 20745],
+  ["a copy of a copy, below the segment's base", 11205],
   ["another log's first block, with other epochs", 32860],
   ["another log's batches with a newer epoch", 58899],
   ["a marker that is written anew", 9749],

@@ -87,7 +87,9 @@ export class Belonging {
     this.ruleOutRepeats();
     const fallen = new Set(this.choose(new Set()));
     // A run that is not kept after all must not keep others out.
-    const freed = this.repeats.flatMap(([original, copy]) => (original.isKept ? [] : copy));
+    const fits = (run: Run): boolean =>
+      !this.isOutside(run) && askOffsetIndex(this.evidence.index, run) !== "contradicts";
+    const freed = this.repeats.flatMap(([original, copy]) => (original.isKept || !fits(copy) ? [] : copy));
     if (fallen.size + freed.length === 0) return;
     for (const run of freed) run.objection = null;
     for (const run of runs)
