@@ -3,6 +3,7 @@
 import { allFindings, type Report } from "../features/check/report.js";
 import type { Comparison } from "../features/compare/result.js";
 import { stepsOf } from "../features/repair/report.js";
+import type { Obstacle } from "../features/repair/steps.js";
 import { type Verdict, worstVerdict } from "../findings/verdict.js";
 import type { RepairResult } from "../node/repair/repair-paths.js";
 
@@ -27,10 +28,19 @@ export function concludeComparison({ verdict }: Comparison): void {
   else conclude(verdict === "incomplete" ? verdict : "healthy");
 }
 
+/** No further flag lifts these: what was asked for cannot be done. */
+const BAD_FLAGS: readonly Obstacle[] = [
+  "no-such-transaction",
+  "outcome-contradicted",
+  "other-topic-id",
+  "cannot-drop-records",
+];
+
 /** A written repair's status depends on the damage that it leaves. Otherwise it depends on the input. */
 export function concludeRepair(result: RepairResult, hasDestination: boolean): void {
   const leavesDamage = result.losesRecords || stepsOf(result).some(({ action }) => action.startsWith("leave"));
-  if (result.status === "blocked" && hasDestination) conclude("incomplete");
+  const isMisused = result.directories.some(({ obstacles }) => obstacles.some(({ code }) => BAD_FLAGS.includes(code)));
+  if (isMisused || (result.status === "blocked" && hasDestination)) conclude("incomplete");
   else if (result.status !== "written") conclude(result.verdict);
   else conclude(leavesDamage ? "damaged" : result.verdict === "incomplete" ? "incomplete" : "healthy");
 }

@@ -45,6 +45,8 @@ function outcome(text: string, earlier: Outcomes = new Map()): Outcomes {
     throw new InvalidArgumentError(
       "Give commit, abort or unknown: alone for every transaction, or after one as in orders-0:1200=abort.",
     );
+  if ((earlier.get(key) ?? decision) !== decision)
+    throw new InvalidArgumentError("It contradicts an earlier --outcome.");
   return new Map([...earlier, [key, decision]]);
 }
 

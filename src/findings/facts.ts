@@ -104,6 +104,7 @@ export type SideFact =
   | ({ code: "bad-checkpoint" } & Reason)
   | ({ code: "bad-meta-properties" } & Reason)
   | ({ code: "bad-quorum-state" } & Reason)
+  | ({ code: "damaged-swap" } & Reason)
   | ({ code: "bad-kraft-snapshot"; use: SnapshotUse } & Reason)
   | { code: "missing-kraft-snapshot"; logStartOffset: bigint }
   | { code: "missing-segment"; baseOffset: bigint }

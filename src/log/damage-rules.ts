@@ -46,8 +46,10 @@ function resumeOffsetOf(damage: Damage, segment: SegmentPlace, partition: Partit
   if (bound !== null) return bound;
   // A clean shutdown flushes everything, so then the recovery point is the log's end.
   const logEnd = partition.log?.cleanEnd ?? null;
-  if (logEnd !== null && logEnd >= (fromOffset ?? 0n) + (isTail(damage) || damage.misplaced !== null ? 0n : 1n))
-    return logEnd;
+  // Damage that starts like the next batch shows that the log went further than that.
+  const mayBeEmpty =
+    isTail(damage) || damage.misplaced !== null || (damage.shape.code === "foreign-bytes" && !damage.undecided);
+  if (logEnd !== null && logEnd >= (fromOffset ?? 0n) + (mayBeEmpty ? 0n : 1n)) return logEnd;
   // No CRC covers the offsets in its headers, so trust them only if they continue from the previous batch.
   const continues = fromOffset === null || damage.claimedFirst === fromOffset;
   return continues && claimedLast !== null && claimedLast >= (fromOffset ?? 0n) ? claimedLast + 1n : null;

@@ -93,7 +93,7 @@ function evidenceOfEndGap({ scan, orphanOffset }: ScannedSegment, { fromOffset, 
 
 /** The gaps in which records are known to have been. Any other may be the work of compaction, or of a repair. */
 export function observeLostGaps(segment: ScannedSegment, partition: PartitionPlace): Observation[] {
-  const { file, scan, baseOffset } = segment;
+  const { file, scan, baseOffset, endOffset } = segment;
   const lost = new Map<number, [Gap, GapEvidence]>();
   for (const gap of scan.unconfirmed.flatMap(({ gaps }) => gaps)) lost.set(gap.position, [gap, "misplaced-batches"]);
   for (const gap of gapsOf(segment)) {
@@ -104,6 +104,14 @@ export function observeLostGaps(segment: ScannedSegment, partition: PartitionPla
     else if (atEnd !== null) lost.set(gap.position, [gap, atEnd]);
     else if (partition.name?.topic === METADATA_TOPIC) lost.set(gap.position, [gap, "metadata-log"]);
   }
+  // A segment that is all another's has none of its own offsets.
+  if (
+    baseOffset !== null &&
+    endOffset !== null &&
+    scan.overlap?.position === 0 &&
+    scan.overlap.firstOffset >= endOffset
+  )
+    lost.set(0, [{ position: 0, fromOffset: baseOffset, toOffset: endOffset }, "misplaced-batches"]);
   return Array.from(lost.values(), ([{ position, fromOffset: first, toOffset }, evidence]) => {
     const last = toOffset - 1n;
     const place = { file, position, sizeBytes: 0, lostOffsets: { first, last }, resumeOffset: toOffset };

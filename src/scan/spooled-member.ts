@@ -6,7 +6,13 @@ import { concatBytes, readFromBytes } from "../base/bytes.js";
 import { firstIndex } from "../base/collections.js";
 import { LimitReached, SegscanError } from "../base/errors.js";
 import { endOf, type Span } from "../base/span.js";
-import { isKraftSnapshot, METADATA_TOPIC, OFFSETS_TOPIC, parsePartitionName } from "../format/files/names.js";
+import {
+  isKraftSnapshot,
+  isSwapSegment,
+  METADATA_TOPIC,
+  OFFSETS_TOPIC,
+  parsePartitionName,
+} from "../format/files/names.js";
 import type { BatchTable } from "../kernel/batch-table.js";
 import type { KeptMember } from "../storage/archive/contents.js";
 import { ArchiveCut, type Member } from "../storage/archive/members.js";
@@ -110,10 +116,13 @@ export class SpooledMember implements KeptMember {
     const reader = new BodyReader(body[Symbol.asyncIterator](), onPassed);
     if (isSegment && contents !== null && !isReplayed) await this.takePrefix(reader, contents);
     const isUnread =
-      /\.(deleted|cleaned|swap)$/.test(name) ||
+      (/\.(deleted|cleaned|swap)$/.test(name) && !isSwapSegment(name)) ||
       ((sizeBytes ?? 0) > MAX_SIDE_FILE_BYTES && !/^\d{20}\.|checkpoint$/.test(name));
     if (isSegment || !isUnread)
-      await this.takeBytes(reader, isSegment || isKraftSnapshot(name) ? Number.POSITIVE_INFINITY : MAX_SIDE_FILE_BYTES);
+      await this.takeBytes(
+        reader,
+        isSegment || isSwapSegment(name) || isKraftSnapshot(name) ? Number.POSITIVE_INFINITY : MAX_SIDE_FILE_BYTES,
+      );
     this.sizeBytes = sizeBytes ?? reader.receivedBytes + Number(reader.cut !== null);
     if (reader.cut === null) return;
     this.cutAt = reader.receivedBytes;

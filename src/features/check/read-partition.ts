@@ -7,6 +7,7 @@ import { isDamage } from "../../findings/verdict.js";
 import {
   EPOCH_FILE,
   isOffsetFile,
+  isSwapSegment,
   METADATA_FILE,
   OFFSETS_TOPIC,
   parseKraftSnapshotName,
@@ -38,6 +39,7 @@ import type { FileStatus } from "../../storage/storage.js";
 import { type PartitionFacts, scannedSegments } from "./facts.js";
 import { observeDirectory } from "./rules/directory.js";
 import { observeFileNames } from "./rules/file-names.js";
+import { observeSwap } from "./rules/side-files.js";
 
 /** What the checks of all partitions share. */
 export interface CheckContext {
@@ -61,11 +63,12 @@ const isSmallFile = (name: string): boolean =>
   [EPOCH_FILE, METADATA_FILE, QUORUM_FILE].includes(name);
 
 const isLateFile = (name: string): boolean =>
-  name !== EPOCH_FILE && (isSmallFile(name) || parseKraftSnapshotName(name) !== null);
+  name !== EPOCH_FILE && (isSmallFile(name) || isSwapSegment(name) || parseKraftSnapshotName(name) !== null);
 
 interface ReadFiles {
   contents: Map<string, Uint8Array>;
   kraftSnapshots: Map<string, SegmentScan>;
+  /** About files that could not be read, or are damaged and not kept. */
   failures: Observation[];
 }
 
@@ -199,8 +202,9 @@ export class PartitionReader {
     const path = storage.join(directory, file);
     try {
       if (isSmallFile(file)) return { bytes: await readFile(storage, path) };
+      const baseOffset = isSwapSegment(file) ? BigInt(file.slice(0, 20)) : 0n;
       return await this.scan(
-        kraftSnapshotFile(storage, directory, file),
+        { ...kraftSnapshotFile(storage, directory, file), baseOffset },
         { log: null },
         await storage.status(path),
         true,
@@ -221,6 +225,7 @@ export class PartitionReader {
 
     for (const { file, outcome } of read) {
       if ("bytes" in outcome) contents.set(file, outcome.bytes);
+      else if ("scan" in outcome && isSwapSegment(file)) failures.push(...observeSwap(file, outcome.scan));
       else if ("scan" in outcome) kraftSnapshots.set(file, outcome.scan);
       else if (outcome.failure.errorCode !== "ENOENT") failures.push(observeFailure(file, outcome.failure));
     }

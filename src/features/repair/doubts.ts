@@ -4,6 +4,7 @@ import { ascending, firstIndex, groupBy, sum } from "../../base/collections.js";
 import { greatestOf, higher, lower, MAX_INT64 } from "../../base/longs.js";
 import type { Offsets } from "../../base/ranges.js";
 import { endOf, type Span } from "../../base/span.js";
+import type { Extent } from "../../scan/summary.js";
 import type { BatchRange } from "./batch-ranges.js";
 import { indexFrom } from "./batch-ranges.js";
 import type { Conflict } from "./conflicts.js";
@@ -20,7 +21,12 @@ interface Doubt extends Offsets {
 
 /** In order and apart. */
 function doubtsOf(log: WorkingLog, conflicts: readonly Conflict[]): Doubt[] {
-  const unconfirmed = log.partition.segments.flatMap(({ scan }) => scan.unconfirmed);
+  // Where a segment and its index disagree, either may be the stranger.
+  const unconfirmed = log.partition.segments.flatMap(({ scan }): Pick<Extent, "firstOffset" | "lastOffset">[] =>
+    scan.ends !== null && scan.damage.length === 0 && scan.indexes.offsetIndex !== null
+      ? [scan.ends]
+      : scan.unconfirmed,
+  );
   const rivals = log.choices.keep === undefined ? conflicts.filter(({ isContested }) => isContested) : [];
   const found = [
     ...unconfirmed.map((extent) => ({ ...offsetsOf(extent), rivals: [] as Conflict[] })),

@@ -17,7 +17,8 @@ async function thinned(log: WorkingLog, range: BatchRange, isNamed: (offset: big
   const opened = openBatch(bytes, { maxBatchBytes: HIGHEST_MAX_BATCH_BYTES, checkOffsets: true }, true);
   const places = "code" in opened ? [] : recordPlacesOf(opened);
   const dropped = places.filter(({ offset }) => isNamed(offset));
-  if ("code" in opened || dropped.length === 0) return range;
+  // The offsets inside a legacy wrapper may be relative, so there any batch that is asked about counts.
+  if ("code" in opened || (dropped.length === 0 && range.magic === 2)) return range;
   if (range.magic < 2 || new RawHeader(0, bytes).isControl) {
     log.obstacles.add("cannot-drop-records");
     return range;
@@ -30,6 +31,7 @@ async function thinned(log: WorkingLog, range: BatchRange, isNamed: (offset: big
   const lost: Offsets[] = [];
   for (const { offset } of dropped) appendOffsets(lost, offset);
   for (const lostOffsets of lost) log.steps.push(stepOf({ action: "drop-records" }, aboutFile(file), { lostOffsets }));
+  for (const offsets of lost) log.testimony.removed.push(offsets);
   log.quarantine.set(`${file}.batch-${range.firstOffset}.bin`, range.parts);
   return rangeOfBatch(withRecords(bytes, concatBytes(kept), kept.length), range.firstOffset, range.segmentBase);
 }

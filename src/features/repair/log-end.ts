@@ -12,7 +12,7 @@ import { lossOf, type WorkingLog } from "./working-log.js";
 
 /**
  * The highest log end that any file records. Indexes and the epoch checkpoint can be stale after a truncation, so they
- * count only if the log's end is damaged.
+ * count only if the log's end is damaged, and no clean stop has recorded it.
  */
 export function recordedLogEnd(log: WorkingLog): bigint {
   const { side, segments } = log.partition;
@@ -20,7 +20,7 @@ export function recordedLogEnd(log: WorkingLog): bigint {
   const { logStartOffset, recoveryPoint, highWatermark, names } = side;
   const ends = [logStartOffset, recoveryPoint, highWatermark, offsetsNaming(names, ".snapshot").at(-1), lastHole?.to];
   const indexed = segments.at(-1)?.scan.indexes.indexedBeyond ?? -1n;
-  if (lastHole !== undefined && lastHole.from >= log.lastBaseOffset)
+  if (lastHole !== undefined && lastHole.from >= log.lastBaseOffset && log.partition.facts.log?.cleanEnd == null)
     ends.push(log.epochs.at(-1)?.startOffset, indexed + 1n);
   return greatestOf(
     ends.map((offset) => offset ?? 0n),

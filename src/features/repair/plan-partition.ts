@@ -22,6 +22,7 @@ import { dropRecords } from "./drop-records.js";
 import { restoreEpochs } from "./epochs.js";
 import type { FilePart, FilePartReader } from "./file-parts.js";
 import { type Changes, changesOf } from "./files.js";
+import { addGapHoles, addStartHole } from "./gaps.js";
 import { findHoles } from "./holes.js";
 import type { RepairInput } from "./input.js";
 import type { NewSegment } from "./layout.js";
@@ -129,6 +130,8 @@ async function fillHoles(
   const candidates = await findCandidates(log, holes);
   useCandidates(log, candidates.filter(isCertainMatch), "restore-header");
   addEndHole(log);
+  addStartHole(log);
+  if (replicas.length > 0) await addGapHoles(log);
   await fillFromReplicas(log, replicas);
   for (const kind of ["restore-header", "fix-bit", "keep-undecided"] as const) useCandidates(log, candidates, kind);
   await settleConflicts(log, conflicts);

@@ -10,6 +10,7 @@ import { parsePartitionName, partitionKey, TRANSACTIONS_TOPIC } from "../../form
 import type { Logs } from "../../log/open-logs.js";
 import { openLogs } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
+import { gapsOf } from "../../log/segment-rules.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import { type CheckLogsOptions, checkLogs } from "../check/check-logs.js";
 import type { PartitionFacts } from "../check/facts.js";
@@ -44,6 +45,9 @@ export interface PlannedRepair {
   directories: PlannedDirectory[];
 }
 
+/** The broker no longer uses a directory that it has set aside. */
+const isRepaired = ({ isGiven, name }: Partition): boolean => isGiven || !name?.state;
+
 async function planDirectory(
   checked: CheckedPartition,
   findReplicas: (own: Partition) => ReturnType<typeof replicasFor>,
@@ -75,6 +79,24 @@ async function planDirectory(
   } finally {
     await reader.close();
   }
+}
+
+/** What a repair does not touch, though it was not read or is damaged. Other damage must not hide it. */
+function passedOver({ logs, partitions }: CheckResult): PlannedDirectory[] {
+  const left = (path: string, observations: readonly Observation[]): PlannedDirectory => ({
+    path,
+    name: logs.storage.split(path).name,
+    partitionName: null,
+    isPartition: false,
+    ...noChanges(),
+    steps: observations.map((observation) => stepOf({ action: "leave" }, subjectOf(observation))),
+  });
+  const isSetAside = ({ fact }: Observation): boolean => fact.code === "set-aside-directory";
+  const setAside = partitions.filter(({ partition, verdict }) => !isRepaired(partition) && verdict === "damaged");
+  return [
+    ...logs.unread.filter(isUnread).map((observation) => left(observation.file ?? "", [observation])),
+    ...setAside.map(({ partition, observations }) => left(partition.path, observations.filter(isSetAside))),
+  ];
 }
 
 /** Reads the coordinators' records under the paths and beside a partition, once for each log directory. */
@@ -136,13 +158,13 @@ export async function planRepair(logs: Logs, options: RepairOptions = {}): Promi
   const candidates = await openReplicas(logs.storage, options.replicas);
   const named = namedByOutcomes(logs, options);
   const isAskedFor = (options.dropOffsets ?? []).length > 0 || options.topicId !== undefined;
-  const keepsFacts = ({ name }: PartitionFacts, observations: readonly Observation[]): boolean =>
+  const keepsFacts = ({ name, segments }: PartitionFacts, observations: readonly Observation[]): boolean =>
     isAskedFor ||
+    (candidates !== undefined && segments.some((segment) => "scan" in segment && gapsOf(segment).length > 0)) ||
     (named.size > 0 && (name === null || name.state !== null || named.has(partitionKey(name)))) ||
     observations.some((observation) => callsForRepair(observation) || traitsOf(observation).repair === "fill");
   const checked = await checkLogs(logs, { ...options, deep: true, keepsFacts });
-  // The broker no longer uses a directory that it has set aside.
-  const served = checked.partitions.filter(({ partition }) => partition.isGiven || !partition.name?.state);
+  const served = checked.partitions.filter(({ partition }) => isRepaired(partition));
   const all = served.map(({ partition }) => partition);
   const findCoordinators = coordinatorFinder(logs, options);
   const partitions = await mapConcurrently(
@@ -152,6 +174,7 @@ export async function planRepair(logs: Logs, options: RepairOptions = {}): Promi
   );
   const directories = [...partitions, ...(await planLogDirectories(logs.storage, checked.logDirectories, partitions))];
   requireOutcomeUsed(options, checked, directories);
+  if (checked.verdict === "damaged") directories.push(...passedOver(checked));
   const isNeeded = ({ steps, obstacles, cautions }: PlannedDirectory): boolean =>
     steps.length + obstacles.length + cautions.length > 0;
   return { verdict: checked.verdict, directories: directories.filter(isNeeded) };

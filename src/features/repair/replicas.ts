@@ -1,17 +1,17 @@
 // Fills holes from another replica, once that is shown to hold the same log.
 
-import { HEADER_BYTES } from "../../../assembly/kafka-format.js";
+import { ATTRIBUTES_AT, HEADER_BYTES } from "../../../assembly/kafka-format.js";
 import { hasAt } from "../../base/bytes.js";
 import type { Offsets } from "../../base/ranges.js";
-import type { Span } from "../../base/span.js";
 import type { Batch } from "../../format/batch/batch.js";
+import { RawHeader } from "../../format/batch/raw-header.js";
 import type { EpochRange } from "../../scan/summary.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
 import { spanKey } from "./account/ledger.js";
 import { addBatch, type BatchRange, rangeInFile } from "./batch-ranges.js";
 import { liesBetween } from "./epochs.js";
 import type { BoundaryBatch, Replica } from "./replica-pass.js";
 import { mayBeCleaned, ReplicaPass } from "./replica-pass.js";
-import type { Subject } from "./steps.js";
 import { type ReplicaRefusal, stepOf } from "./steps.js";
 import type { Hole, Loss, WorkingLog } from "./working-log.js";
 import { offsetsOf } from "./working-log.js";
@@ -45,9 +45,17 @@ function offer(log: WorkingLog, replica: Replica, request: HoleRequest, path: st
   const recorded = [firstOffset, lastOffset].map((offset) => log.epochAt(offset) ?? leaderEpoch);
   const fitsEpochs =
     leaderEpoch < 0 || (recorded.includes(leaderEpoch) && liesBetween(leaderEpoch, log.neighboursOf(hole.from)));
+  const own = request.after === undefined ? hole.loss.ownHeader : undefined;
+  // What is left of this log's own header there shows another leader's batch.
+  const isOtherHistory =
+    own?.offset === firstOffset &&
+    own.magic === 2 &&
+    own.leaderEpoch !== leaderEpoch &&
+    own.storedCrc() !== batch.crc &&
+    log.epochAt(firstOffset) !== leaderEpoch;
   if (firstOffset < hole.from || lastOffset >= (hole.to ?? lastOffset + 1n))
     request.refusal = { reason: "neighbours-differ", offset: firstOffset };
-  else if (!fitsEpochs) request.refusal = { reason: "epochs-differ", offset: firstOffset };
+  else if (!fitsEpochs || isOtherHistory) request.refusal = { reason: "epochs-differ", offset: firstOffset };
   else if (lastOffset >= (replica.highWatermark ?? lastOffset + 1n))
     request.refusal = { reason: "above-high-watermark", offset: firstOffset };
   else {
@@ -128,8 +136,9 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
 
   const wholeFiles = log.closeWholeSegments();
   for (const hole of log.holes) {
-    // Damaged bytes that nothing has replaced did hold records, even if the replica's cleaner has removed them.
-    const isEmpty = (hole.loss.missingBytes ?? 0) <= 0 && covered.has(hole.loss) && pass.isReadable(hole);
+    // An index entry, or damaged bytes that nothing has replaced, did hold records, even if the replica's cleaner has removed them.
+    const isEmpty =
+      (hole.loss.missingBytes ?? 0) <= 0 && !log.isIndexed(hole) && covered.has(hole.loss) && pass.isReadable(hole);
     if (isEmpty && hole.to !== null && mayBeCleaned(log, replica, hole.to - 1n)) hole.cleanedOn = replica.path;
   }
   const holeStarts = new Set(log.holes.flatMap(({ from, cleanedOn }) => (cleanedOn === undefined ? from : [])));
@@ -159,12 +168,14 @@ function warnOfCompaction(log: WorkingLog, replica: string): void {
 export async function fillFromReplicas(log: WorkingLog, replicas: readonly Replica[]): Promise<void> {
   if (replicas.length === 0) return;
   const overwritten = log.holes.flatMap(({ loss }) => (loss.missingBytes === null ? [] : loss));
-  const cut = log.holes.at(-1)?.loss;
-  if (cut?.subject.finding === "torn-tail" && cut.isCut) {
-    const { file, position, sizeBytes } = cut.subject as Subject & Span;
-    cut.cutHeader = await log.reader.bytesOf(
-      log.partsOf(file, { position, sizeBytes: Math.min(sizeBytes, HEADER_BYTES) }),
-    );
+  const last = log.holes.at(-1)?.loss;
+  const [span] = last?.spans ?? [];
+  if (last !== undefined && span !== undefined) {
+    const start = { position: span.position, sizeBytes: Math.min(span.sizeBytes, HEADER_BYTES) };
+    const bytes = await log.reader.bytesOf(log.partsOf(span.file, start)).catch(nullIfUnreadable);
+    if (bytes !== null && span.fact.code === "torn-tail" && last.isCut) last.cutHeader = bytes;
+    const header = bytes !== null && bytes.length >= ATTRIBUTES_AT ? new RawHeader(0, bytes) : undefined;
+    if (header !== undefined && header.length > 0) last.ownHeader = header;
   }
   for (const replica of replicas) if (log.holes.length > 0) await fillFromReplica(log, replica);
   for (const { from, to, cleanedOn } of log.holes) {

@@ -123,6 +123,8 @@ export function cautionMessage(caution: Caution): string {
       return `These batches have leader epochs up to ${caution.leaderEpoch}. If the partition's epoch is lower now, new writes get a lower epoch and followers skip the old batches. Raise it by elections before any client writes.`;
     case "may-have-committed":
       return `The coordinator committed a transaction that could be the one from offset ${caution.firstOffset}. If it is, the abort hides committed records.`;
+    case "gaps-not-filled":
+      return "This log has gaps that compaction may have made. They are not filled from a replica, since that could revive deleted keys. segscan compare tells whether a record is missing from them, and re-replicating brings it back.";
     case "log-extended":
       return "The marker goes at the end of the log, where other replicas may hold something else. Re-replicate them from this one.";
     case "no-replica":

@@ -109,7 +109,7 @@ export type Caution =
   | { code: "replica-refused"; replica: string; reason: ReplicaRefusal; offset: bigint | null }
   | { code: "replica-compacted"; replica: string }
   | { code: "no-replica" | "followers-differ" | "replicas-keep-records" | "compacted-gap" | "pending-swap" }
-  | { code: "may-be-tiered" | "old-producers" | "log-extended" }
+  | { code: "gaps-not-filled" | "may-be-tiered" | "old-producers" | "log-extended" }
   | { code: "may-have-committed"; firstOffset: bigint }
   | { code: "high-leader-epoch"; leaderEpoch: number }
   | { code: "unconfirmed-batches" | "miscounted"; offsets: OffsetRange }

@@ -82,7 +82,7 @@ function noLossSentence(plan: RepairPlan, hasGaps: boolean): string {
     return `No record ${verb} lost that a snapshot does not cover.`;
   const isUnsure = plan.directories.some(
     ({ cautions, obstacles }) =>
-      cautions.some(({ code }) => code === "unconfirmed-batches" || code === "replica-compacted") ||
+      cautions.some(({ code }) => ["unconfirmed-batches", "replica-compacted", "gaps-not-filled"].includes(code)) ||
       obstacles.some(({ code }) => code === "not-checked" || code === "not-a-directory"),
   );
   return hasGaps || isUnsure || plan.verdict === "incomplete"

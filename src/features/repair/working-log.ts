@@ -6,6 +6,7 @@ import { type Offsets, overlapping } from "../../base/ranges.js";
 import { endOf, type Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import { type DamagedSpan, isDamagedSpan } from "../../findings/verdict.js";
+import type { RawHeader } from "../../format/batch/raw-header.js";
 import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
 import { baseOffsetInName, EPOCH_FILE, METADATA_TOPIC } from "../../format/files/names.js";
 
@@ -30,6 +31,8 @@ export interface Loss {
   isCut?: boolean;
   /** What is left of the header of a batch that was cut. */
   cutHeader?: Uint8Array;
+  /** The header at the start of the damage, which may be damaged itself. */
+  ownHeader?: RawHeader;
   mayHoldMarker: boolean;
   wouldHelp: "fix-bits" | "keep-undecided" | null;
 }
@@ -81,6 +84,7 @@ export class WorkingLog {
     outvoted: [],
     settledSpans: new Set(),
     excused: [],
+    removed: [],
     placeholders: new Set(),
   };
   readonly isCompacted: boolean;
@@ -155,6 +159,12 @@ export class WorkingLog {
     );
   }
 
+  /** Whether an index shows that a record was at one of these offsets. */
+  isIndexed({ from, to }: Pick<Hole, "from" | "to">): boolean {
+    const offset = this.indexed[firstIndex(this.indexed.length, (at) => (this.indexed[at] as bigint) >= from)];
+    return offset !== undefined && (to === null || offset < to);
+  }
+
   holeAt(offset: bigint): Hole | undefined {
     const { holes } = this;
     const hole = holes[firstIndex(holes.length, (at) => (holes[at] as Hole).from > offset) - 1];
@@ -219,8 +229,9 @@ export class WorkingLog {
     if (!isSpent) return [hole];
     const end = to ?? this.logEnd;
     const endsLog = from >= this.endOfRanges && end > this.lastBaseOffset;
-    const indexed = this.indexed[firstIndex(this.indexed.length, (at) => (this.indexed[at] as bigint) >= from)] ?? end;
-    const isDamage = endsLog || indexed < end || this.partition.facts.name?.topic === METADATA_TOPIC;
+
+    const isDamage =
+      endsLog || this.isIndexed({ from, to: end }) || this.partition.facts.name?.topic === METADATA_TOPIC;
     if (from >= end || (this.isCompacted && !isDamage)) return [];
     const isMissingSegment = !endsLog && this.baseOffsets.has(end);
     const subject = { ...loss.subject, position: null, sizeBytes: null };

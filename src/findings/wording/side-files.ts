@@ -133,6 +133,13 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
     cause: TORN_FILE,
     broker: NO_START,
   },
+  "damaged-swap": {
+    meaning: "A `.log.swap` file, which the cleaner was about to put in place, is damaged.",
+    describe: ({ reason }) => `This segment is waiting to replace others, and ${reason}.`,
+    broker: "A start finishes the swap, and deletes the segments that it covers.",
+    byHand:
+      "If all the segments that it covers are still there, move the .swap files away. Otherwise take the suffix off their names, and repair again.",
+  },
   "bad-kraft-snapshot": {
     meaning: "A KRaft `.checkpoint` snapshot is damaged, or has no footer.",
     describe: ({ reason }) => `This metadata snapshot cannot be used: ${reason}.`,
@@ -185,11 +192,13 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
         : "Retention by time never deletes such a segment, nor any after it.",
   },
   "leftover-files": {
-    meaning: "`.deleted`, `.cleaned`, `.swap` or `.part` files, which are work in progress and were not scanned.",
-    describe: ({ files }) => `${counted(files.length, "file")} of unfinished deletion or compaction, not scanned.`,
+    meaning:
+      "`.deleted`, `.cleaned`, `.swap` or `.part` files, which are work in progress. Only a `.log.swap` is scanned.",
+    describe: ({ files }) => `${counted(files.length, "file")} of unfinished deletion or compaction.`,
     broker: "The broker removes them, or finishes the swap.",
   },
   "set-aside-directory": {
+    byHand: "It is damaged, but the broker does not serve it. To repair it anyway, give its own path.",
     meaning: "A `-delete`, `-future` or `-stray` directory, which the broker does not serve.",
     describe: ({ state }) =>
       `The broker does not serve this directory: it ${{ delete: "is marked for deletion, and the broker will delete it", future: "is being copied from another log directory", stray: "is not assigned to this broker" }[state]}.`,

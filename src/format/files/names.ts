@@ -126,6 +126,9 @@ export function skippedKindOf(name: string, isInPartition = false): "segment" | 
   return /\.log($|[^a-z])/i.test(name) ? "segment" : COMPRESSED.test(name) ? "archive" : null;
 }
 
+/** A cleaned segment that the next start puts in place. */
+export const isSwapSegment = (name: string): boolean => /^\d{20}\.log\.swap$/.test(name);
+
 /** Such as `orders-0`. It is the same for all replicas of a partition. */
 export function partitionKey({ topic, partition }: Pick<PartitionName, "topic" | "partition">): string {
   return `${topic}-${partition}`;

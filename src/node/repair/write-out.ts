@@ -7,6 +7,7 @@ import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
 import type { RepairPlan } from "../../features/repair/report.js";
 import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, sync } from "./durable.js";
 import { brokerStateOf, refusal, requireOutsideLogs, requireSpace } from "./guards.js";
+import { withLocks } from "./lock.js";
 import { loadManifest, type Manifest, newManifest, saveManifest } from "./manifest.js";
 import { newBytesOf, quarantineBytesOf, stageChanges, verifyStaged, writeQuarantine } from "./staging.js";
 
@@ -18,6 +19,8 @@ export interface Written {
   manifest: string;
   mayBeLive: boolean;
 }
+
+const recordsOf = (out: string): string => `${resolve(out)}.segscan`;
 
 const outputNamesOf = ({ isPartition, name, changes }: PlannedDirectory): string[] =>
   isPartition ? [name] : [...changes.keys()];
@@ -74,13 +77,25 @@ export async function writeOut(
   out: string,
   isDeclaredStopped: boolean,
 ): Promise<Written> {
-  const [records, staging] = [`${resolve(out)}.segscan`, join(out, STAGING)];
+  const records = recordsOf(out);
   const names = directories.flatMap(outputNamesOf);
   const repeated = names.find((name, at) => names.indexOf(name) !== at);
   if (repeated !== undefined)
     throw refusal(`Two inputs would both be written as ${join(out, repeated)}. Repair them one at a time.`);
   requireOutsideLogs(out, directories, existsSync(records));
   requireOutsideLogs(records, directories);
+  makeDirectory(out);
+  return withLocks([{ path: out }], () => writeLocked(directories, plan, out, isDeclaredStopped));
+}
+
+async function writeLocked(
+  directories: readonly PlannedDirectory[],
+  plan: RepairPlan,
+  out: string,
+  isDeclaredStopped: boolean,
+): Promise<Written> {
+  const [records, staging] = [recordsOf(out), join(out, STAGING)];
+  const names = directories.flatMap(outputNamesOf);
   const taken = (name: string): Error =>
     refusal(`${join(out, name)} exists, and is not this repair's result. Choose another place.`);
   const existing = names.filter((name) => existsSync(join(out, name)));

@@ -6,6 +6,7 @@ import type { Fault } from "../summary.js";
 import type { SegmentEvidence } from "./evidence.js";
 import type { Landmark, Surroundings } from "./likelihood.js";
 import type { Run } from "./runs.js";
+import type { Testimony } from "./witnesses.js";
 
 /** What the batches that are already accepted leave for the later ones. */
 export interface Settled {
@@ -18,8 +19,8 @@ export interface Settled {
   /** The damage after them, if any. */
   fault: Fault | null;
   hasGaps: boolean;
-  /** Whether the last index entry that points into them is wrong. */
-  isIndexWrong: boolean;
+  /** What the last index entry that points into them says. */
+  indexSays: Testimony;
 }
 
 /** Misplaced data comes in blocks, so a run much longer than one is evidence in itself. */

@@ -22,6 +22,7 @@ import {
   breaksEpochOrder,
   contradictsTimeIndex,
   epochsContradicted,
+  isRefutedByIndex,
 } from "./witnesses.js";
 
 /** An anchor outweighs any number of linked runs, and those outweigh any that float. */
@@ -80,6 +81,7 @@ export class Belonging {
     this.splitRewrites();
     this.ruleOutByRange();
     this.ruleOutLastOffset();
+    this.ruleOutLongRuns();
     linkRuns(runs, settled, isCompacted);
     this.hearWitnesses();
     linkRuns(runs, settled, isCompacted);
@@ -89,7 +91,9 @@ export class Belonging {
     // A run that is not kept after all must not keep others out.
     const fits = (run: Run): boolean =>
       !this.isOutside(run) && askOffsetIndex(this.evidence.index, run) !== "contradicts";
-    const freed = this.repeats.flatMap(([original, copy]) => (original.isKept || !fits(copy) ? [] : copy));
+    const freed = this.repeats.flatMap(([original, copy]) =>
+      original.isKept || original === settled.run || !fits(copy) ? [] : copy,
+    );
     if (fallen.size + freed.length === 0) return;
     for (const run of freed) run.objection = null;
     for (const run of runs)
@@ -169,7 +173,7 @@ export class Belonging {
       before = run.splitAfter(earlier.last);
       [before.anchors, run.anchors] = [run.anchors, before.anchors];
       run.objection = "order";
-      if (isRepeat && !isCertain) this.repeats.push([earlier, run]);
+      if (isRepeat) this.repeats.push([earlier, run]);
       this.runs.push(before);
     }
   }
@@ -228,13 +232,32 @@ export class Belonging {
     this.knownEnd = end;
   }
 
+  /** Length is evidence, and can outlast the wait for later batches. An index that is right elsewhere overrules it. */
+  private ruleOutLongRuns(): void {
+    const {
+      runs,
+      settled,
+      evidence: { index },
+    } = this;
+    if (settled.indexSays !== "confirms" && !runs.some((run) => askLastEntry(index, run) === "confirms")) return;
+    for (const run of runs)
+      if (
+        run.sizeBytes >= LONG_RUN_BYTES &&
+        !run.anchors.start &&
+        !run.anchors.knownEnd &&
+        isRefutedByIndex(index, run)
+      )
+        run.objection ??= "index";
+  }
+
   /** A side file counts only if it agrees with the batches that are known to belong. */
   private hearWitnesses(): void {
     const { runs, settled, evidence } = this;
     const { index, timeIndex, log } = evidence;
     const open = runs.filter(({ objection }) => objection === null);
     const known = [settled.run ?? [], open.filter((run) => !run.isFloating && run.link !== "edge")].flat();
-    const trustsIndex = !settled.isIndexWrong && known.every((run) => askOffsetIndex(index, run) !== "contradicts");
+    const trustsIndex =
+      settled.indexSays !== "contradicts" && known.every((run) => askOffsetIndex(index, run) !== "contradicts");
     const trustsTimes = trustsIndex && !known.some((run) => contradictsTimeIndex(timeIndex, run));
     const trustsEpochs = !known.some((run) => epochsContradicted(log, run).every(Boolean));
     const said = new Map(open.map((run) => [run, askOffsetIndex(index, run)]));
@@ -319,12 +342,13 @@ export class Belonging {
       const isClose = weightOf(kept, this.around(kept)) < DECISIVE_RATIO * weightOf(other, this.around(other));
       if (isClose && other.batches > 1 && !holdSameBatch(kept, other)) doubt(kept);
     }
+    const copies = new Set(this.repeats.map(([, copy]) => copy));
     // A block of a compacted log is many runs, which came here together.
     for (let from = 0, to = 1; from < this.runs.length; from = to++) {
       while (this.runs[to]?.faultBefore === null && (this.runs[to] as Run).first > (this.runs[to - 1] as Run).last)
         to++;
       const block = this.runs.slice(from, to);
-      if (block.filter(({ isKept }) => !isKept).length > 1) block.forEach(doubt);
+      if (block.filter((run) => !run.isKept && !copies.has(run)).length > 1) block.forEach(doubt);
     }
   }
 

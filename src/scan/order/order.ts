@@ -60,7 +60,7 @@ export class OffsetOrder {
     this.highestOffset = highestOffsetOf(options);
     this.knownEnd = knownEndOf(options);
     this.holdsStart = nextOffset === 0n && log !== null;
-    this.settled = { run: undefined, nextOffset, end: position, fault: null, hasGaps: false, isIndexWrong: false };
+    this.settled = { run: undefined, nextOffset, end: position, fault: null, hasGaps: false, indexSays: null };
   }
 
   /** The offsets that a batch after the latest could have. */
@@ -190,8 +190,7 @@ export class OffsetOrder {
       if (endOf(item) > settled.end) settled.fault = item;
       return item;
     }
-    const said = askLastEntry(this.options.index, wholeRun(item));
-    if (said !== null) settled.isIndexWrong = said === "contradicts";
+    settled.indexSays = askLastEntry(this.options.index, wholeRun(item)) ?? settled.indexSays;
     settled.hasGaps ||= item.overview.greatestGap > 0 && !(item.overview.flags & FLAG_UNOPENED);
     settled.run = wholeRun(item.slice(item.count - 1).copy(false));
     settled.nextOffset = settled.run.last + 1n;

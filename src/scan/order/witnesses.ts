@@ -9,7 +9,7 @@ import type { LogEvidence } from "./evidence.js";
 import type { Row, Run } from "./runs.js";
 
 /** Null if it says nothing either way. */
-type Testimony = "confirms" | "contradicts" | null;
+export type Testimony = "confirms" | "contradicts" | null;
 
 const entryFrom = (index: OffsetIndex, position: number): number =>
   firstIndex(index.count, (entry) => index.positionOf(entry) >= position);
@@ -36,6 +36,15 @@ export function askOffsetIndex(index: OffsetIndex | null, run: Run): Testimony {
   const isOutside =
     (before >= 0 && index.offsetOf(before) >= run.first) || (after < index.count && index.offsetOf(after) <= run.last);
   return isOutside ? "contradicts" : askLastEntry(index, run);
+}
+
+/** Whether entries all through the run contradict it, which one damaged entry cannot do. */
+export function isRefutedByIndex(index: OffsetIndex | null, run: Run): boolean {
+  if (index === null) return false;
+  const [from, to] = [entryFrom(index, run.position), entryFrom(index, run.end)];
+  return (
+    to - from >= 3 && [from, (from + to) >> 1, to - 1].every((entry) => askEntry(index, entry, run) === "contradicts")
+  );
 }
 
 /** No batch up to an entry's offset is newer than that entry. */

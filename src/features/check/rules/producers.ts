@@ -77,9 +77,10 @@ export function observeTransactions(
       before !== undefined &&
       (before.endOffset !== baseOffset || (!isCompacted && (before.scan.ends?.lastOffset ?? -1n) + 1n !== baseOffset));
     if (followsGap) open.clear();
-    const haveDataOf = ({ producerId, markerBefore }: Abort): boolean => markerBefore === null && open.has(producerId);
+    const startOf = ({ producerId, markerBefore }: Abort): bigint | null =>
+      markerBefore === null ? (open.get(producerId)?.offset ?? null) : null;
     found.push(
-      ...observeTransactionIndex(segment, side, { haveDataOf, lastMarkers }, isCompacted),
+      ...observeTransactionIndex(segment, side, { startOf, lastMarkers }, isCompacted),
       ...observeLimit("producers", !isWhole, file),
     );
     // A marker may be in the part that was not followed, so no transaction is known to stay open across it.

@@ -1,3 +1,4 @@
+import { overlapping, unionOf, without } from "../../../base/ranges.js";
 import { type Observation, observe, observeFailure } from "../../../findings/observation.js";
 import type { ScannedSegment } from "../../../log/places.js";
 import { observeSegment, type SeekPoint } from "../../../log/segment-rules.js";
@@ -52,6 +53,16 @@ function observeInLogOrder(partition: PartitionFacts): Observation[] {
     .flatMap((observations) => observations.sort((a, b) => (a.position ?? 0) - (b.position ?? 0)));
 }
 
+/** Offsets are not lost if a file with the wrong name holds them. */
+function withoutHeldGaps(observations: readonly Observation[], segments: readonly ScannedSegment[]): Observation[] {
+  const strays = segments.flatMap(({ scan }) => [scan.belowBase ?? [], scan.overlap ?? []].flat());
+  const held = unionOf(strays.map(({ firstOffset: first, lastOffset: last }) => ({ first, last })));
+  return observations.filter(({ fact }) => {
+    const gap = fact.code === "offset-gap" ? { first: fact.firstOffset, last: fact.lastOffset } : null;
+    return gap === null || without([gap], overlapping(held, gap)).length > 0;
+  });
+}
+
 /** The year 2001 in each wrong unit. From there to four times as much (2096), a timestamp is taken to be in that unit. */
 const UNITS = [
   ["seconds", 10n ** 9n],
@@ -80,7 +91,7 @@ export function observeSegments(
   ofSideFiles: (known: readonly Observation[]) => Observation[] = () => [],
 ): Observation[] {
   const segments = scannedSegments(facts);
-  const damage = observeInLogOrder(facts);
+  const damage = withoutHeldGaps(observeInLogOrder(facts), segments);
   const predicted = withPredictions([...damage, ...ofSideFiles(damage)], segments, facts);
   return [...predicted, ...observeTimestamps(segments), ...observeLegacyFormat(segments)];
 }

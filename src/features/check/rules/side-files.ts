@@ -6,6 +6,7 @@ import { EPOCH_FILE, isLeftover, METADATA_FILE, METADATA_TOPIC, QUORUM_FILE } fr
 import { parseProducerSnapshot } from "../../../format/files/side-indexes.js";
 import { parsePartitionMetadata, quorumStateFault } from "../../../format/files/text-files.js";
 import type { ScannedSegment } from "../../../log/places.js";
+import type { SegmentScan } from "../../../scan/summary.js";
 import type { PartitionFacts, SideFiles } from "../facts.js";
 
 export function observeEpochCheckpoint(
@@ -89,4 +90,10 @@ export function observeSmallFiles(
   if (files.length > 0) found.push(observe({ code: "leftover-files", files }, "info"));
   if (partition.name?.state) found.push(observe({ code: "set-aside-directory", state: partition.name.state }, "info"));
   return found;
+}
+
+export function observeSwap(file: string, { damage: [first] }: SegmentScan): Observation[] {
+  if (first === undefined) return [];
+  const reason = `it is damaged at position ${first.position} (${first.shape.code})`;
+  return [observe({ code: "damaged-swap", reason }, "error", { file })];
 }

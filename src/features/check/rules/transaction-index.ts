@@ -17,8 +17,8 @@ type Fault = Omit<FactOf<"bad-transaction-index">, "code">;
 
 /** What the segments before this one show. */
 export interface EarlierSegments {
-  /** Whether the abort ends a transaction whose data lies in one of them. */
-  haveDataOf(abort: Abort): boolean;
+  /** Where the abort's transaction starts, if that is in one of them. */
+  startOf(abort: Abort): bigint | null;
   /** By producer. */
   lastMarkers: ReadonlyMap<bigint, bigint>;
 }
@@ -67,8 +67,9 @@ function markerFaultOf(
     const { producerId, offset, firstOffset } = abort;
     const entry = byOffset.get(offset);
     // Damage before the marker may hide another, which ended the transaction that this data belongs to.
-    const hasData = (firstOffset !== null || earlier.haveDataOf(abort)) && isWhole(firstOffset ?? 0n, offset);
-    return hasData && (entry?.producerId !== producerId || entry.firstOffset > (firstOffset ?? offset));
+    const earlierStart = earlier.startOf(abort);
+    const start = earlierStart !== null && isWhole(0n, offset) ? earlierStart : firstOffset;
+    return start !== null && isWhole(start, offset) && (entry?.producerId !== producerId || entry.firstOffset > start);
   });
   if (missing !== undefined) return { problem: "missing", producerId: missing.producerId, offset: missing.offset };
 

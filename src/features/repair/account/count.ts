@@ -124,12 +124,19 @@ export async function countLoss(
     const own = await settleClaims(log, ledger.claims, ledger);
     const overruled = await settleClaims(log, ledger.overruled, ledger);
     const whole = await settleClaims(log, ledger.wholeSegments, ledger);
+    const gaps = await settleClaims(log, ledger.gaps, ledger);
     const end = await settleClaims(log, ledger.end, ledger);
     const damaged = without(unionOf([...own.lost, ...overruled.lost]), whole.explained);
-    const lost = without(unionOf([...removed, ...damaged, ...without(end.lost, [...own.gaps, ...whole.gaps])]), [
-      ...overruled.explained,
-      ...ledger.excused,
-    ]);
+    const lost = without(
+      unionOf([
+        ...removed,
+        ...damaged,
+        ...ledger.removed,
+        ...gaps.lost,
+        ...without(end.lost, [...own.gaps, ...whole.gaps]),
+      ]),
+      [...overruled.explained, ...ledger.excused],
+    );
     return { lostOffsets: lost.map(({ first, last }) => ({ first, last: last === MAX_INT64 ? null : last })) };
   } finally {
     await Promise.all([log.close(), input.close(), output.close()]);

@@ -4,6 +4,8 @@ import { ascending } from "../../../base/collections.js";
 import { greatestOf, higher, MAX_INT64 } from "../../../base/longs.js";
 import type { Offsets } from "../../../base/ranges.js";
 import { endOf, type Span } from "../../../base/span.js";
+import type { Observation } from "../../../findings/observation.js";
+import { isDamagedSpan } from "../../../findings/verdict.js";
 import { baseOffsetInName, METADATA_TOPIC } from "../../../format/files/names.js";
 import type { ScannedSegment } from "../../../log/places.js";
 
@@ -28,6 +30,8 @@ export interface Testimony {
   settledSpans: Set<string>;
   /** Offsets at which a compacted replica has no record either, or whose effect a metadata snapshot holds. */
   excused: Offsets[];
+  /** Records that the user has had removed. They may have come from a replica. */
+  removed: Offsets[];
   /** The offsets of new batches that stand for no lost one. */
   placeholders: Set<bigint>;
 }
@@ -35,8 +39,10 @@ export interface Testimony {
 export interface Ledger extends Testimony {
   /** Valid batches of the files that change. Offsets rise within each list. */
   batches: FilePart[][];
-  /** In offset order. */
+  /** Of damaged spans, in offset order. */
   claims: Claim[];
+  /** Of offsets that have left no bytes, in order. */
+  gaps: Claim[];
   /** The offsets between the last intact batch and the recorded log end. */
   end: Claim[];
   /** The segments that keep batches from elsewhere. Their bytes add up only as a whole. */
@@ -57,9 +63,9 @@ function recordedEndOf({ facts }: RepairInput): bigint {
   );
 }
 
-function claimsOf(input: RepairInput): Claim[] {
+function claimsOf(input: RepairInput, observations: readonly Observation[]): Claim[] {
   const recordedEnd = recordedEndOf(input);
-  const claims = input.observations.flatMap((observation): Claim[] => {
+  const claims = observations.flatMap((observation): Claim[] => {
     const { lostOffsets, file, fact, sizeBytes } = observation;
     if (lostOffsets === null) return [];
     const first = lostOffsets.first ?? baseOffsetInName(file ?? "") ?? 0n;
@@ -77,10 +83,14 @@ function endClaimOf(input: RepairInput): Claim[] {
     higher(baseOffset ?? 0n, (scan.ends?.lastOffset ?? -1n) + 1n),
   );
   const first = greatestOf(ends, 0n);
-  // An index can outlive a truncation, so it counts only after damage.
+  const { log } = input.facts;
+  // An index or an epoch can outlive a truncation, so they count only after damage, and never against a clean stop.
   const endsInDamage = input.observations.some(({ lostOffsets }) => (lostOffsets?.first ?? -1n) >= first);
-  const indexed = endsInDamage ? input.segments.at(-1)?.scan.indexes.indexedBeyond : null;
-  const last = higher(recordedEndOf(input) - 1n, indexed ?? -1n);
+  const hints = [
+    input.segments.at(-1)?.scan.indexes.indexedBeyond ?? -1n,
+    (log?.epochs.at(-1)?.startOffset ?? 0n) - 1n,
+  ];
+  const last = greatestOf(endsInDamage && log?.cleanEnd == null ? hints : [], recordedEndOf(input) - 1n);
   return first <= last ? [{ first, last, sizeBytes: null }] : [];
 }
 
@@ -106,7 +116,11 @@ export function ledgerOf(input: RepairInput, changed: ReadonlySet<string>, testi
   return {
     ...testimony,
     batches: segments.flatMap((segment) => batchesOf(input, segment, testimony.settledSpans)),
-    claims: claimsOf(input),
+    claims: claimsOf(input, input.observations.filter(isDamagedSpan)),
+    gaps: claimsOf(
+      input,
+      input.observations.filter((observation) => !isDamagedSpan(observation)),
+    ),
     end: endClaimOf(input),
     wholeSegments: segments.flatMap(wholeClaimsOf),
     indexed: indexedOffsetsOf(input),
