@@ -91,6 +91,11 @@ function evidenceOfEndGap({ scan, orphanOffset }: ScannedSegment, { fromOffset, 
   return isInGap(scan.indexes.indexedBeyond) || isInGap(orphanOffset) ? "index" : null;
 }
 
+export function hasLostEnd(segment: ScannedSegment): boolean {
+  const gap = gapsOf(segment).at(-1);
+  return gap?.position === segment.scan.sizeBytes && evidenceOfEndGap(segment, gap) !== null;
+}
+
 /** The gaps in which records are known to have been. Any other may be the work of compaction, or of a repair. */
 export function observeLostGaps(segment: ScannedSegment, partition: PartitionPlace): Observation[] {
   const { file, scan, baseOffset, endOffset } = segment;

@@ -8,6 +8,7 @@ import {
   readFileSync,
   rmSync,
   statSync,
+  symlinkSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
@@ -163,4 +164,17 @@ it.skipIf(!existsSync("/proc/locks"))("refuses a locked log directory, whatever 
   await expect(repairPaths([logs], { acceptLoss: true, backup, brokerStopped: true })).rejects.toThrow(
     "holds the lock",
   );
+});
+
+it("exits with 2 for a decision that cannot be carried out, even in a plan", () => {
+  const { directory } = fixture("transactional-0");
+  const statusOf = (...outcomes) =>
+    segscan(["repair", directory, ...outcomes.flatMap((text) => ["--outcome", `transactional-0:${text}`])]).status;
+  expect([statusOf("85=abort"), statusOf("84=abort"), statusOf("85=abort", "85=commit")]).toEqual([0, 2, 2]);
+});
+
+it("names a partition that it cannot read, beside one that it repairs", () => {
+  const { logs, out } = damagedLogDirectory();
+  symlinkSync(join(logs, "nowhere"), join(logs, "pay-0"));
+  expect(segscan(["repair", logs, "--accept-loss", "--out", out]).stdout).toMatch(/pay-0\s+leave {2}unreadable-file/);
 });

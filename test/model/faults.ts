@@ -97,9 +97,12 @@ export function showsWhatIsLost(log, { files, intact }, isStopped) {
   // With no clean stop, a ruined end can be a write in flight. A missing start is what retention leaves.
   if ((!isStopped && !intact.has(log.entries.at(-1))) || !(log.segments[0].file in files)) return false;
   // A segment that ends early between two batches, or is gone, is a plain gap unless an index or the log's end tells.
-  return log.segments.every(({ file, bytes }, at) => {
+  return log.segments.every(({ file, bytes, entries }, at) => {
     const isWhole = files[file]?.length === bytes.length;
     const isLast = log.segments.slice(at + 1).every((later) => !(later.file in files));
-    return isWhole || log.hasIndexes || isLast;
+    // The time index ends with the first batch that has the latest time.
+    const isIndexed =
+      log.hasIndexes && !entries.some((entry) => intact.has(entry) && entry.time === entries.at(-1).time);
+    return isWhole || isIndexed || isLast;
   });
 }

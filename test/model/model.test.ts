@@ -31,6 +31,7 @@ it.each([
   ["moved batches in a segment that adds up", 13098],
   ["a hole that spans a whole segment and a cut one", 13846],
   ["gaps between restored batches, before a lost segment", 53910],
+  ["a marker in a missing segment, after one that adds up", 48546],
   ["a size that a moved block has shifted", 76552],
   ["a compacted replica that is cut between two batches", 36709],
 ])("keeps the rules with %s", async (_, number) => {

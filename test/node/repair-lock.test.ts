@@ -38,6 +38,14 @@ it.skipIf(process.platform !== "linux")("holds against another process, until th
   expect([(await repair()).status, readdirSync(path).filter(isLockFile)]).toEqual(["written", []]);
 });
 
+it("refuses an --out that another repair is writing to", async () => {
+  const { root, path } = setUp({ "out/.segscan-partial/half": "" });
+  const repair = () => repairPaths([path], { acceptLoss: true, out: `${root}/out` });
+  await withLocks([{ path: `${root}/out` }], () => expect(repair()).rejects.toThrow(/Another repair is writing/));
+  expect(readdirSync(`${root}/out/.segscan-partial`)).toEqual(["half"]);
+  expect([(await repair()).status, readdirSync(`${root}/out`)]).toEqual(["written", ["t-0"]]);
+});
+
 it("respects the lock of another host until it lapses", async () => {
   const { path, repair } = setUp();
   const claim = `${path}/elsewhere_1_1_x.segscan-lock.deleted`;

@@ -6,6 +6,7 @@ import { type Observation, observe, observeFailure } from "../../findings/observ
 import { isDamage } from "../../findings/verdict.js";
 import {
   EPOCH_FILE,
+  isAbandonedSwap,
   isOffsetFile,
   isSwapSegment,
   METADATA_FILE,
@@ -130,7 +131,10 @@ export class PartitionReader {
       return { facts, observations: observeDirectory(facts) };
     }
 
-    await this.readSideFiles([...names].filter(isLateFile).sort(), read);
+    await this.readSideFiles(
+      [...names].filter((name) => isLateFile(name) && !isAbandonedSwap(name, names)).sort(),
+      read,
+    );
     const { contents, kraftSnapshots, failures } = read;
     const facts = { segments, side: { names, contents, kraftSnapshots, topic, ...checkpoints }, ...place };
     const observations = [

@@ -116,6 +116,8 @@ export async function gatherRanges(log: WorkingLog): Promise<Conflict[]> {
   }
   // Every hole must lie between ranges, so that it can be filled.
   await log.splitAt(log.holes.flatMap(({ to }) => to ?? []));
+  if (log.partition.segments.some(({ scan }) => (scan.overlap ?? scan.belowBase) !== null))
+    log.takeFromHoles(log.ranges);
   const conflicts: Conflict[] = [];
   for (const [whole, misplaced] of outside) {
     for (const conflict of await conflictsIn(log, whole, misplaced)) {

@@ -176,6 +176,11 @@ export class WorkingLog {
     if (added.length === 0) return;
     const sorted = added.toSorted(byOffset);
     this.ranges = [...this.ranges, ...sorted].sort(byOffset);
+    this.takeFromHoles(sorted);
+  }
+
+  /** @param sorted Ranges of the log. A file with the wrong name can hold the offsets of another's hole. */
+  takeFromHoles(sorted: readonly BatchRange[]): void {
     const rest = this.holes.flatMap((hole) => {
       const left: Hole[] = [];
       let { from } = hole;

@@ -129,6 +129,14 @@ export function skippedKindOf(name: string, isInPartition = false): "segment" | 
 /** A cleaned segment that the next start puts in place. */
 export const isSwapSegment = (name: string): boolean => /^\d{20}\.log\.swap$/.test(name);
 
+/** Whether a start deletes the swap segment instead, since the cleaner had not finished writing at or before it. */
+export function isAbandonedSwap(name: string, names: Iterable<string>): boolean {
+  return (
+    isSwapSegment(name) &&
+    [...names].some((other) => other.endsWith(".cleaned") && other.slice(0, 20) <= name.slice(0, 20))
+  );
+}
+
 /** Such as `orders-0`. It is the same for all replicas of a partition. */
 export function partitionKey({ topic, partition }: Pick<PartitionName, "topic" | "partition">): string {
   return `${topic}-${partition}`;

@@ -1,6 +1,7 @@
 import type { ScanLimit } from "../../../base/errors.js";
 import { type Observation, observe } from "../../../findings/observation.js";
 import type { ScannedSegment } from "../../../log/places.js";
+import { hasLostEnd } from "../../../log/segment-rules.js";
 import { MAX_OPEN_TRANSACTIONS, MAX_SEQUENCE_BREAKS } from "../../../scan/limits.js";
 import {
   type Abort,
@@ -75,7 +76,9 @@ export function observeTransactions(
     const before = segments[at - 1];
     const followsGap =
       before !== undefined &&
-      (before.endOffset !== baseOffset || (!isCompacted && (before.scan.ends?.lastOffset ?? -1n) + 1n !== baseOffset));
+      (before.endOffset !== baseOffset ||
+        hasLostEnd(before) ||
+        (!isCompacted && (before.scan.ends?.lastOffset ?? -1n) + 1n !== baseOffset));
     if (followsGap) open.clear();
     const startOf = ({ producerId, markerBefore }: Abort): bigint | null =>
       markerBefore === null ? (open.get(producerId)?.offset ?? null) : null;

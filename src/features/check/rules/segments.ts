@@ -92,6 +92,6 @@ export function observeSegments(
 ): Observation[] {
   const segments = scannedSegments(facts);
   const damage = withoutHeldGaps(observeInLogOrder(facts), segments);
-  const predicted = withPredictions([...damage, ...ofSideFiles(damage)], segments, facts);
+  const predicted = withPredictions([...damage, ...withoutHeldGaps(ofSideFiles(damage), segments)], segments, facts);
   return [...predicted, ...observeTimestamps(segments), ...observeLegacyFormat(segments)];
 }

@@ -63,6 +63,12 @@ function recordedEndOf({ facts }: RepairInput): bigint {
   );
 }
 
+/** The end that the last index or leader epoch implies. Either can outlive a truncation, so a clean stop overrules it. */
+function hintedEndOf({ segments, facts: { log } }: RepairInput): bigint {
+  const indexed = segments.at(-1)?.scan.indexes.indexedBeyond ?? -1n;
+  return log?.cleanEnd == null ? higher(indexed + 1n, log?.epochs.at(-1)?.startOffset ?? 0n) : 0n;
+}
+
 function claimsOf(input: RepairInput, observations: readonly Observation[]): Claim[] {
   const recordedEnd = recordedEndOf(input);
   const claims = observations.flatMap((observation): Claim[] => {
@@ -71,7 +77,12 @@ function claimsOf(input: RepairInput, observations: readonly Observation[]): Cla
     const first = lostOffsets.first ?? baseOffsetInName(file ?? "") ?? 0n;
     const isSizeKnown = !("missingBytes" in fact) && sizeBytes !== 0 && !input.shiftedSpans.has(observation);
     // A cut file has no size to go by, so only a recorded end shows how far it went.
-    if (fact.code === "torn-tail" && lostOffsets.last === null && recordedEnd > first)
+    if (
+      fact.code === "torn-tail" &&
+      lostOffsets.last === null &&
+      recordedEnd > first &&
+      recordedEnd >= hintedEndOf(input)
+    )
       return [{ first, last: recordedEnd - 1n, sizeBytes: null }];
     return [{ first, last: lostOffsets.last ?? MAX_INT64, sizeBytes: isSizeKnown ? sizeBytes : null }];
   });
@@ -83,14 +94,8 @@ function endClaimOf(input: RepairInput): Claim[] {
     higher(baseOffset ?? 0n, (scan.ends?.lastOffset ?? -1n) + 1n),
   );
   const first = greatestOf(ends, 0n);
-  const { log } = input.facts;
-  // An index or an epoch can outlive a truncation, so they count only after damage, and never against a clean stop.
   const endsInDamage = input.observations.some(({ lostOffsets }) => (lostOffsets?.first ?? -1n) >= first);
-  const hints = [
-    input.segments.at(-1)?.scan.indexes.indexedBeyond ?? -1n,
-    (log?.epochs.at(-1)?.startOffset ?? 0n) - 1n,
-  ];
-  const last = greatestOf(endsInDamage && log?.cleanEnd == null ? hints : [], recordedEndOf(input) - 1n);
+  const last = higher(endsInDamage ? hintedEndOf(input) : 0n, recordedEndOf(input)) - 1n;
   return first <= last ? [{ first, last, sizeBytes: null }] : [];
 }
 
