@@ -32,6 +32,8 @@ it.each([
   ["a hole that spans a whole segment and a cut one", 13846],
   ["gaps between restored batches, before a lost segment", 53910],
   ["a marker in a missing segment, after one that adds up", 48546],
+  ["zeros that end in a length, and leave offset 0", 104146],
+  ["a missing compacted segment that starts with a gap", 100295],
   ["a size that a moved block has shifted", 76552],
   ["a compacted replica that is cut between two batches", 36709],
 ])("keeps the rules with %s", async (_, number) => {

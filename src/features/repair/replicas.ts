@@ -134,11 +134,17 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
   }
   log.fill(taken.flatMap(([, ranges]) => ranges));
 
+  const refilled = new Set(taken.flatMap(([loss, ranges]) => (ranges.length > 0 ? loss : [])));
   const wholeFiles = log.closeWholeSegments();
   for (const hole of log.holes) {
-    // An index entry, or damaged bytes that nothing has replaced, did hold records, even if the replica's cleaner has removed them.
+    // A missing segment's name is no record, once the replica has given that segment's batches.
+    const from = refilled.has(hole.loss) && hole.from === hole.segmentBase ? hole.from + 1n : hole.from;
+    // An index entry, or damaged bytes that nothing has replaced, show records that the replica's cleaner has removed.
     const isEmpty =
-      (hole.loss.missingBytes ?? 0) <= 0 && !log.isIndexed(hole) && covered.has(hole.loss) && pass.isReadable(hole);
+      (hole.loss.missingBytes ?? 0) <= 0 &&
+      !log.isIndexed({ ...hole, from }) &&
+      covered.has(hole.loss) &&
+      pass.isReadable(hole);
     if (isEmpty && hole.to !== null && mayBeCleaned(log, replica, hole.to - 1n)) hole.cleanedOn = replica.path;
   }
   const holeStarts = new Set(log.holes.flatMap(({ from, cleanedOn }) => (cleanedOn === undefined ? from : [])));

@@ -175,6 +175,12 @@ function byStoredOffsets(bodies: readonly Body[], { from, to }: Hole): [Body, bi
   });
 }
 
+/** Damage that reaches a length from the batch before, or as a run of zeros, has passed over the offset too. */
+function mayHaveLostOffset(span: Uint8Array, { position, bytes }: Body): boolean {
+  const { offset, length } = new RawHeader(0, span.subarray(position));
+  return length !== bytes.length - PREFIX_BYTES && (position > 0 || (offset === 0n && length === 0));
+}
+
 /** If the bodies make up the whole span and fill the whole hole, there is only one way to place them. */
 function byNeighbours(bodies: readonly Body[], damage: DamagedSpan, { from, to }: Hole): [Body, bigint][] | null {
   let [next, sizeBytes] = [from, 0];
@@ -202,7 +208,12 @@ export async function restoreSpan(log: WorkingLog, damage: DamagedSpan, hole: Ho
   if (fact.code === "bad-base-offset" && fact.restoredOffset !== null && doubts?.batches === 1 && body !== undefined)
     return place([[body, firstOffsetOf(body, fact.restoredOffset)]]);
   // No CRC covers the stored offset, so trust it only if the damage was a single flipped bit or header field.
-  const restored = place(byStoredOffsets(bodies, hole)).filter(
+  const restored = place(
+    byStoredOffsets(
+      bodies.filter((found) => !mayHaveLostOffset(span, found)),
+      hole,
+    ),
+  ).filter(
     ({ action }) => action.action === "fix-bit" || (action.action === "restore-header" && action.fields.length === 1),
   );
   if (restored.length > 0 || !doubts?.undecided) return restored;
