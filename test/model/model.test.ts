@@ -34,6 +34,10 @@ it.each([
   ["a marker in a missing segment, after one that adds up", 48546],
   ["zeros that end in a length, and leave offset 0", 104146],
   ["a missing compacted segment that starts with a gap", 100295],
+  ["a zeroed offset at which the epoch differs", 129259],
+  ["a compacted segment whose first blocks are swapped", 139809],
+  ["a cut segment whose size a damaged replica matches by chance", 141651],
+  ["another log's first block, which ends with a batch", 141822],
   ["a size that a moved block has shifted", 76552],
   ["a compacted replica that is cut between two batches", 36709],
 ])("keeps the rules with %s", async (_, number) => {

@@ -117,4 +117,7 @@ export class ReplicaPass {
   }
 }
 
-const offsetsIn = ({ from, to }: OffsetWindow): Offsets => ({ first: from, last: to === null ? MAX_INT64 : to - 1n });
+export const offsetsIn = ({ from, to }: OffsetWindow): Offsets => ({
+  first: from,
+  last: to === null ? MAX_INT64 : to - 1n,
+});

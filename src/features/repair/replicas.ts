@@ -13,6 +13,7 @@ import { liesBetween } from "./epochs.js";
 import type { BoundaryBatch, Replica } from "./replica-pass.js";
 import { mayBeCleaned, ReplicaPass } from "./replica-pass.js";
 import { type ReplicaRefusal, stepOf } from "./steps.js";
+import { closeWholeSegments } from "./whole-segments.js";
 import type { Hole, Loss, WorkingLog } from "./working-log.js";
 import { offsetsOf } from "./working-log.js";
 
@@ -135,16 +136,12 @@ async function fillFromReplica(log: WorkingLog, replica: Replica): Promise<void>
   log.fill(taken.flatMap(([, ranges]) => ranges));
 
   const refilled = new Set(taken.flatMap(([loss, ranges]) => (ranges.length > 0 ? loss : [])));
-  const wholeFiles = log.closeWholeSegments();
+  const wholeFiles = closeWholeSegments(log, pass);
   for (const hole of log.holes) {
-    // A missing segment's name is no record, once the replica has given that segment's batches.
-    const from = refilled.has(hole.loss) && hole.from === hole.segmentBase ? hole.from + 1n : hole.from;
     // An index entry, or damaged bytes that nothing has replaced, show records that the replica's cleaner has removed.
-    const isEmpty =
-      (hole.loss.missingBytes ?? 0) <= 0 &&
-      !log.isIndexed({ ...hole, from }) &&
-      covered.has(hole.loss) &&
-      pass.isReadable(hole);
+    // A missing segment's name shows none, once the replica has given that segment's batches.
+    const isShown = (hole.loss.missingBytes ?? 0) > 0 || log.isIndexed(hole, !refilled.has(hole.loss));
+    const isEmpty = !isShown && covered.has(hole.loss) && pass.isReadable(hole);
     if (isEmpty && hole.to !== null && mayBeCleaned(log, replica, hole.to - 1n)) hole.cleanedOn = replica.path;
   }
   const holeStarts = new Set(log.holes.flatMap(({ from, cleanedOn }) => (cleanedOn === undefined ? from : [])));

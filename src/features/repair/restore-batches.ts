@@ -207,14 +207,16 @@ export async function restoreSpan(log: WorkingLog, damage: DamagedSpan, hole: Ho
   if (exact !== null) return place(exact);
   if (fact.code === "bad-base-offset" && fact.restoredOffset !== null && doubts?.batches === 1 && body !== undefined)
     return place([[body, firstOffsetOf(body, fact.restoredOffset)]]);
-  // No CRC covers the stored offset, so trust it only if the damage was a single flipped bit or header field.
+  // No CRC covers the stored offset, so trust it only if the damage was a single flipped bit, length or magic.
   const restored = place(
     byStoredOffsets(
       bodies.filter((found) => !mayHaveLostOffset(span, found)),
       hole,
     ),
   ).filter(
-    ({ action }) => action.action === "fix-bit" || (action.action === "restore-header" && action.fields.length === 1),
+    ({ action }) =>
+      action.action === "fix-bit" ||
+      (action.action === "restore-header" && ["length", "magic"].includes(action.fields.join())),
   );
   if (restored.length > 0 || !doubts?.undecided) return restored;
   return place(byStoredOffsets(undecidedBodiesIn(span, hole), hole)).map((found) => ({

@@ -1,17 +1,17 @@
 // A partition while its repair is being planned. Each stage changes its batch ranges and holes, and adds steps.
 
-import { ascending, firstIndex, sum } from "../../base/collections.js";
-import { MAX_INT64 } from "../../base/longs.js";
-import { type Offsets, overlapping } from "../../base/ranges.js";
-import { endOf, type Span } from "../../base/span.js";
+import { ascending, firstIndex } from "../../base/collections.js";
+import type { Offsets } from "../../base/ranges.js";
+import type { Span } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
-import { type DamagedSpan, isDamagedSpan } from "../../findings/verdict.js";
+import type { DamagedSpan } from "../../findings/verdict.js";
 import type { RawHeader } from "../../format/batch/raw-header.js";
 import { type EpochEntry, epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
 import { baseOffsetInName, EPOCH_FILE, METADATA_TOPIC } from "../../format/files/names.js";
+import { orphanOffsets } from "../../log/partition.js";
 
 import { isCompacted } from "../check/rules/missing-offsets.js";
-import { spanKey, type Testimony } from "./account/ledger.js";
+import type { Testimony } from "./account/ledger.js";
 import { type BatchRange, byOffset, indexFrom, readRanges } from "./batch-ranges.js";
 import type { FilePart, FilePartReader } from "./file-parts.js";
 import type { RepairInput } from "./input.js";
@@ -89,6 +89,7 @@ export class WorkingLog {
   };
   readonly isCompacted: boolean;
   private readonly indexed: bigint[];
+  private readonly orphans: ReadonlySet<bigint>;
   private readonly baseOffsets: ReadonlySet<bigint | null>;
   /** Empty unless the checkpoint is valid. */
   epochs: readonly EpochEntry[];
@@ -104,6 +105,7 @@ export class WorkingLog {
     this.epochs = isValid ? entries : [];
     this.isCompacted = isCompacted(segments, side);
     this.indexed = indexedOffsetsOf(partition);
+    this.orphans = new Set(orphanOffsets(side.names));
     this.baseOffsets = new Set(segments.map(({ baseOffset }) => baseOffset));
   }
 
@@ -159,9 +161,12 @@ export class WorkingLog {
     );
   }
 
-  /** Whether an index shows that a record was at one of these offsets. */
-  isIndexed({ from, to }: Pick<Hole, "from" | "to">): boolean {
-    const offset = this.indexed[firstIndex(this.indexed.length, (at) => (this.indexed[at] as bigint) >= from)];
+  /** Whether an index entry, or the name of an index whose segment is gone, is among these offsets. */
+  isIndexed({ from, to }: Pick<Hole, "from" | "to">, countsNames = true): boolean {
+    const { indexed } = this;
+    let at = firstIndex(indexed.length, (entry) => (indexed[entry] as bigint) >= from);
+    while (!countsNames && at < indexed.length && this.orphans.has(indexed[at] as bigint)) at++;
+    const offset = indexed[at];
     return offset !== undefined && (to === null || offset < to);
   }
 
@@ -196,37 +201,8 @@ export class WorkingLog {
     this.holes = rest.flatMap((hole) => this.remainderOf(hole));
   }
 
-  /**
-   * Misplaced batches that are kept take one hole's bytes and another's offsets, so only a whole segment adds up.
-   * Returns the files that do.
-   */
-  closeWholeSegments(): Set<string | null> {
-    const [files, whole] = [new Set<string | null>(), [] as Offsets[]];
-    for (const { file, scan, baseOffset, endOffset } of this.partition.segments) {
-      if (scan.unconfirmed.length === 0) continue;
-      const first = baseOffset ?? 0n;
-      const ownLast = scan.damage.some((span) => endOf(span) === scan.sizeBytes) ? undefined : scan.ends?.lastOffset;
-      const addsUp = (last: bigint | undefined): boolean =>
-        last !== undefined && sum(this.rangesIn({ first, last }), ({ sizeBytes }) => sizeBytes) === scan.sizeBytes;
-      const last = [endOffset === null ? MAX_INT64 : endOffset - 1n, ownLast].find(addsUp);
-      if (last === undefined) continue;
-      whole.push({ first, last });
-      files.add(file);
-    }
-    for (const span of this.partition.observations.filter(isDamagedSpan))
-      if (files.has(span.file)) this.testimony.settledSpans.add(spanKey(span.file, span));
-    this.holes = this.holes.flatMap((hole) => {
-      const last = hole.to === null ? MAX_INT64 : hole.to - 1n;
-      const [segment] = overlapping(whole, { first: hole.from, last });
-      if (segment === undefined || segment.first > hole.from || segment.last < last || hole.loss.spans.length === 0)
-        return hole;
-      return this.remainderOf({ ...hole, loss: { ...hole.loss, missingBytes: 0, isCut: false } });
-    });
-    return files;
-  }
-
   /** Once every damaged byte is accounted for, the offsets that are left were not in those bytes. */
-  private remainderOf(hole: Hole): Hole[] {
+  remainderOf(hole: Hole): Hole[] {
     const { from, to, loss } = hole;
     const endsAsRecorded =
       to === null && from >= this.logEnd && this.partition.facts.recordedEnds.some(({ offset }) => offset === from);

@@ -213,7 +213,7 @@ export class Belonging {
       const isAtEdge = run.anchors.start || run.anchors.fileEnd || (run.position === 0 && run.faultAfter === null);
       const isExcused =
         isMisnamed ||
-        isMerged ||
+        (isMerged && run.first >= this.lowest) ||
         this.mayOverflow(run) ||
         this.evidence.baseOffset === null ||
         (isAtEdge && !isWhollyOutside(run));
@@ -255,7 +255,8 @@ export class Belonging {
     const { runs, settled, evidence } = this;
     const { index, timeIndex, log } = evidence;
     const open = runs.filter(({ objection }) => objection === null);
-    const known = [settled.run ?? [], open.filter((run) => !run.isFloating && run.link !== "edge")].flat();
+    const isHeard = (run: Run): boolean => run.isFloating || (run.opensByGap && !run.isAnchored);
+    const known = [settled.run ?? [], open.filter((run) => !isHeard(run) && run.link !== "edge")].flat();
     const trustsIndex =
       settled.indexSays !== "contradicts" && known.every((run) => askOffsetIndex(index, run) !== "contradicts");
     const trustsTimes = trustsIndex && !known.some((run) => contradictsTimeIndex(timeIndex, run));
@@ -265,7 +266,7 @@ export class Belonging {
     for (const run of open) {
       const { before, after } = this.around(run);
       if (said.get(run) === "confirms") run.anchors.index = true;
-      if (!run.isFloating) continue;
+      if (!isHeard(run)) continue;
       if ((trustsIndex && said.get(run) === "contradicts") || (trustsTimes && contradictsTimeIndex(timeIndex, run)))
         run.objection = "index";
       else if ((trustsEpochs && epochsContradicted(log, run).includes(true)) || breaksEpochOrder(before, run, after))

@@ -75,9 +75,13 @@ export class Run {
     return sum(this.parts, ({ from, to }) => to - from);
   }
 
+  get isAnchored(): boolean {
+    return Object.values(this.anchors).includes(true);
+  }
+
   /** Whether nothing but the order of offsets says where it belongs. */
   get isFloating(): boolean {
-    return this.link === null && !Object.values(this.anchors).includes(true);
+    return this.link === null && !this.isAnchored;
   }
 
   /** The first batch for which `isPast` is true. It must be true from there on. */

@@ -107,7 +107,7 @@ export function unconfirmedOf({ runs, settled, isCompacted }: Belonging): Unconf
       anchors.knownEnd ||
       anchors.index ||
       run.sizeBytes >= LONG_RUN_BYTES ||
-      ((anchors.start || link !== null) && !opensLog)
+      ((anchors.start || link !== null) && !opensLog && !(run.opensByGap && hasMisplaced))
     )
       continue;
     const [before, after] = [kept[at - 1], kept[at + 1]];

@@ -123,17 +123,18 @@ export async function countLoss(
     ]);
     const own = await settleClaims(log, ledger.claims, ledger);
     const overruled = await settleClaims(log, ledger.overruled, ledger);
-    const whole = await settleClaims(log, ledger.wholeSegments, ledger);
+
     const gaps = await settleClaims(log, ledger.gaps, ledger);
     const end = await settleClaims(log, ledger.end, ledger);
-    const damaged = without(unionOf([...own.lost, ...overruled.lost]), whole.explained);
+
     const lost = without(
       unionOf([
         ...removed,
-        ...damaged,
+        ...own.lost,
+        ...overruled.lost,
         ...ledger.removed,
         ...gaps.lost,
-        ...without(end.lost, [...own.gaps, ...whole.gaps]),
+        ...without(end.lost, own.gaps),
       ]),
       [...overruled.explained, ...ledger.excused],
     );

@@ -3,7 +3,7 @@
 import { ascending } from "../../../base/collections.js";
 import { greatestOf, higher, MAX_INT64 } from "../../../base/longs.js";
 import type { Offsets } from "../../../base/ranges.js";
-import { endOf, type Span } from "../../../base/span.js";
+import type { Span } from "../../../base/span.js";
 import type { Observation } from "../../../findings/observation.js";
 import { isDamagedSpan } from "../../../findings/verdict.js";
 import { baseOffsetInName, METADATA_TOPIC } from "../../../format/files/names.js";
@@ -28,7 +28,7 @@ export interface Testimony {
   outvoted: Offsets[];
   /** The damaged spans whose valid batches a replica has shown not to belong, by `spanKey`. */
   settledSpans: Set<string>;
-  /** Offsets at which a compacted replica has no record either, or whose effect a metadata snapshot holds. */
+  /** Offsets at which a replica shows that there was a gap, or whose effect a metadata snapshot holds. */
   excused: Offsets[];
   /** Records that the user has had removed. They may have come from a replica. */
   removed: Offsets[];
@@ -45,8 +45,7 @@ export interface Ledger extends Testimony {
   gaps: Claim[];
   /** The offsets between the last intact batch and the recorded log end. */
   end: Claim[];
-  /** The segments that keep batches from elsewhere. Their bytes add up only as a whole. */
-  wholeSegments: Claim[];
+
   /** Offsets that an index names, in order. A gap that has one did hold records. */
   indexed: bigint[];
   /** Whether the log can never have had a gap. */
@@ -99,14 +98,6 @@ function endClaimOf(input: RepairInput): Claim[] {
   return first <= last ? [{ first, last, sizeBytes: null }] : [];
 }
 
-/** A segment's batches end with its last intact one, or else anywhere below the next segment. */
-function wholeClaimsOf({ scan, baseOffset, endOffset }: ScannedSegment): Claim[] {
-  if (scan.unconfirmed.length === 0) return [];
-  const endsInDamage = scan.damage.some((span) => endOf(span) === scan.sizeBytes);
-  const ends = [endsInDamage ? [] : (scan.ends?.lastOffset ?? []), endOffset === null ? MAX_INT64 : endOffset - 1n];
-  return ends.flat().map((last) => ({ first: baseOffset ?? 0n, last, sizeBytes: scan.sizeBytes }));
-}
-
 function batchesOf(input: RepairInput, { file, scan }: ScannedSegment, settled: ReadonlySet<string>): FilePart[][] {
   const partOf = ({ position, sizeBytes }: Span): FilePart => ({ path: input.pathOf(file ?? ""), position, sizeBytes });
   const rivals = (input.misplaced.get(file) ?? []).filter(
@@ -127,7 +118,7 @@ export function ledgerOf(input: RepairInput, changed: ReadonlySet<string>, testi
       input.observations.filter((observation) => !isDamagedSpan(observation)),
     ),
     end: endClaimOf(input),
-    wholeSegments: segments.flatMap(wholeClaimsOf),
+
     indexed: indexedOffsetsOf(input),
     isGapless: input.facts.name?.topic === METADATA_TOPIC,
   };
