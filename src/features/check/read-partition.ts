@@ -6,7 +6,9 @@ import { type Observation, observe, observeFailure } from "../../findings/observ
 import { isDamage } from "../../findings/verdict.js";
 import {
   EPOCH_FILE,
+  isAbandonedSwap,
   isOffsetFile,
+  isSwapSegment,
   METADATA_FILE,
   OFFSETS_TOPIC,
   parseKraftSnapshotName,
@@ -38,6 +40,7 @@ import type { FileStatus } from "../../storage/storage.js";
 import { type PartitionFacts, scannedSegments } from "./facts.js";
 import { observeDirectory } from "./rules/directory.js";
 import { observeFileNames } from "./rules/file-names.js";
+import { observeSwap } from "./rules/side-files.js";
 
 /** What the checks of all partitions share. */
 export interface CheckContext {
@@ -62,24 +65,27 @@ const isSmallFile = (name: string): boolean =>
   [EPOCH_FILE, METADATA_FILE, QUORUM_FILE].includes(name);
 
 const isLateFile = (name: string): boolean =>
-  name !== EPOCH_FILE && (isSmallFile(name) || parseKraftSnapshotName(name) !== null);
+  name !== EPOCH_FILE && (isSmallFile(name) || isSwapSegment(name) || parseKraftSnapshotName(name) !== null);
 
 interface ReadFiles {
   contents: Map<string, Uint8Array>;
   kraftSnapshots: Map<string, SegmentScan>;
+  /** About files that could not be read, or are damaged and not kept. */
   failures: Observation[];
 }
 
 type JobEvidence = Pick<ScanJob, "log" | "maxGaps">;
 
 /** The observations about files that are not segments, and were not read. */
-function observeOtherFiles(
+async function observeOtherFiles(
   partition: Partition,
   listing: Listing,
   facts: PartitionFacts,
   failures: readonly Observation[],
-): Observation[] {
-  const misnamed = observeFileNames(listing, facts, facts.side?.isWholeCopy ?? false);
+): Promise<Observation[]> {
+  // A directory that is set aside gets no evidence from its log directory, but a start loads it all the same.
+  const isInLogDirectory = facts.side?.isWholeCopy || (facts.name?.state && (await partition.logDirectory?.meta()));
+  const misnamed = observeFileNames(listing, facts, Boolean(isInLogDirectory));
   const indexes = scannedSegments(facts).flatMap(({ file, indexFiles }) => observeUnreadIndexes(file, indexFiles));
   const unread = oncePerFile([...observeUnlisted(partition, listing), ...indexes, ...failures]);
   // An error about a file's name says that it was not scanned.
@@ -126,10 +132,16 @@ export class PartitionReader {
       return { facts, observations: observeDirectory(facts) };
     }
 
-    await this.readSideFiles([...names].filter(isLateFile).sort(), read);
+    await this.readSideFiles(
+      [...names].filter((name) => isLateFile(name) && !isAbandonedSwap(name, names)).sort(),
+      read,
+    );
     const { contents, kraftSnapshots, failures } = read;
     const facts = { segments, side: { names, contents, kraftSnapshots, topic, ...checkpoints }, ...place };
-    const observations = [...observeDirectory(facts), ...observeOtherFiles(partition, listing, facts, failures)];
+    const observations = [
+      ...observeDirectory(facts),
+      ...(await observeOtherFiles(partition, listing, facts, failures)),
+    ];
     if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
       observations.push(...(await loadShard(partition, this.context.controls)).failures);
     return { facts, observations };
@@ -196,8 +208,9 @@ export class PartitionReader {
     const path = storage.join(directory, file);
     try {
       if (isSmallFile(file)) return { bytes: await readFile(storage, path) };
+      const baseOffset = isSwapSegment(file) ? BigInt(file.slice(0, 20)) : 0n;
       return await this.scan(
-        kraftSnapshotFile(storage, directory, file),
+        { ...kraftSnapshotFile(storage, directory, file), baseOffset },
         { log: null },
         await storage.status(path),
         true,
@@ -218,6 +231,7 @@ export class PartitionReader {
 
     for (const { file, outcome } of read) {
       if ("bytes" in outcome) contents.set(file, outcome.bytes);
+      else if ("scan" in outcome && isSwapSegment(file)) failures.push(...observeSwap(file, outcome.scan));
       else if ("scan" in outcome) kraftSnapshots.set(file, outcome.scan);
       else if (outcome.failure.errorCode !== "ENOENT") failures.push(observeFailure(file, outcome.failure));
     }

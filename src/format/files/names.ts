@@ -27,6 +27,8 @@ export interface PartitionName {
 export function parsePartitionName(name: string): PartitionName | null {
   const [, topic, digits, state] = /^(.+)-\+?(\d+)(?:\.[^.\s]+-(delete|future|stray))?$/s.exec(name) ?? [];
   if (topic === undefined || Number(digits) > MAX_INT32) return null;
+  // A broker allows white space only in a name with no suffix.
+  if (state !== undefined && /[ \t-\r]/.test(topic)) return null;
   return { topic, partition: Number(digits), state: (state as PartitionName["state"] | undefined) ?? null };
 }
 
@@ -122,6 +124,17 @@ export function skippedKindOf(name: string, isInPartition = false): "segment" | 
   if (OTHER_ARCHIVE.test(name) && !ROTATED_TEXT.test(name)) return "archive";
   if (!isInPartition) return null;
   return /\.log($|[^a-z])/i.test(name) ? "segment" : COMPRESSED.test(name) ? "archive" : null;
+}
+
+/** A cleaned segment that the next start puts in place. */
+export const isSwapSegment = (name: string): boolean => /^\d{20}\.log\.swap$/.test(name);
+
+/** Whether a start deletes the swap segment instead, since the cleaner had not finished writing at or before it. */
+export function isAbandonedSwap(name: string, names: Iterable<string>): boolean {
+  return (
+    isSwapSegment(name) &&
+    [...names].some((other) => other.endsWith(".cleaned") && other.slice(0, 20) <= name.slice(0, 20))
+  );
 }
 
 /** Such as `orders-0`. It is the same for all replicas of a partition. */

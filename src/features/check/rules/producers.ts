@@ -1,6 +1,7 @@
 import type { ScanLimit } from "../../../base/errors.js";
 import { type Observation, observe } from "../../../findings/observation.js";
 import type { ScannedSegment } from "../../../log/places.js";
+import { hasLostEnd } from "../../../log/segment-rules.js";
 import { MAX_OPEN_TRANSACTIONS, MAX_SEQUENCE_BREAKS } from "../../../scan/limits.js";
 import {
   type Abort,
@@ -75,11 +76,14 @@ export function observeTransactions(
     const before = segments[at - 1];
     const followsGap =
       before !== undefined &&
-      (before.endOffset !== baseOffset || (!isCompacted && (before.scan.ends?.lastOffset ?? -1n) + 1n !== baseOffset));
+      (before.endOffset !== baseOffset ||
+        hasLostEnd(before) ||
+        (!isCompacted && (before.scan.ends?.lastOffset ?? -1n) + 1n !== baseOffset));
     if (followsGap) open.clear();
-    const haveDataOf = ({ producerId, markerBefore }: Abort): boolean => markerBefore === null && open.has(producerId);
+    const startOf = ({ producerId, markerBefore }: Abort): bigint | null =>
+      markerBefore === null ? (open.get(producerId)?.offset ?? null) : null;
     found.push(
-      ...observeTransactionIndex(segment, side, { haveDataOf, lastMarkers }, isCompacted),
+      ...observeTransactionIndex(segment, side, { startOf, lastMarkers }, isCompacted),
       ...observeLimit("producers", !isWhole, file),
     );
     // A marker may be in the part that was not followed, so no transaction is known to stay open across it.

@@ -3,7 +3,9 @@
 import { ascending } from "../../../base/collections.js";
 import { greatestOf, higher, MAX_INT64 } from "../../../base/longs.js";
 import type { Offsets } from "../../../base/ranges.js";
-import { endOf, type Span } from "../../../base/span.js";
+import type { Span } from "../../../base/span.js";
+import type { Observation } from "../../../findings/observation.js";
+import { isDamagedSpan } from "../../../findings/verdict.js";
 import { baseOffsetInName, METADATA_TOPIC } from "../../../format/files/names.js";
 import type { ScannedSegment } from "../../../log/places.js";
 
@@ -26,8 +28,10 @@ export interface Testimony {
   outvoted: Offsets[];
   /** The damaged spans whose valid batches a replica has shown not to belong, by `spanKey`. */
   settledSpans: Set<string>;
-  /** Offsets at which a compacted replica has no record either, or whose effect a metadata snapshot holds. */
+  /** Offsets at which a replica shows that there was a gap, or whose effect a metadata snapshot holds. */
   excused: Offsets[];
+  /** Records that the user has had removed. They may have come from a replica. */
+  removed: Offsets[];
   /** The offsets of new batches that stand for no lost one. */
   placeholders: Set<bigint>;
 }
@@ -35,12 +39,13 @@ export interface Testimony {
 export interface Ledger extends Testimony {
   /** Valid batches of the files that change. Offsets rise within each list. */
   batches: FilePart[][];
-  /** In offset order. */
+  /** Of damaged spans, in offset order. */
   claims: Claim[];
+  /** Of offsets that have left no bytes, in order. */
+  gaps: Claim[];
   /** The offsets between the last intact batch and the recorded log end. */
   end: Claim[];
-  /** The segments that keep batches from elsewhere. Their bytes add up only as a whole. */
-  wholeSegments: Claim[];
+
   /** Offsets that an index names, in order. A gap that has one did hold records. */
   indexed: bigint[];
   /** Whether the log can never have had a gap. */
@@ -57,15 +62,26 @@ function recordedEndOf({ facts }: RepairInput): bigint {
   );
 }
 
-function claimsOf(input: RepairInput): Claim[] {
+/** The end that the last index or leader epoch implies. Either can outlive a truncation, so a clean stop overrules it. */
+function hintedEndOf({ segments, facts: { log } }: RepairInput): bigint {
+  const indexed = segments.at(-1)?.scan.indexes.indexedBeyond ?? -1n;
+  return log?.cleanEnd == null ? higher(indexed + 1n, log?.epochs.at(-1)?.startOffset ?? 0n) : 0n;
+}
+
+function claimsOf(input: RepairInput, observations: readonly Observation[]): Claim[] {
   const recordedEnd = recordedEndOf(input);
-  const claims = input.observations.flatMap((observation): Claim[] => {
+  const claims = observations.flatMap((observation): Claim[] => {
     const { lostOffsets, file, fact, sizeBytes } = observation;
     if (lostOffsets === null) return [];
     const first = lostOffsets.first ?? baseOffsetInName(file ?? "") ?? 0n;
     const isSizeKnown = !("missingBytes" in fact) && sizeBytes !== 0 && !input.shiftedSpans.has(observation);
     // A cut file has no size to go by, so only a recorded end shows how far it went.
-    if (fact.code === "torn-tail" && lostOffsets.last === null && recordedEnd > first)
+    if (
+      fact.code === "torn-tail" &&
+      lostOffsets.last === null &&
+      recordedEnd > first &&
+      recordedEnd >= hintedEndOf(input)
+    )
       return [{ first, last: recordedEnd - 1n, sizeBytes: null }];
     return [{ first, last: lostOffsets.last ?? MAX_INT64, sizeBytes: isSizeKnown ? sizeBytes : null }];
   });
@@ -77,19 +93,9 @@ function endClaimOf(input: RepairInput): Claim[] {
     higher(baseOffset ?? 0n, (scan.ends?.lastOffset ?? -1n) + 1n),
   );
   const first = greatestOf(ends, 0n);
-  // An index can outlive a truncation, so it counts only after damage.
   const endsInDamage = input.observations.some(({ lostOffsets }) => (lostOffsets?.first ?? -1n) >= first);
-  const indexed = endsInDamage ? input.segments.at(-1)?.scan.indexes.indexedBeyond : null;
-  const last = higher(recordedEndOf(input) - 1n, indexed ?? -1n);
+  const last = higher(endsInDamage ? hintedEndOf(input) : 0n, recordedEndOf(input)) - 1n;
   return first <= last ? [{ first, last, sizeBytes: null }] : [];
-}
-
-/** A segment's batches end with its last intact one, or else anywhere below the next segment. */
-function wholeClaimsOf({ scan, baseOffset, endOffset }: ScannedSegment): Claim[] {
-  if (scan.unconfirmed.length === 0) return [];
-  const endsInDamage = scan.damage.some((span) => endOf(span) === scan.sizeBytes);
-  const ends = [endsInDamage ? [] : (scan.ends?.lastOffset ?? []), endOffset === null ? MAX_INT64 : endOffset - 1n];
-  return ends.flat().map((last) => ({ first: baseOffset ?? 0n, last, sizeBytes: scan.sizeBytes }));
 }
 
 function batchesOf(input: RepairInput, { file, scan }: ScannedSegment, settled: ReadonlySet<string>): FilePart[][] {
@@ -106,9 +112,13 @@ export function ledgerOf(input: RepairInput, changed: ReadonlySet<string>, testi
   return {
     ...testimony,
     batches: segments.flatMap((segment) => batchesOf(input, segment, testimony.settledSpans)),
-    claims: claimsOf(input),
+    claims: claimsOf(input, input.observations.filter(isDamagedSpan)),
+    gaps: claimsOf(
+      input,
+      input.observations.filter((observation) => !isDamagedSpan(observation)),
+    ),
     end: endClaimOf(input),
-    wholeSegments: segments.flatMap(wholeClaimsOf),
+
     indexed: indexedOffsetsOf(input),
     isGapless: input.facts.name?.topic === METADATA_TOPIC,
   };
