@@ -38,6 +38,7 @@ it.each([
   ["a compacted segment whose first blocks are swapped", 139809],
   ["a cut segment whose size a damaged replica matches by chance", 141651],
   ["another log's first block, which ends with a batch", 141822],
+  ["a stale block that starts at a batch, in a compacted log", 150500],
   ["a size that a moved block has shifted", 76552],
   ["a compacted replica that is cut between two batches", 36709],
 ])("keeps the rules with %s", async (_, number) => {

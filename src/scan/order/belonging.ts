@@ -166,6 +166,7 @@ export class Belonging {
       ) {
         const copy = earlier.splitAfter(run.first - 1n);
         copy.objection = "repeat";
+        earlier.endsInCopy = copy.faultAfter !== null;
         this.runs.splice(-1, 0, copy);
         this.repeats.push([run, copy]);
         continue;

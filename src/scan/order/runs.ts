@@ -33,6 +33,8 @@ export class Run {
   link: "inner" | "edge" | null = null;
   /** Its only link is to the file's start, across a gap. The first block of any other segment would look the same. */
   opensByGap = false;
+  /** Its end repeats another run and breaks off, so all of it may have been moved here. */
+  endsInCopy = false;
   isKept = false;
   /** Null until something rules it out. */
   objection: Objection | null = null;

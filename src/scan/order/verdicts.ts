@@ -102,12 +102,13 @@ export function unconfirmedOf({ runs, settled, isCompacted }: Belonging): Unconf
   const hasMisplaced = runs.some(({ isKept, batches }) => !isKept && batches > 1);
   for (const [at, run] of kept.entries()) {
     const { anchors, link, faultBefore, faultAfter, position, first, last } = run;
+    const mayBeMoved = hasMisplaced && (run.opensByGap || (run.endsInCopy && !anchors.start));
     const opensLog = anchors.start && first === 0n && faultAfter?.batches === null;
     if (
       anchors.knownEnd ||
       anchors.index ||
       run.sizeBytes >= LONG_RUN_BYTES ||
-      ((anchors.start || link !== null) && !opensLog && !(run.opensByGap && hasMisplaced))
+      ((anchors.start || link !== null) && !opensLog && !mayBeMoved)
     )
       continue;
     const [before, after] = [kept[at - 1], kept[at + 1]];
