@@ -63,8 +63,8 @@ export const FRAGMENT_END = 6;
 export const FRAGMENT_NULL = 7;
 export const FRAGMENT_BYTES = 512;
 
-/** The most rows of a batch table. */
-export const MAX_ROWS = 8192;
+/** The most rows of a batch table. JavaScript runs once for each table, and with fewer V8 would spend time optimising it. */
+export const MAX_ROWS = 32768;
 
 // A streak: one batch, and the later ones of its producer that hold no surprise. Each word is a row, or -1 for none.
 export const STREAK_FIRST = 0;

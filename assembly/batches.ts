@@ -77,33 +77,53 @@ function controlTypeOf(record: usize): i32 {
   return loadInt32(skipVarint(skipVarint(skipVarint(skipVarint(record) + 1)))) & 0xffff;
 }
 
+/** Fills a row from a magic 2 header, and returns its flags. This runs for every batch, so it seldom branches. */
+export function describeMagic2(at: usize, start: usize, sizeBytes: usize, row: usize): i32 {
+  const offset = loadInt64(at);
+  const lastOffsetDelta = loadInt32(at + LAST_OFFSET_DELTA_AT);
+  const count = loadInt32(at + RECORD_COUNT_AT);
+  const longs = v128.load(at, MAX_TIMESTAMP_AT);
+  const timeAndProducer = i8x16.shuffle(longs, longs, 7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8);
+  const attributes = <i32>load<u8>(at, ATTRIBUTES_AT + 1);
+  const isImpossible = <i32>((lastOffsetDelta | count) < 0) | <i32>((attributes & CODEC_MASK) > LAST_CODEC);
+  const flags =
+    (2 << FLAG_MAGIC_SHIFT) |
+    attributes |
+    (isImpossible * FLAG_IMPOSSIBLE) |
+    (<i32>(load<i8>(at, PRODUCER_ID_AT) >= 0) * FLAG_HAS_PRODUCER) |
+    (<i32>(count <= lastOffsetDelta) * FLAG_THINNED);
+  store<i64>(row, offset, BATCH_FIRST_OFFSET * 4);
+  store<i64>(row, offset + max(lastOffsetDelta, 0), BATCH_LAST_OFFSET * 4);
+  v128.store64_lane(row, timeAndProducer, 0, BATCH_MAX_TIMESTAMP * 4);
+  store<u32>(row, start, BATCH_START * 4);
+  store<u32>(row, sizeBytes, BATCH_SIZE * 4);
+  store<i32>(row, loadInt32(at + LEADER_EPOCH_AT), BATCH_LEADER_EPOCH * 4);
+  store<i32>(row, count, BATCH_RECORD_COUNT * 4);
+  store<i32>(row, flags, BATCH_FLAGS * 4);
+  store<i32>(
+    row,
+    ((<i32>load<u8>(at, PRODUCER_EPOCH_AT)) << 8) | load<u8>(at, PRODUCER_EPOCH_AT + 1) | ~0xffff,
+    BATCH_PRODUCER_EPOCH * 4,
+  );
+  if ((attributes & (CONTROL | CODEC_MASK)) === CONTROL && count > 0)
+    store<i16>(row, controlTypeOf(at + HEADER_BYTES), BATCH_PRODUCER_EPOCH * 4 + 2);
+  v128.store64_lane(row, timeAndProducer, 1, BATCH_PRODUCER_ID * 4);
+  store<i32>(row, loadInt32(at + BASE_SEQUENCE_AT), BATCH_BASE_SEQUENCE * 4);
+  store<i32>(row, load<i32>(at, CRC_AT), BATCH_CRC * 4);
+  return flags;
+}
+
 /** Fills one row of the batch table from a header. */
 export function describeBatch(at: usize, start: usize, row: usize): void {
-  const offset = loadInt64(at);
   const magic = <i32>load<u8>(at, MAGIC_AT);
-  let flags = magic << FLAG_MAGIC_SHIFT;
-  store<i64>(row, offset, BATCH_FIRST_OFFSET * 4);
-  store<u32>(row, start, BATCH_START * 4);
-  store<u32>(row, loadInt32(at + LENGTH_AT) + PREFIX_BYTES, BATCH_SIZE * 4);
-  if (magic === 2) {
-    const lastOffsetDelta = loadInt32(at + LAST_OFFSET_DELTA_AT);
-    const count = loadInt32(at + RECORD_COUNT_AT);
-    flags |= load<u8>(at, ATTRIBUTES_AT + 1);
-    if ((lastOffsetDelta | count) < 0 || (flags & CODEC_MASK) > LAST_CODEC) flags |= FLAG_IMPOSSIBLE;
-    store<i64>(row, offset + max(lastOffsetDelta, 0), BATCH_LAST_OFFSET * 4);
-    store<i64>(row, loadInt64(at + MAX_TIMESTAMP_AT), BATCH_MAX_TIMESTAMP * 4);
-    store<i32>(row, loadInt32(at + LEADER_EPOCH_AT), BATCH_LEADER_EPOCH * 4);
-    store<i32>(row, count, BATCH_RECORD_COUNT * 4);
-    const producerId = loadInt64(at + PRODUCER_ID_AT);
-    if (producerId >= 0) flags |= FLAG_HAS_PRODUCER;
-    if (count <= lastOffsetDelta) flags |= FLAG_THINNED;
-    store<i64>(row, producerId, BATCH_PRODUCER_ID * 4);
-    store<i16>(row, loadInt32(at + PRODUCER_EPOCH_AT) >> 16, BATCH_PRODUCER_EPOCH * 4);
-    store<i32>(row, loadInt32(at + BASE_SEQUENCE_AT), BATCH_BASE_SEQUENCE * 4);
-    const hasControlKey = (flags & (CONTROL | CODEC_MASK)) === CONTROL && count > 0;
-    store<i16>(row, hasControlKey ? controlTypeOf(at + HEADER_BYTES) : -1, BATCH_PRODUCER_EPOCH * 4 + 2);
-    store<i32>(row, load<i32>(at, CRC_AT), BATCH_CRC * 4);
-  } else {
+  const sizeBytes = loadInt32(at + LENGTH_AT) + PREFIX_BYTES;
+  if (magic === 2) inline.always(describeMagic2(at, start, sizeBytes, row));
+  else {
+    const offset = loadInt64(at);
+    let flags = magic << FLAG_MAGIC_SHIFT;
+    store<i64>(row, offset, BATCH_FIRST_OFFSET * 4);
+    store<u32>(row, start, BATCH_START * 4);
+    store<u32>(row, sizeBytes, BATCH_SIZE * 4);
     flags |= load<u8>(at, LEGACY_ATTRIBUTES_AT) & (CODEC_MASK | LOG_APPEND_TIME);
     if (flags & CODEC_MASK) flags |= FLAG_UNOPENED;
     if ((flags & CODEC_MASK) > LAST_LEGACY_CODEC) flags |= FLAG_IMPOSSIBLE;
@@ -112,8 +132,8 @@ export function describeBatch(at: usize, start: usize, row: usize): void {
     store<i32>(row, -1, BATCH_LEADER_EPOCH * 4);
     store<i32>(row, 1, BATCH_RECORD_COUNT * 4);
     store<i32>(row, load<i32>(at, LEGACY_CRC_AT), BATCH_CRC * 4);
+    store<i32>(row, flags, BATCH_FLAGS * 4);
   }
-  store<i32>(row, flags, BATCH_FLAGS * 4);
 }
 
 /**

@@ -2,10 +2,18 @@
 // made one message: the bytes that no CRC covers become zeros, except for four that cancel the register which a good
 // batch before them leaves. The run is good if it ends with the register that its last batch's CRC states.
 
-import { BATCH_CRC, BATCH_FIRST_OFFSET, BATCH_FLAGS, BATCH_LEADER_EPOCH, BATCH_SIZE, BATCH_WORDS } from "./abi";
-import { declaredBytes, describeBatch } from "./batches";
+import { BATCH_CRC, BATCH_FIRST_OFFSET, BATCH_LEADER_EPOCH, BATCH_SIZE, BATCH_WORDS } from "./abi";
+import { describeMagic2 } from "./batches";
 import { crc32c } from "./crc";
-import { ATTRIBUTES_AT, CRC_AT, LEADER_EPOCH_AT, LENGTH_AT, MAGIC_AT, PREFIX_BYTES } from "./kafka-format";
+import {
+  ATTRIBUTES_AT,
+  CRC_AT,
+  HEADER_BYTES,
+  LEADER_EPOCH_AT,
+  LENGTH_AT,
+  MAGIC_AT,
+  PREFIX_BYTES,
+} from "./kafka-format";
 import { loadInt32, setResult } from "./memory";
 
 /** Inverting a message's first four bytes stands for the CRC's initial value. */
@@ -44,12 +52,15 @@ export function walkChain(
   let rows = 0;
   let register: u32 = 0;
   for (let row = table; rows < maxRows && at < before && to - at > <usize>MAGIC_AT; row += BATCH_WORDS * 4, rows++) {
-    const sizeBytes = inline.always(declaredBytes(at));
-    if (load<u8>(at, MAGIC_AT) !== 2 || sizeBytes === 0 || sizeBytes > to - at) break;
-    inline.always(describeBatch(at, start + at - from, row));
-    if (load<i32>(row, BATCH_FLAGS * 4) & stopFlags) break;
+    // A negative length is too large as well.
+    const length = <usize>loadInt32(at + LENGTH_AT);
+    if (load<u8>(at, MAGIC_AT) !== 2 || length < <usize>HEADER_BYTES - PREFIX_BYTES || length > to - at - PREFIX_BYTES)
+      break;
+    const sizeBytes = length + PREFIX_BYTES;
+    if (inline.always(describeMagic2(at, start + at - from, sizeBytes, row)) & stopFlags) break;
     const stored = <u32>loadInt32(at + CRC_AT);
-    v128.store(at, i32x4(register, 0, 0, 0));
+    store<u64>(at, register);
+    store<u64>(at, 0, 8);
     store<u64>(at, 0, ATTRIBUTES_AT - 8);
     inline.always(invertStart(at));
     register = ~stored;

@@ -11,8 +11,8 @@ export const LAP_BYTES: usize = 0x3000;
 export const FRAGMENTS_AT: usize = 0x2c000;
 // For the passes over a batch table: their input and output, and the slots of a hash table.
 export const PASS_AT: usize = 0x30000;
-export const STREAK_SLOTS_AT: usize = 0x60000;
-export const FREE_AT: usize = 0x70000;
+export const STREAK_SLOTS_AT: usize = 0xe0000;
+export const FREE_AT: usize = 0xf0000;
 export const SLACK_BYTES: usize = 64;
 
 /** Functions with more than one result leave the others in these 8-byte slots. */

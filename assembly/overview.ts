@@ -38,10 +38,12 @@ export function summariseRows(table: usize, rows: i32): i32 {
   for (let row = table; row < table + rows * BATCH_WORDS * 4; row += BATCH_WORDS * 4) {
     const first = load<i64>(row, BATCH_FIRST_OFFSET * 4);
     const flags = load<i32>(row, BATCH_FLAGS * 4);
-    // A negative offset could wrap the difference.
-    const gap = (first | expected) < 0 ? -1 : first - expected;
-    leastGap = min(leastGap, gap);
-    greatestGap = max(greatestGap, gap);
+    if (first !== expected || first < 0) {
+      // A negative offset could wrap the difference.
+      const gap = (first | expected) < 0 ? -1 : first - expected;
+      leastGap = min(leastGap, gap);
+      greatestGap = max(greatestGap, gap);
+    }
     expected = load<i64>(row, BATCH_LAST_OFFSET * 4) + 1;
     if (!(flags & CONTROL)) records += load<i32>(row, BATCH_RECORD_COUNT * 4);
     allFlags |= flags;

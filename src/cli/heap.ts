@@ -7,12 +7,16 @@ const GROWTH_PERCENT = 20;
 /** More than a healthy log of any size needs. Below it, collecting more often would only cost time. */
 const FROM_KIB = 100 * 1024;
 
+/** Each look is a system call, and progress is reported for every read. */
+const CALLS_PER_LOOK = 32;
+let calls = 0;
+
 /** Bun and Deno do not take the flag. */
 let isSettled = process.versions.bun !== undefined || process.versions.deno !== undefined;
 
 /** Call it as a job makes progress. */
 export function limitHeapGrowth(): void {
-  if (isSettled || process.resourceUsage().maxRSS < FROM_KIB) return;
+  if (isSettled || calls++ % CALLS_PER_LOOK !== 0 || process.resourceUsage().maxRSS < FROM_KIB) return;
   isSettled = true;
   // Loaded only now, since it would add to every start.
   const v8 = createRequire(process.execPath)("node:v8") as typeof import("node:v8");

@@ -11,10 +11,18 @@ export interface WorkerSetup {
   disk: DiskOptions;
 }
 
+/** A scan keeps little alive, and V8's default would add 40 MiB to the process for each worker. */
+const YOUNG_MIB = 6;
+
 export function startWorker(disk: DiskOptions): ScanWorker {
   const workerData: WorkerSetup = { modules: allModules(), disk };
   // The parent process's flags, such as loaders and --input-type, must not apply to the worker.
-  const worker = new Worker(workerSource, { eval: true, execArgv: [], workerData });
+  const worker = new Worker(workerSource, {
+    eval: true,
+    execArgv: [],
+    workerData,
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MIB },
+  });
   const scanner = new RemoteWorker(
     (job) => worker.postMessage(job),
     () => void worker.terminate(),

@@ -29,8 +29,8 @@ export type Reading<T> = Generator<Request, T, number>;
 export const MAX_WINDOWED_BYTES = WINDOW_BYTES - BLOCK_BYTES;
 // Reads start small and grow, since the scan often needs only a few bytes after a jump.
 const FIRST_READ_BYTES = 32 * 1024;
-// No larger, so that the bytes are still in the CPU's cache when they are checked.
-const MAX_READ_BYTES = 512 * 1024;
+// Larger reads leave the CPU's cache before they are checked, and smaller ones run more JavaScript.
+const MAX_READ_BYTES = 1024 * 1024;
 // The filler for unreadable bytes. It cannot be mistaken for a header or a preallocated tail.
 const UNREADABLE_FILL = 0xa5;
 // What Linux reports for a bad sector, and for a file system's own failed checksum.
