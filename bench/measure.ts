@@ -98,11 +98,12 @@ export function speedRow(
 /** Node flags that make a process print its peak resident memory, workers included, as it exits. */
 export const REPORT_PEAK = [
   "--import",
-  "data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))",
+  // Not maxRSS, which starts from the size of the process that forked it.
+  "data:text/javascript,process.on('exit',()=>console.error(process.getBuiltinModule('fs').readFileSync('/proc/self/status','utf8')))",
 ];
 
 export function peakMib(program: Program): number {
-  return Number(/peak (\d+)/.exec(run(program).stderr)?.[1]) / 1024;
+  return Number(/VmHWM:\s*(\d+)/.exec(run(program).stderr)?.[1]) / 1024;
 }
 
 export function memoryRow(work: string, oursMib: number, peerMib: number, atMost: number): Row {

@@ -23,7 +23,14 @@ export class Flattened<Group, Member, Item> implements AsyncIterableIterator<Ite
     return this;
   }
 
+  /** Small enough for V8 to inline, and it allocates no closure. */
   next(): Promise<IteratorResult<Item, undefined>> {
+    if (this.item < this.items.length && this.pulling === null && !this.signal?.aborted)
+      return Promise.resolve({ done: false, value: this.items[this.item++] as Item });
+    return this.nextMember();
+  }
+
+  private nextMember(): Promise<IteratorResult<Item, undefined>> {
     const again = (): Promise<IteratorResult<Item, undefined>> => this.next();
     if (this.pulling !== null) return this.pulling.then(again, again);
     try {

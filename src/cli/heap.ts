@@ -18,7 +18,7 @@ let isSettled = process.versions.bun !== undefined || process.versions.deno !== 
 export function limitHeapGrowth(): void {
   if (isSettled || calls++ % CALLS_PER_LOOK !== 0 || process.resourceUsage().maxRSS < FROM_KIB) return;
   isSettled = true;
-  // Loaded only now, since it would add to every start.
+  // Only now, since a changed flag makes V8 compile Node's own modules again, which would slow every start.
   const v8 = createRequire(process.execPath)("node:v8") as typeof import("node:v8");
   v8.setFlagsFromString(`--heap-growing-percent=${GROWTH_PERCENT}`);
 }

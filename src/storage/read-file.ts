@@ -13,6 +13,8 @@ export const MAX_SIDE_FILE_BYTES = 64 * 1024 * 1024;
 /** A multiple of the entry sizes of both indexes. */
 const CHUNK_BYTES = 96 * 1024;
 
+const TAIL_BYTES = 96;
+
 /** Reads up to `maxBytes`, or one byte more of a stream. It stops early at a chunk that `isPadding`. */
 async function startOf(
   source: ByteSource,
@@ -20,6 +22,13 @@ async function startOf(
   isPadding?: (chunk: Uint8Array) => boolean,
 ): Promise<Uint8Array> {
   const end = source.sizeBytes === undefined ? maxBytes + 1 : Math.min(source.sizeBytes, maxBytes);
+  // An index with no padding is read in one piece, since chunks would double the garbage.
+  if (
+    source.sizeBytes !== undefined &&
+    end > CHUNK_BYTES &&
+    !isPadding?.(await bytesAt(source, end - TAIL_BYTES, TAIL_BYTES))
+  )
+    return bytesAt(source, 0, end);
   const chunks: Uint8Array[] = [];
   for (let at = 0; at < end; at += CHUNK_BYTES) {
     const chunk = await bytesAt(source, at, Math.min(CHUNK_BYTES, end - at));

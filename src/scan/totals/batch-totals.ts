@@ -121,8 +121,16 @@ export class BatchTotals {
     if (latest?.magic === magic && latest.leaderEpoch === leaderEpoch && endOf(latest) === position) return latest;
     this.isFull = epochRanges.length >= MAX_FINDINGS;
     if (this.isFull) return null;
-    const extent = { position, sizeBytes: 0, firstOffset, lastOffset: firstOffset };
-    const epochRange = { ...extent, magic, leaderEpoch, batches: 0, lastBatchPosition: position };
+    const epochRange = {
+      position,
+      sizeBytes: 0,
+      firstOffset,
+      lastOffset: firstOffset,
+      magic,
+      leaderEpoch,
+      batches: 0,
+      lastBatchPosition: position,
+    };
     epochRanges.push(epochRange);
     return epochRange;
   }
