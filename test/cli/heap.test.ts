@@ -10,7 +10,7 @@ it("limits the heap's growth once, and only when a job has grown large", async (
   const calls = await withProgressBar(async (onProgress) =>
     [80, 120, 200].map((mebibytes) => {
       usage.mockReturnValue({ maxRSS: mebibytes * 1024 });
-      onProgress({ doneBytes: 1, totalBytes: 2 });
+      for (let read = 0; read < 32; read++) onProgress({ doneBytes: 1, totalBytes: 2 });
       return setFlags.mock.calls.length;
     }),
   );
