@@ -47,14 +47,23 @@ function readAhead(reader: ReadableStreamBYOBReader): ChunkReader {
 }
 
 /** A BYOB (bring your own buffer) reader is twice as fast in Chromium. */
-function openChunks(blob: Blob): ChunkReader {
-  const stream = blob.stream();
+function chunksOf(stream: ReadableStream<Uint8Array>): ChunkReader {
   try {
     return readAhead(stream.getReader({ mode: "byob" }));
   } catch {
     const reader = stream.getReader();
     return { next: async () => (await reader.read()).value, cancel: () => reader.cancel() };
   }
+}
+
+/** In a worker, Chromium collects a Blob's stream as garbage even while a read waits on it. That read never ends. */
+const openStreams = new Set<object>();
+
+function openChunks(blob: Blob): ChunkReader {
+  const held = { blob, stream: blob.stream() };
+  const { next, cancel } = chunksOf(held.stream);
+  openStreams.add(held);
+  return { next, cancel: () => cancel().finally(() => openStreams.delete(held)) };
 }
 
 /** Streams a Blob while reads follow one another, since that is several times faster than slicing it. */
