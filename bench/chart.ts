@@ -1,31 +1,26 @@
-// Draws docs/performance.svg from the table in docs/performance.md: how each figure stands against its bar.
+// Draws docs/performance.svg from the table in docs/performance.md: our speed as a multiple of each peer's.
 import { readFileSync, writeFileSync } from "node:fs";
 
-const [ROW_PIXELS, LABEL_PIXELS, OCTAVE_PIXELS, OCTAVES] = [18, 640, 70, 2];
-const middle = LABEL_PIXELS + OCTAVES * OCTAVE_PIXELS;
+const [ROW_PIXELS, EVEN_AT, OCTAVE_PIXELS, WIDTH] = [22, 560, 42, 890];
 
-const rows = Array.from(
-  readFileSync("docs/performance.md", "utf8").matchAll(
-    /^\| ([^|]+) \|[^|]+\|[^|]+\| ([\d.]+) \| at (least|most) ([\d.]+)/gm,
-  ),
-  ([, work = "", ratio, kind, bar]) => ({
-    work: work.replaceAll("`", ""),
-    margin: (Number(ratio) / Number(bar)) ** (kind === "least" ? 1 : -1),
-  }),
-);
-const marks = rows.map(({ work, margin }, at) => {
-  const [y, width] = [40 + at * ROW_PIXELS, Math.min(Math.abs(Math.log2(margin)), OCTAVES) * OCTAVE_PIXELS];
-  const bar = `x="${(margin < 1 ? middle - width : middle).toFixed(1)}" y="${y - 11}" width="${Math.max(width, 1).toFixed(1)}" height="13"`;
-  return `<text x="8" y="${y}">${work}</text><rect ${bar} fill="${margin < 1 ? "#b3261e" : "#3d7a52"}"/>`;
+const table = readFileSync("docs/performance.md", "utf8").replaceAll("`", "");
+const rows = [...table.matchAll(/^\| ([^|]+) \| ([^|]+) \|[^|]+\|[^|]+\| ([\d.]+) \|$/gm)];
+const marks = rows.map(([, work, peer, speed], at) => {
+  const [y, length] = [44 + at * ROW_PIXELS, Math.round(Math.log2(Number(speed)) * OCTAVE_PIXELS)];
+  const bar = `x="${EVEN_AT + Math.min(length, 0)}" y="${y - 12}" width="${Math.abs(length)}" height="15"`;
+  return (
+    `<text x="8" y="${y}">${work}, over ${peer}</text><rect ${bar} fill="${length < 0 ? "#8a8f98" : "#3d7a52"}"/>` +
+    `<text x="${EVEN_AT + Math.max(length, 0) + 6}" y="${y}">${speed}</text>`
+  );
 });
-const [width, height] = [middle + OCTAVES * OCTAVE_PIXELS + 10, 40 + rows.length * ROW_PIXELS];
+const height = 40 + rows.length * ROW_PIXELS;
 const lines = [
-  `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="sans-serif" font-size="12">`,
-  "<title>Each figure against its bar</title>",
-  `<rect width="${width}" height="${height}" fill="#fff"/>`,
-  `<text x="${middle - 8}" y="18" text-anchor="end">misses, up to 4 times</text><text x="${middle + 8}" y="18">beats, up to 4 times</text>`,
+  `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" font-family="sans-serif" font-size="12">`,
+  "<title>segscan's speed as a multiple of each peer's</title>",
+  `<rect width="${WIDTH}" height="${height}" fill="#fff"/>`,
+  `<text x="${EVEN_AT - 8}" y="18" text-anchor="end">slower</text><text x="${EVEN_AT + 8}" y="18">faster, on a log scale</text>`,
   ...marks,
-  `<path d="M${middle} 6V${height}" stroke="#000"/>`,
+  `<path d="M${EVEN_AT} 6V${height}" stroke="#000"/>`,
   "</svg>",
 ];
 writeFileSync("docs/performance.svg", `${lines.join("\n")}\n`);

@@ -23,8 +23,10 @@ export const isCount = upTo(Number.MAX_SAFE_INTEGER);
 
 /** Whether lists and objects lie no more than `levels` deep in it. */
 export function isNestedWithin(value: unknown, levels: number): boolean {
-  if (!(value instanceof Object)) return true;
-  return levels > 0 && Object.values(value).every((inner) => isNestedWithin(inner, levels - 1));
+  if (typeof value !== "object" || value === null) return true;
+  if (levels === 0) return false;
+  for (const key in value) if (!isNestedWithin(value[key as keyof object], levels - 1)) return false;
+  return true;
 }
 
 export function hasFields<T>(tests: Record<keyof T, Test>): (value: unknown) => value is T {

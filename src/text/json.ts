@@ -10,8 +10,11 @@ export function toJson(value: unknown): string {
 const MAX_ITEMS_AT_ONCE = 100;
 
 function hasLongList(value: unknown): value is object {
+  if (typeof value !== "object" || value === null) return false;
   if (Array.isArray(value)) return value.length > MAX_ITEMS_AT_ONCE || value.some(hasLongList);
-  return value instanceof Object && value.constructor === Object && Object.values(value).some(hasLongList);
+  if (value.constructor !== Object) return false;
+  for (const key in value) if (hasLongList(value[key as keyof object])) return true;
+  return false;
 }
 
 /** The text of `toJson` in small parts. Whole, a report takes more memory than its data, and can outgrow a string. */
@@ -21,8 +24,11 @@ export function* jsonParts(value: unknown): Generator<string> {
   let lead = isList ? "[" : "{";
   for (const [key, item] of isList ? value.entries() : Object.entries(value)) {
     if (item === undefined && !isList) continue;
-    yield isList ? lead : `${lead}${toJson(key)}:`;
-    yield* jsonParts(item);
+    const start = isList ? lead : `${lead}${toJson(key)}:`;
+    if (hasLongList(item)) {
+      yield start;
+      yield* jsonParts(item);
+    } else yield start + toJson(item ?? null);
     lead = ",";
   }
   yield isList ? "]" : "}";
