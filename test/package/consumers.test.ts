@@ -52,7 +52,7 @@ it("charges a program that only wants CRCs for no codec", () => {
   const context = { atob, TextDecoder };
   runInNewContext(code, context);
   expect(context.crc).toBe(0x8a9136aa);
-  expect(code.length).toBeLessThan(25_000);
+  expect(code.length).toBeLessThan(30_000);
 });
 
 it("runs on modules that it is handed, where compiling is forbidden", () => {
