@@ -1,12 +1,26 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { UsageError } from "../base/errors.js";
 import type { Report } from "../features/check/report.js";
 import { formatReport } from "../features/check/text.js";
-import { type CheckPathsOptions, checkPaths } from "../node/check-paths.js";
+import { parseServerConfig } from "../format/files/server-config.js";
+import { type CheckPathsOptions, checkConfigured, checkPaths } from "../node/check-paths.js";
+import { DiskStorage } from "../node/disk-storage.js";
+import { failureOf } from "../storage/failures.js";
+import type { ScanControls } from "../storage/options.js";
+import { readFile } from "../storage/read-file.js";
 import { concludeCheck } from "./exit-status.js";
 import { MetricsFile } from "./metrics-file.js";
 import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { jobsOption, maxBatchBytesOption, refuseTerminalInput, shardOf, size, topicOption } from "./values.js";
+import {
+  jobsOption,
+  maxBatchBytesOption,
+  refuseTerminalInput,
+  repeated,
+  shardOf,
+  size,
+  topicOption,
+} from "./values.js";
 
 type CheckFlags = CheckPathsOptions & {
   json?: boolean;
@@ -14,11 +28,17 @@ type CheckFlags = CheckPathsOptions & {
   strict?: boolean;
   topic?: string[];
   maxRate?: number;
+  config?: string;
+  override?: [string, string][];
+  startup?: boolean;
+  verbose?: boolean;
 };
 
 const HELP = `
 Examples:
   segscan check /var/lib/kafka                      a whole log directory
+  segscan check --config server.properties --startup
+                                                    will this node start, and delete nothing?
   segscan check /var/lib/kafka/orders-0 --deep      one partition, every record
   segscan check /var/lib/kafka --direct --max-rate 100M
                                                     gently, beside a live broker
@@ -27,15 +47,44 @@ Examples:
 Exit status: 0 nothing wrong; 1 damage found; 2 bad usage, or something could
 not be checked and no damage was found.`;
 
+const MAX_CONFIG_BYTES = 1024 * 1024;
+
+function parseOverride(text: string): [string, string][] {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("Give KEY=VALUE, such as node.id=1.");
+  return [[text.slice(0, at), text.slice(at + 1)]];
+}
+
+async function checkInput(paths: string[], flags: CheckFlags, onProgress: ScanControls["onProgress"]): Promise<Report> {
+  const { config: path, override, startup = false } = flags;
+  const options = { ...flags, topics: flags.topic, maxBytesPerSecond: flags.maxRate, onProgress };
+  if (path === undefined) return checkPaths(paths, options);
+  const bytes = await readFile(new DiskStorage(), path, MAX_CONFIG_BYTES).catch((error: unknown) => {
+    throw new UsageError(`The config ${path} cannot be read: ${failureOf(error).reason}`);
+  });
+  return checkConfigured(parseServerConfig(path, bytes, override), startup, options);
+}
+
 async function check(paths: string[], flags: CheckFlags): Promise<void> {
-  refuseTerminalInput(paths);
-  const options = { ...flags, topics: flags.topic, maxBytesPerSecond: flags.maxRate };
+  const { config, startup: isStartup = false, verbose: isVerbose = false } = flags;
+  if (config === undefined && (isStartup || flags.override))
+    throw new UsageError("--startup and --override need --config FILE.");
+  if ((config === undefined) === (paths.length === 0))
+    throw new UsageError(
+      config === undefined
+        ? "missing required argument: a path, or --config FILE."
+        : "--config names the directories, so give no path with it.",
+    );
+  refuseTerminalInput([...paths, config ?? ""]);
   const metrics = flags.prometheus === undefined ? null : new MetricsFile(flags.prometheus, flags.shard ?? null);
   let report: Report | null = null;
   try {
-    report = await withProgressBar((onProgress) => checkPaths(paths, { ...options, onProgress }));
+    report = await withProgressBar((onProgress) => checkInput(paths, flags, onProgress));
     concludeCheck(report, flags.strict);
-    printResult(report, flags.json, formatReport);
+    // A depth of its own, so that no reader of reports takes the gate's for a whole check.
+    if (flags.json && isStartup) printResult({ ...report, depth: "startup" }, true, String);
+    else
+      printResult(report, flags.json, (result, terminal) => formatReport(result, terminal, { isStartup, isVerbose }));
   } finally {
     metrics?.write(report);
   }
@@ -47,9 +96,22 @@ export function addCheck(program: Command): void {
     .summary("verify segments, partitions or log directories")
     .description("Verify segments, continuing past any damage. No log is changed, and a broker may be running.")
     .argument(
-      "<path...>",
+      "[path...]",
       "segments, partitions, log directories, or trees or tar archives of them; - is standard input",
     )
+    .option("--config <file>", "check the directories of this server.properties, and whether its node starts")
+    .option(
+      "--override <key=value>",
+      "a setting that the start script adds to the config; repeatable",
+      repeated<[string, string]>(parseOverride),
+    )
+    .addOption(
+      new Option(
+        "--startup",
+        "read only what a start reads, and fail only if the start would refuse or lose records",
+      ).conflicts(["deep", "topic", "shard", "prometheus"]),
+    )
+    .option("--verbose", "list every finding, however many partitions have it")
     .option("--deep", "also decompress every batch and verify its records")
     .option("--json", "print the report as JSON")
     .option("--prometheus <file>", "also write metrics for node_exporter's textfile collector")

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { checkLogs } from "../features/check/check-logs.js";
 import { reportOf } from "../features/check/report.js";
 import { SAMPLE_PATH, sampleFiles } from "../features/check/sample.js";
+import { checkNodes } from "../features/check/startup/check-nodes.js";
 import { formatReport } from "../features/check/text.js";
 import { openLogs } from "../log/open-logs.js";
 import { MemoryStorage } from "../storage/memory-storage.js";
@@ -10,7 +10,7 @@ import { printResult, writeError } from "./output.js";
 async function demo(flags: { json?: boolean }): Promise<void> {
   writeError("Checking a bundled sample that was damaged on purpose. For your own logs: segscan check PATH\n\n");
   const logs = await openLogs(new MemoryStorage(sampleFiles()), [SAMPLE_PATH]);
-  printResult(reportOf(await checkLogs(logs, { deep: true, digest: true })), flags.json, formatReport);
+  printResult(reportOf(await checkNodes(logs, { deep: true, digest: true })), flags.json, formatReport);
 }
 
 export function addDemo(program: Command): void {

@@ -18,9 +18,9 @@ Examples:
   segscan groups /var/lib/kafka --group billing --include-expired > offsets.csv
   segscan groups /var/lib/kafka --skip-damage > skip.csv
 
-The last four options print CSV for kafka-consumer-groups --reset-offsets --from-file.
-Exit status: 0 every shard here loads; 1 one fails or is damaged; 2 bad usage, or
-records or a named group are missing.`;
+The last five options print CSV for kafka-consumer-groups --reset-offsets --from-file.
+Exit status: 0 every shard here loads; 1 one fails or is damaged, or a stuck group
+gets no row; 2 bad usage, or records or a named group are missing.`;
 
 async function groups(paths: string[], flags: GroupsFlags): Promise<void> {
   await refusePipes("groups", paths);
@@ -29,8 +29,10 @@ async function groups(paths: string[], flags: GroupsFlags): Promise<void> {
   const report = await withLogs(paths, {}, (logs) => replayGroups(logs, options));
   conclude(report.verdict);
   const isHistory = asOf !== undefined || includeExpired === true;
-  if (flags.json || !(flags.export || isHistory || skipDamage)) return printResult(report, flags.json, formatGroups);
-  const { lines, notes } = resetFileOf(report, isHistory);
+  if (flags.json || !(flags.export || isHistory || skipDamage || flags.resetOutOfRange))
+    return printResult(report, flags.json, formatGroups);
+  const { lines, notes, isWhole } = resetFileOf(report, isHistory);
+  if (skipDamage && !isWhole) conclude("damaged");
   writeOutput(lines.map((line) => `${process.stdout.isTTY ? printable(line) : line}\n`).join(""));
   writeError(notes.map((note) => `${printable(note)}\n`).join(""));
 }
@@ -56,6 +58,12 @@ export function addGroups(program: Command): void {
         "asOf",
         "includeExpired",
       ]),
+    )
+    .addOption(
+      new Option(
+        "--reset-out-of-range",
+        "move each offset that its log does not hold to the first unread record",
+      ).conflicts(["asOf", "includeExpired", "skipDamage", "export"]),
     )
     .addHelpText("after", HELP)
     .action(groups);

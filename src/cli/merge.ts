@@ -1,30 +1,22 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { savedText } from "../base/saved-text.js";
 import { Merger } from "../features/merge/merge.js";
 import { formatMerged } from "../features/merge/text.js";
 import { type Assignment, parseTopicDescription } from "../format/files/topic-description.js";
-import { DiskStorage } from "../node/disk-storage.js";
 import { failureOf } from "../storage/failures.js";
-import { readFile } from "../storage/read-file.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
+import { readText } from "./text-input.js";
 import { refuseTerminalInput } from "./values.js";
-
-/** Below the longest string that Node can hold. */
-const MAX_FILE_BYTES = 480 * 1024 * 1024;
 
 const HELP = `
 Examples:
   segscan merge reports/*.json                      one verdict for all hosts and shards
   segscan merge reports/*.json --describe topics.txt
-                                                    ranked by leader and in-sync replicas
+                                                    the same for a cluster on ZooKeeper
 
 Exit status: 0 nothing wrong; 1 damage, or replicas that diverge; 2 bad usage,
 or a report or shard is missing, repeated or incomplete and no damage was found.`;
-
-const readText = async (path: string): Promise<string> =>
-  savedText(await readFile(new DiskStorage(), path, MAX_FILE_BYTES));
 
 async function readAssignments(path: string): Promise<Map<string, Assignment>> {
   const assignments = parseTopicDescription(await readText(path));
@@ -56,7 +48,7 @@ export function addMerge(program: Command): void {
     .summary("join the reports of many hosts or shards, and compare their replicas")
     .description("Join reports, and say where replicas diverge and which broker has each damaged range intact.")
     .argument("<report...>", "files that check --json wrote; - is standard input")
-    .option("--describe <file>", "the saved output of kafka-topics --describe, to rank by danger")
+    .option("--describe <file>", "the saved output of kafka-topics --describe, where no metadata log was checked")
     .option("--json", "print the report as JSON")
     .addHelpText("after", HELP)
     .action(merge);

@@ -1,23 +1,53 @@
 import type { Command } from "commander";
-import { describeMetadata } from "../features/metadata/metadata.js";
+import { type DescribeOptions, describeMetadata } from "../features/metadata/metadata.js";
 import { formatMetadata } from "../features/metadata/text.js";
+import { VIEWS, type View } from "../features/metadata/views-text.js";
 import { withLogs } from "../node/disk-logs.js";
+import type { AsOf } from "../state/metadata/read-log.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
-import { refusePipes } from "./values.js";
+import { parseTime } from "./time.js";
+import { refusePipes, topicOption } from "./values.js";
 
-async function metadata(paths: string[], { json }: { json?: boolean }): Promise<void> {
+type MetadataFlags = Omit<DescribeOptions, "topics"> & Partial<Record<View | "json", boolean>> & { topic?: string[] };
+
+const HELP = `
+Examples:
+  segscan metadata /var/lib/kafka --brokers --topics
+  segscan metadata /var/lib/kafka --acls --as-of 2025-03-10T08:30Z
+  segscan metadata /var/lib/kafka --history --topic orders
+
+Exit status: 0 the log is whole and replays; 1 it is damaged or does not replay;
+2 bad usage, or records or a named topic are missing.`;
+
+/** Epoch milliseconds have had 13 digits since 2001, and no metadata log gets near 12. */
+const parseAsOf = (text: string): AsOf =>
+  /^\d{1,11}$/.test(text.trim()) ? { offset: BigInt(text) } : { time: parseTime(text, true) };
+
+async function metadata(paths: string[], flags: MetadataFlags): Promise<void> {
   await refusePipes("metadata", paths);
-  const report = await withLogs(paths, {}, describeMetadata);
+  const report = await withLogs(paths, {}, (logs) => describeMetadata(logs, { ...flags, topics: flags.topic }));
+  const views = VIEWS.filter((view) => flags[view]);
   conclude(report.verdict);
-  printResult(report, json, formatMetadata);
+  printResult(report, flags.json, (result, terminal) => formatMetadata(result, terminal, views));
 }
 
 export function addMetadata(program: Command): void {
   program
     .command("metadata")
-    .description("say whether __cluster_metadata is whole, and list its topics")
+    .summary("the cluster's state, replayed from __cluster_metadata")
+    .description("Replay __cluster_metadata as a controller does, and show the cluster's state. Secrets stay hidden.")
     .argument("<path...>", "log directories, or __cluster_metadata-0 itself")
-    .option("--json", "print the result as JSON")
+    .option("--brokers", "the registered brokers")
+    .option("--topics", "each partition's replicas, ISR, leader and epochs")
+    .option("--configs", "the dynamic configs")
+    .option("--acls", "the ACLs and SCRAM users")
+    .option("--quotas", "the client quotas")
+    .option("--quorum", "the voters and their last leader")
+    .option("--as-of <time|offset>", "the state after that record, or at that time", parseAsOf)
+    .option("--history", "when topics were created, changed and deleted; with --topic, their partitions too")
+    .addOption(topicOption())
+    .option("--json", "print all of the state as JSON")
+    .addHelpText("after", HELP)
     .action(metadata);
 }

@@ -33,6 +33,7 @@ export interface FailedRecord {
 /** What was found. The codes of damaged bytes are in `Shape`, which the scan produces. */
 export type Fact =
   | SideFact
+  | NodeFact
   | Exclude<Shape, { code: "torn-tail" | "zero-hole" | "preallocated-tail" }>
   | (Extract<Shape, { code: "torn-tail" | "zero-hole" }> & { closure?: TailEvidence })
   | { code: "preallocated-tail"; isOffsetsTopic: boolean }
@@ -66,6 +67,17 @@ export type Fact =
   | { code: "partial-copy" }
   | { code: "bad-report"; reason: string }
   | { code: "missing-shard"; host: string | null; paths: readonly string[]; indexes: readonly number[]; count: number }
+  | { code: "missing-report"; clusterId: string | null; brokers: readonly number[] }
+  | {
+      code: "offset-out-of-range";
+      group: string;
+      topic: string;
+      partition: number;
+      offset: bigint;
+      side: "below" | "past";
+      bound: bigint;
+      resetOffset: bigint;
+    }
   | { code: "repeated-shard"; host: string | null; otherFile: string }
   | { code: "stray-log-file"; effect: "fails" | "creates" | "ignores"; baseOffset: bigint | null }
   | { code: "stray-file"; macFiles: number }
@@ -100,9 +112,10 @@ export type SideFact =
   | { code: "epoch-mismatch"; leaderEpoch: number; checkpointEpoch: number; lastOffset: bigint }
   | ({ code: "bad-partition-metadata"; topicId: string | null } & Reason)
   | { code: "missing-partition-metadata"; topicId: string | null }
-  | { code: "wrong-topic-id"; storedId: string; topicId: string }
+  | { code: "wrong-topic-id"; storedId: string; topicId: string; otherTopic?: string }
+  | { code: "bad-read-offset"; reason: string; isUnparsable: boolean; logStartOffset: bigint }
   | ({ code: "bad-checkpoint" } & Reason)
-  | ({ code: "bad-meta-properties" } & Reason)
+  | ({ code: "bad-meta-properties"; isFatal?: boolean } & Reason)
   | ({ code: "bad-quorum-state" } & Reason)
   | ({ code: "damaged-swap" } & Reason)
   | ({ code: "bad-kraft-snapshot"; use: SnapshotUse } & Reason)
@@ -113,5 +126,43 @@ export type SideFact =
   | { code: "implausible-timestamp"; timestamp: bigint; unit: "seconds" | "microseconds" | "nanoseconds" | null }
   | { code: "leftover-files"; files: readonly string[] }
   | { code: "set-aside-directory"; state: "delete" | "future" | "stray" }
-  | { code: "stray-directory" }
+  | { code: "stray-directory"; mayBeUnused?: boolean }
   | { code: "duplicate-partition"; otherPath: string };
+
+/** Facts about a node as a whole, which decide whether it starts. */
+export type NodeFact =
+  | ({ code: "bad-config" } & Reason)
+  | { code: "missing-meta-properties"; holds: "no-directory" | "nothing" | "partitions"; isDefault: boolean }
+  | {
+      code: "identity-mismatch";
+      key: "node.id" | "cluster.id";
+      stored: string | null;
+      expected: string;
+      source: string;
+    }
+  | { code: "duplicate-directory-id"; directoryId: string; otherPath: string }
+  | { code: "misplaced-metadata-log"; metadataLogDir: string }
+  | {
+      code: "not-a-voter";
+      nodeId: number | null;
+      directoryId: string | null;
+      voters: readonly { id: number; directoryId: string | null }[];
+    }
+  | ({ code: "metadata-replay-failure"; offset: bigint; recordType: string | null; followsGap: boolean } & Reason)
+  | {
+      code: "missing-partition";
+      topic: string;
+      partition: number;
+      directoryId: string | null;
+      /** Null if no checkpoint has it. */
+      recordedOffset: bigint | null;
+      /** The other brokers that have all of it. */
+      otherReplicas: readonly number[];
+      /** A directory with its topic id, under a name that the broker does not serve it from. */
+      foundAs: string | null;
+      /** Set if it may be in a log directory that was not given. */
+      mayBeElsewhere: boolean;
+    }
+  | { code: "stray-partition"; topicId: string | null; why: "unknown-topic" | "deleted" | "moved" | "empty" | "no-id" }
+  | { code: "unwritable-file"; owner: number; fileOwner: number; mode: string; logDirectory: string }
+  | { code: "disk-full"; freeBytes: number; lacksInodes: boolean };

@@ -5,6 +5,7 @@ import { brokerSentence, type Outlook } from "./outlook.js";
 import { BYTE_WORDING } from "./wording/bytes.js";
 import type { Entries, Entry } from "./wording/entry.js";
 import { INPUT_WORDING } from "./wording/inputs.js";
+import { NODE_WORDING } from "./wording/nodes.js";
 import { ORDER_WORDING } from "./wording/order.js";
 import { REPORT_WORDING } from "./wording/reports.js";
 import { SIDE_FILE_WORDING } from "./wording/side-files.js";
@@ -21,6 +22,8 @@ export interface Finding extends Placement {
   cause: string | null;
   /** What happens if nothing is done. */
   outlook: Outlook;
+  /** How to get past it. Null for damaged bytes, whose advice depends on the other replicas. */
+  wayOut: string | null;
   /** The facts behind the message, which depend on the code. */
   details: Readonly<Record<string, unknown>>;
 }
@@ -29,6 +32,7 @@ export const WORDING: Entries<FindingCode> = {
   ...BYTE_WORDING,
   ...ORDER_WORDING,
   ...SIDE_FILE_WORDING,
+  ...NODE_WORDING,
   ...STREAM_WORDING,
   ...INPUT_WORDING,
   ...REPORT_WORDING,
@@ -48,7 +52,14 @@ function doubtsOf({ doubts }: Observation): string {
 export function findingOf(observation: Observation): Finding {
   const { fact, severity, doubts, atStart, ...placement } = observation;
   const { code, ...details } = fact;
-  const { describe, cause = null, broker = null, readers } = WORDING[code] as Entry<FindingCode>;
+  const {
+    describe,
+    cause = null,
+    broker = null,
+    readers,
+    byHand = null,
+    wayOut = byHand,
+  } = WORDING[code] as Entry<FindingCode>;
   const isMet = severity === "error" && doubts !== undefined && atStart?.kind !== "set-aside";
   const met = isMet && (typeof readers === "function" ? readers(fact, observation) : readers);
   const ofBroker = typeof broker === "function" ? broker(fact, observation) : broker;
@@ -59,6 +70,7 @@ export function findingOf(observation: Observation): Finding {
     message: describe(fact, observation) + doubtsOf(observation),
     cause: typeof cause === "function" ? cause(fact) : cause,
     outlook: { consumer: null, follower: null, cleaner: null, ...met, broker: brokerSentence(observation, ofBroker) },
+    wayOut: severity === "info" ? null : typeof wayOut === "function" ? wayOut(fact, observation) : wayOut,
     details: { ...details, ...doubts },
   };
 }

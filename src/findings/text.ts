@@ -61,6 +61,7 @@ export function findingRows(finding: Finding, isBrief = false): [label: string, 
     Cause: finding.cause,
     ...(isBrief ? {} : { Consumer: consumer, Follower: follower, Cleaner: cleaner }),
     Broker: broker,
+    "Way out": finding.wayOut,
   };
   return Object.entries(rows).flatMap(([label, text]) => (text === null ? [] : [[label, text]]));
 }

@@ -12,10 +12,10 @@ export interface Traits {
   records: "lost" | "absent" | "unread" | "intact";
   /**
    * What a broker's start does about it, when it is an error. `cuts`: recovery truncates the log there. `splits`:
-   * recovery can split or empty the segment. `fails`: the broker or the log directory does not come up. `strays`: the
-   * partition is set aside.
+   * recovery can split or empty the segment. `fails`: the node exits. `offline`: its log directory fails.
+   * `strays`: the partition is set aside. `empties`: the partition comes back empty.
    */
-  start: "cuts" | "splits" | "fails" | "strays" | "passes";
+  start: "cuts" | "splits" | "fails" | "offline" | "strays" | "empties" | "passes";
   /** Whether a coordinator can load a partition that has it. `by-length`: only if its length fields are intact. */
   load: "fails" | "by-length" | "passes";
   /**
@@ -74,13 +74,13 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
   "missing-index":               row("intact", "passes", "passes",    "rebuild", "reread", "void"),
   "bad-transaction-index":       row("intact", "passes", "passes",    "rebuild", "reread", "void"),
   "bad-producer-snapshot":       row("intact", "passes", "passes",    "rebuild", "reread", "holds"),
-  "bad-epoch-checkpoint":        row("intact", "fails",  "passes",    "rebuild", "reread", "void"),
+  "bad-epoch-checkpoint":        row("intact", "offline","passes",    "rebuild", "reread", "void"),
   "epoch-mismatch":              row("intact", "passes", "passes",    "restore", "rescan", "holds"),
-  "bad-partition-metadata":      row("intact", "fails",  "passes",    "none",    "reread", "holds"),
+  "bad-partition-metadata":      row("intact", "offline","passes",    "none",    "reread", "holds"),
   "missing-partition-metadata":  row("intact", "strays", "passes",    "none",    "reread", "void"),
   "wrong-topic-id":              row("intact", "strays", "passes",    "none",    "reread", "holds"),
-  "bad-checkpoint":              row("intact", "fails",  "passes",    "rebuild", "reread", "holds"),
-  "bad-meta-properties":         row("intact", "fails",  "passes",    "none",    "reread", "holds"),
+  "bad-checkpoint":              row("intact", "offline","passes",    "rebuild", "reread", "holds"),
+  "bad-meta-properties":         row("intact", "offline","passes",    "none",    "reread", "holds"),
   "bad-quorum-state":            row("intact", "fails",  "passes",    "none",    "reread", "holds"),
   "damaged-swap":                row("intact", "passes", "passes",    "none",    "reread", "holds"),
   "bad-kraft-snapshot":          row("intact", "fails",  "passes",    "none",    "reread", "holds"),
@@ -93,7 +93,21 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
   "set-aside-directory":         row("intact", "passes", "passes",    "none",    "normal", "holds"),
   "stray-directory":             row("intact", "fails",  "passes",    "none",    "reread", "holds"),
   "duplicate-partition":         row("intact", "fails",  "passes",    "none",    "reread", "holds"),
+  "bad-read-offset":             row("intact", "passes", "passes",    "rebuild", "normal", "holds"),
 
+  "bad-config":                  row("intact", "fails",  "passes",    "none",    "normal", "holds"),
+  "missing-meta-properties":     row("intact", "fails",  "passes",    "none",    "normal", "void"),
+  "identity-mismatch":           row("intact", "fails",  "passes",    "none",    "normal", "holds"),
+  "duplicate-directory-id":      row("intact", "fails",  "passes",    "none",    "normal", "holds"),
+  "misplaced-metadata-log":      row("intact", "fails",  "passes",    "none",    "normal", "holds"),
+  "not-a-voter":                 row("intact", "fails",  "passes",    "none",    "normal", "holds"),
+  "metadata-replay-failure":     row("intact", "fails",  "passes",    "none",    "normal", "void"),
+  "missing-partition":           row("absent", "empties","passes",    "none",    "normal", "void"),
+  "stray-partition":             row("intact", "strays", "passes",    "none",    "normal", "void"),
+  "unwritable-file":             row("intact", "offline","passes",    "none",    "normal", "holds"),
+  "disk-full":                   row("intact", "offline","passes",    "none",    "normal", "holds"),
+
+  "offset-out-of-range":         row("intact", "passes", "passes",    "none",    "normal", "holds"),
   "legacy-format":               row("intact", "passes", "passes",    "none",    "normal", "holds"),
   "replay-failure":              row("intact", "passes", "fails",     "none",    "reread", "void"),
   "undecodable-record":          row("intact", "passes", "passes",    "none",    "reread", "holds"),
@@ -116,6 +130,7 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
 
   "bad-report":                  row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "missing-shard":               row("unread", "passes", "passes",    "none",    "normal", "holds"),
+  "missing-report":              row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "repeated-shard":              row("unread", "passes", "passes",    "none",    "normal", "holds"),
 };
 

@@ -9,8 +9,9 @@ import type { FileStatus, Storage } from "../storage/storage.js";
 import type { Partition } from "./partition.js";
 import type { LogDirectoryEvidence } from "./places.js";
 
+export const RECOVERY_POINTS = "recovery-point-offset-checkpoint";
 export const CHECKPOINTS = [
-  "recovery-point-offset-checkpoint",
+  RECOVERY_POINTS,
   "replication-offset-checkpoint",
   "log-start-offset-checkpoint",
   "cleaner-offset-checkpoint",
@@ -30,7 +31,8 @@ const NO_EVIDENCE: LogDirectoryEvidence = {
 /** The log directories that one broker or controller has formatted. */
 export interface KafkaNode {
   clusterId: string | null;
-  nodeId: number;
+  /** Null only where a config gives none. */
+  nodeId: number | null;
   logDirectories: LogDirectory[];
 }
 
@@ -38,10 +40,12 @@ export interface KafkaNode {
 export type Parsed<T> = T | Unusable | { failure: ReadFailure } | null;
 
 export class LogDirectory {
-  /** Null unless it has a usable `meta.properties`. This and `metadataLog` are set by `openLogs`. */
+  /** Null unless it has a usable `meta.properties`. This and the next two are set by `openLogs`. */
   node: KafkaNode | null = null;
   /** Its node's copy of `__cluster_metadata`, which may lie in another directory. */
   metadataLog: Partition | null = null;
+  /** Whether a broker loads partitions from it. Null unless a config says. */
+  isInLogDirs: boolean | null = null;
   private readonly parsed = new Map<string, { stamp: string; result: Promise<unknown> }>();
   private evidence: Promise<(name: PartitionName) => LogDirectoryEvidence> | undefined;
 
@@ -52,6 +56,12 @@ export class LogDirectory {
 
   statusOf(file: string): Promise<FileStatus | null> {
     return this.storage.status(this.storage.join(this.path, file)).catch(nullIfUnreadable);
+  }
+
+  /** False if there is such an entry, even one that cannot be read. */
+  async isAbsent(name: string): Promise<boolean> {
+    const status = await this.storage.status(this.storage.join(this.path, name)).catch(failureOf);
+    return "errorCode" in status && status.errorCode === "ENOENT";
   }
 
   /** Each file is parsed again only when it has changed. */

@@ -5,6 +5,7 @@ import { mapConcurrently, unlessAborted } from "../base/tasks.js";
 import { findingOf } from "../findings/finding.js";
 import { type Observation, observe, observeFailure } from "../findings/observation.js";
 import { METADATA_TOPIC, type PartitionName, partitionKey } from "../format/files/names.js";
+import { directoriesOf, type ServerConfig } from "../format/files/server-config.js";
 import type { Archive } from "../storage/archive/contents.js";
 import { type ArchiveHost, mountArchives } from "../storage/archive/mount.js";
 import type { ScanControls } from "../storage/options.js";
@@ -12,6 +13,7 @@ import { OverlappedStorage } from "../storage/read-ahead.js";
 import { normalPath, type Storage } from "../storage/storage.js";
 import { discover } from "./discover.js";
 import { type KafkaNode, LogDirectory } from "./log-directory.js";
+import { findNodes, joinNode } from "./nodes.js";
 import type { Partition } from "./partition.js";
 
 export interface Logs {
@@ -21,6 +23,7 @@ export interface Logs {
   paths: readonly string[];
   /** Empty unless `onlyTopics` has left others out. */
   topics: readonly string[];
+  config: ServerConfig | null;
   nodes: KafkaNode[];
   /** The log directories under the paths. A partition's own log directory may be above them, and so not listed here. */
   logDirectories: LogDirectory[];
@@ -35,6 +38,8 @@ export interface Logs {
 export interface OpenLogsOptions extends Pick<ScanControls, "signal" | "onProgress"> {
   /** Without it an archive is a file like any other, and is reported as not being a segment. */
   archives?: ArchiveHost | undefined;
+  /** The config whose directories the paths are. */
+  config?: ServerConfig | undefined;
 }
 
 const METADATA_NAME: PartitionName = { topic: METADATA_TOPIC, partition: 0, state: null };
@@ -50,21 +55,17 @@ function archiveHolding(path: string, archives: readonly Archive[]): Archive | u
   return archives.find(({ root }) => path.startsWith(root) && /^$|^[\\/]/.test(path.slice(root.length)));
 }
 
-/** Groups log directories by the ids in their `meta.properties`. */
-async function findNodes(directories: readonly LogDirectory[], width: number): Promise<KafkaNode[]> {
-  const nodes = new Map<string, KafkaNode>();
-  const read = await mapConcurrently(directories, width, async (directory) => ({
-    directory,
-    meta: await directory.meta(),
-  }));
-  for (const { directory, meta } of read) {
-    if (meta === null) continue;
-    const key = `${meta.clusterId} ${meta.nodeId}`;
-    directory.node = nodes.get(key) ?? { clusterId: meta.clusterId, nodeId: Number(meta.nodeId), logDirectories: [] };
-    directory.node.logDirectories.push(directory);
-    nodes.set(key, directory.node);
-  }
-  return [...nodes.values()];
+/** A config says which directories are its node's, whatever their own files say. */
+async function configuredNode(config: ServerConfig, directoryOf: (path: string) => LogDirectory): Promise<KafkaNode> {
+  const directories = [...new Set(directoriesOf(config).map(directoryOf))];
+  const loaded = new Set(config.isBroker ? config.logDirs.map(directoryOf) : []);
+  for (const directory of directories) directory.isInLogDirs = loaded.has(directory);
+  const meta = await directoryOf(config.metadataLogDir ?? config.logDirs[0] ?? "").meta();
+  return joinNode(directories, meta?.clusterId ?? null, config.nodeId);
+}
+
+function ownLogOf(directory: LogDirectory, found: readonly Partition[]): Partition | null {
+  return found.find(({ logDirectory, name }) => logDirectory === directory && name?.state === null) ?? null;
 }
 
 /**
@@ -73,8 +74,8 @@ async function findNodes(directories: readonly LogDirectory[], width: number): P
  */
 async function metadataLogOf(directory: LogDirectory, found: readonly Partition[]): Promise<Partition | null> {
   const { storage, node } = directory;
-  const own = found.find(({ logDirectory, name }) => logDirectory === directory && name?.state === null);
-  if (own !== undefined) return own;
+  const own = ownLogOf(directory, found);
+  if (own !== null) return own;
   if ((await directory.statusOf(partitionKey(METADATA_NAME)))?.kind !== "directory")
     return found.find(({ logDirectory }) => node !== null && logDirectory?.node === node) ?? null;
   const path = storage.join(directory.path, partitionKey(METADATA_NAME));
@@ -103,7 +104,8 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
     if (!directories.has(path)) directories.set(path, new LogDirectory(storage, path));
     return directories.get(path) as LogDirectory;
   };
-  const logDirectories = found.logDirectories.map((path) => directoryAt(normalPath(storage, path)));
+  const directoryOf = (path: string): LogDirectory => directoryAt(normalPath(storage, path));
+  const listed = found.logDirectories.map(directoryOf);
   const given = new Set(mounted.paths);
   const partitions = found.partitions.map((partition): Partition => {
     const { path, name, directory, file, loneSegment, segmentNames } = partition;
@@ -123,10 +125,15 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
     };
   });
 
-  const nodes = await findNodes([...directories.values()], storage.maxRequests);
+  const { config = null } = options;
+  const nodes = config
+    ? [await configuredNode(config, directoryOf)]
+    : await findNodes([...directories.values()], partitions);
   const metadataLogs = partitions.filter(({ name, file }) => name?.topic === METADATA_TOPIC && file === null);
   await mapConcurrently([...directories.values()], storage.maxRequests, async (directory) => {
-    directory.metadataLog = await metadataLogOf(directory, metadataLogs);
+    if (config === null) directory.metadataLog = await metadataLogOf(directory, metadataLogs);
+    else if (config.metadataLogDir !== null)
+      directory.metadataLog = ownLogOf(directoryOf(config.metadataLogDir), metadataLogs);
   });
   // An archive that is cut short before its first segment must not also be reported as empty.
   const isExplained = ({ fact, file }: Observation): boolean =>
@@ -136,7 +143,8 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
     ...archives.flatMap(observeArchive),
     ...found.unread.filter((observation) => !isExplained(observation)),
   ];
-  return { storage, paths, topics: [], nodes, logDirectories, partitions, archives, unread };
+  const logDirectories = config ? (nodes[0] as KafkaNode).logDirectories : listed;
+  return { storage, paths, topics: [], config, nodes, logDirectories, partitions, archives, unread };
 }
 
 /** Keeps only the partitions of these topics. An empty list keeps everything. */

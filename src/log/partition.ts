@@ -7,11 +7,14 @@ import {
   isBrokerFileName,
   isDesktopLitter,
   isSegmentName,
+  METADATA_FILE,
   offsetsNaming,
   type PartitionName,
   siblingName,
 } from "../format/files/names.js";
+import { topicIdIn } from "../format/files/text-files.js";
 import { nullIfUnreadable } from "../storage/failures.js";
+import { readFile } from "../storage/read-file.js";
 import type { DirectoryEntry, Storage } from "../storage/storage.js";
 import type { LogDirectory } from "./log-directory.js";
 import type { SegmentPlace } from "./places.js";
@@ -135,4 +138,10 @@ export function segmentPaths({ storage, path, loneSegment, segmentNames }: Parti
 /** One file of a partition, as if it had been named by itself. */
 export function onlySegment(partition: Partition, segment: SegmentFile): Partition {
   return { ...partition, path: segment.path, file: segment.file, loneSegment: segment, segmentNames: [] };
+}
+
+/** The id in a partition directory's `partition.metadata`, if that is there and usable. */
+export async function topicIdAt(storage: Storage, directory: string): Promise<string | null> {
+  const bytes = await readFile(storage, storage.join(directory, METADATA_FILE)).catch(nullIfUnreadable);
+  return topicIdIn(bytes)?.slice(0, 22) ?? null;
 }

@@ -1,11 +1,13 @@
 import { hostname } from "node:os";
 import { requireInteger, wrongType } from "../base/arguments.js";
-import { checkLogs } from "../features/check/check-logs.js";
 import { type Report, reportOf } from "../features/check/report.js";
 import { requireShard, type Shard } from "../features/check/shard.js";
+import { checkNodes } from "../features/check/startup/check-nodes.js";
 import { DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
+import { directoriesOf, type ServerConfig } from "../format/files/server-config.js";
 import { type CheckOptions, requireControls } from "../storage/options.js";
 import { withLogs } from "./disk-logs.js";
+import { inspectDirectory } from "./host-rules.js";
 import { threadsFor } from "./threads.js";
 import { rateLimitOf } from "./throttle.js";
 
@@ -46,6 +48,27 @@ function requireStrings(name: string, value: unknown): void {
  */
 export async function checkPaths(paths: readonly string[], options: CheckPathsOptions = {}): Promise<Report> {
   requireStrings("paths", paths);
+  return check(paths, options);
+}
+
+/**
+ * Checks the directories that a config names, and whether its node starts on them.
+ * @param isStartup Read only what a start reads, and report only what it acts on.
+ */
+export function checkConfigured(
+  config: ServerConfig,
+  isStartup: boolean,
+  options: CheckPathsOptions = {},
+): Promise<Report> {
+  return check(directoriesOf(config), options, config, isStartup);
+}
+
+async function check(
+  paths: readonly string[],
+  options: CheckPathsOptions,
+  config?: ServerConfig,
+  isStartup = false,
+): Promise<Report> {
   requireControls(options);
   const {
     deep = false,
@@ -61,7 +84,18 @@ export async function checkPaths(paths: readonly string[], options: CheckPathsOp
   const rate = maxBytesPerSecond === undefined ? undefined : requireInteger("maxBytesPerSecond", maxBytesPerSecond, 1);
   const disk = { direct, rateLimit: rate === undefined ? undefined : rateLimitOf(rate) };
   const threads = threadsFor(options, disk);
-  return withLogs(paths, { ...options, disk, onlyChecks: { deep, maxBatchBytes, checkOffsets: true } }, async (logs) =>
-    reportOf(await checkLogs(logs, { ...options, shard, threads, digest: true, chainsCrcs: true }), { host, shard }),
+  const checking = {
+    ...options,
+    shard,
+    threads,
+    isStartup,
+    digest: !isStartup,
+    chainsCrcs: true,
+    inspect: config && inspectDirectory,
+  };
+  return withLogs(
+    paths,
+    { ...options, config, disk, onlyChecks: { deep, maxBatchBytes, checkOffsets: true } },
+    async (logs) => reportOf(await checkNodes(logs, checking), { host, shard }),
   );
 }

@@ -1,10 +1,10 @@
-import { type Logs, onlyTopics, openLogs } from "../log/open-logs.js";
+import { type Logs, type OpenLogsOptions, onlyTopics, openLogs } from "../log/open-logs.js";
 import type { ContentOptions } from "../scan/contents.js";
-import type { ScanControls } from "../storage/options.js";
+
 import { spoolingHost } from "./archive-host.js";
 import { type DiskOptions, DiskStorage } from "./disk-storage.js";
 
-export interface DiskLogsOptions extends Pick<ScanControls, "signal" | "onProgress"> {
+export interface DiskLogsOptions extends Omit<OpenLogsOptions, "archives"> {
   topics?: readonly string[] | undefined;
   disk?: DiskOptions;
   /** Set by a job that only checks, so that the intact batches of an archive need not be kept. */

@@ -1,8 +1,10 @@
 // Scans one segment of a storage, with its indexes.
 
+import { OFFSET_INDEX_ENTRY_BYTES } from "../../assembly/kafka-format.js";
 import { siblingName } from "../format/files/names.js";
 import { OffsetIndex } from "../format/files/offset-index.js";
 import { TimeIndex } from "../format/files/side-indexes.js";
+import { bytesAt } from "../storage/byte-source.js";
 import { failureOf, nullIfUnreadable, type ReadFailure } from "../storage/failures.js";
 import { withSource } from "../storage/input.js";
 import { MAX_SIDE_FILE_BYTES, readStart, tooLarge } from "../storage/read-file.js";
@@ -25,6 +27,8 @@ export interface ScanJob extends SegmentRange {
   chainsCrcs: boolean;
   log: LogEvidence | null;
   maxGaps?: number | undefined;
+  /** If the batches from the last index entry on are intact, read no others. */
+  onlyEnd?: boolean | undefined;
   /** Only verify the batches in this part of the file, for a scan that runs on another thread. */
   range?: RangeToVerify;
 }
@@ -93,9 +97,35 @@ export async function readIndexes(
   return { index, timeIndex, indexFiles: failures.length === 0 ? indexFiles : { ...indexFiles, failures } };
 }
 
+/** Null unless the last index entry leads to its offset, and intact batches run from there to the file's end. */
+async function scanEnd(
+  storage: Storage,
+  { path, baseOffset, log }: ScanJob,
+  drive: DriveOptions,
+): Promise<SegmentScan | null> {
+  const entry = await withSource(await storage.open(siblingName(path, ".index")), async (source) => {
+    const { sizeBytes = 0 } = source;
+    const isWhole = sizeBytes > 0 && sizeBytes % OFFSET_INDEX_ENTRY_BYTES === 0;
+    return isWhole
+      ? new OffsetIndex(
+          await bytesAt(source, sizeBytes - OFFSET_INDEX_ENTRY_BYTES, OFFSET_INDEX_ENTRY_BYTES),
+          baseOffset ?? 0n,
+        )
+      : null;
+  });
+  if (entry === null || entry.count === 0 || entry.positionOf(0) <= 0) return null;
+  const options = { baseOffset, endOffset: null, log, position: entry.positionOf(0), ...drive };
+  const scan = await withSource(await storage.open(path), (source) => scanSource(source, options));
+  const { damage, ends } = scan;
+  const offset = entry.offsetOf(0);
+  return damage.length === 0 && ends !== null && ends.firstOffset <= offset && offset <= ends.lastOffset ? scan : null;
+}
+
 export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
   const { path, baseOffset, endOffset, deep, maxBatchBytes, digest, chainsCrcs, log, maxGaps } = job;
   try {
+    const end = job.onlyEnd ? await scanEnd(storage, job, drive).catch(nullIfUnreadable) : null;
+    if (end !== null) return { scan: end };
     // Read the indexes first, so that a live broker cannot make them point past the log's size.
     const { indexFiles, ...indexes } = await readIndexes(storage, job);
     const options = {

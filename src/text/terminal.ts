@@ -54,8 +54,8 @@ export class TerminalText {
   }
 
   /** Says how many of a list's items were left out, if any. */
-  more(leftOut: number): void {
-    if (leftOut > 0) this.line(`  and ${grouped(leftOut)} more; --json lists them all`);
+  more(leftOut: number, flag = "--json"): void {
+    if (leftOut > 0) this.line(`  and ${grouped(leftOut)} more; ${flag} lists them all`);
   }
 
   toString(): string {

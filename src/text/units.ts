@@ -52,3 +52,8 @@ export function numberList(numbers: readonly number[]): string {
   for (const number of numbers.toSorted(ascending)) appendOffsets(ranges, BigInt(number));
   return offsetList(ranges);
 }
+
+/** Such as `brokers 1, 2 and 3`. */
+export function brokerList(ids: readonly number[]): string {
+  return ids.length === 1 ? `broker ${ids[0]}` : `brokers ${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}`;
+}

@@ -1,6 +1,6 @@
 import workerSource from "#embedded/web-worker.js";
-import { checkLogs } from "../features/check/check-logs.js";
 import { type Report, reportOf } from "../features/check/report.js";
+import { checkNodes } from "../features/check/startup/check-nodes.js";
 import { allModules } from "../kernel/all-modules.js";
 import { sideFilesOf } from "../scan/scan-file.js";
 import type { ScanWorker } from "../scan/threads/pool.js";
@@ -47,7 +47,7 @@ export async function checkChoice({ files, logs }: OpenedChoice, options: CheckO
       startScanWorker(files),
     );
   return reportOf(
-    await checkLogs(logs, { ...options, digest: true, chainsCrcs: true, threads: { start, maySplit: false } }),
+    await checkNodes(logs, { ...options, digest: true, chainsCrcs: true, threads: { start, maySplit: false } }),
   );
 }
 

@@ -5,6 +5,10 @@ import { verdictFor } from "../../src/findings/verdict.js";
 
 /** For the codes whose wording depends on their facts. */
 const WORST_FACTS = {
+  "bad-meta-properties": {},
+  "stray-directory": {},
+  "wrong-topic-id": {},
+  "not-a-voter": {},
   "bad-epoch-checkpoint": {},
   "bad-kraft-snapshot": { use: "needed" },
   "stray-log-file": { effect: "fails" },
@@ -12,14 +16,15 @@ const WORST_FACTS = {
 
 it("says that a start fails, or sets a partition aside, for just the codes whose wording says so", () => {
   const codesWith = (start) => Object.keys(TRAITS).filter((code) => TRAITS[code].start === start);
-  const codesSaying = (pattern) =>
-    Object.keys(TRAITS).filter((code) => {
-      const { broker } = WORDING[code];
-      if (code in WORST_FACTS) return pattern.test(broker(WORST_FACTS[code], { severity: "error" }));
-      return typeof broker === "string" && pattern.test(broker);
-    });
-  expect(codesWith("fails")).toEqual(codesSaying(/does not start|directory as failed/));
-  expect(codesWith("strays")).toEqual(codesSaying(/sets it aside/));
+  const sentenceOf = (code) => {
+    const { broker = "" } = WORDING[code];
+    if (typeof broker === "string") return broker;
+    return code in WORST_FACTS ? broker(WORST_FACTS[code], { severity: "error" }) : "";
+  };
+  const codesSaying = (pattern) => Object.keys(TRAITS).filter((code) => pattern.test(sentenceOf(code)));
+  expect(codesWith("fails")).toEqual(codesSaying(/does not start|never serves\.|controller exits/));
+  expect(codesWith("offline")).toEqual(codesSaying(/directory as failed|fails this log directory/));
+  expect(codesWith("strays")).toEqual(codesSaying(/sets it aside|renames it to end in -stray/));
 });
 
 it("says what readers meet for every code of damaged bytes, and for no other", () => {

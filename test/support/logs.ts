@@ -1,7 +1,7 @@
 // Runs the features on files in memory.
 
-import { checkLogs } from "../../src/features/check/check-logs.js";
 import { reportOf } from "../../src/features/check/report.js";
+import { checkNodes } from "../../src/features/check/startup/check-nodes.js";
 import { onlyTopics, openLogs } from "../../src/log/open-logs.js";
 import { MemoryStorage } from "../../src/storage/memory-storage.js";
 
@@ -12,5 +12,5 @@ export const logsOf = (files, paths = [""]) => openLogs(storageOf(files), paths)
 /** The report that `check` gives. */
 export async function reportOn(storage, paths = [""], options = {}) {
   const logs = onlyTopics(await openLogs(storage, paths), options.topics);
-  return reportOf(await checkLogs(logs, { digest: true, ...options }), options);
+  return reportOf(await checkNodes(logs, { digest: true, ...options }), options);
 }

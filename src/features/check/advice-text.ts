@@ -30,10 +30,16 @@ const KEEP_STEP: Step = {
   commands: [],
 };
 
+/** With many partitions, the log directories that hold them stand in for them. */
+function fewest(paths: readonly string[]): string[] {
+  const parents = [...new Set(paths.map((path) => path.replace(/[\\/]?[^\\/]+[\\/]*$/, "") || "."))];
+  return paths.length > MAX_COMMANDS ? parents : [...paths];
+}
+
 function repairStep(partitions: readonly DamagedPartition[]): Step {
-  const directories = partitions
-    .filter((partition) => !isLoneFile(partition) && partition.archive === null)
-    .map(({ path }) => path);
+  const directories = fewest(
+    partitions.filter((partition) => !isLoneFile(partition) && partition.archive === null).map(({ path }) => path),
+  ).slice(0, MAX_COMMANDS);
   return {
     title: "Plan a repair.",
     text: `It keeps the records on both sides of the damage. ${directories.length === 0 ? "Run segscan repair on the partition's directory: it" : "This command"} only prints what would come back and what is lost.`,
@@ -44,8 +50,10 @@ function repairStep(partitions: readonly DamagedPartition[]): Step {
 /** What to do about damaged partitions, least risky step first. */
 export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
   if (damaged.length === 0) return [];
-  const first = damaged.slice(0, MAX_COMMANDS);
-  const paths = [...new Set(first.map(({ path, archive }) => archive ?? path))].filter((path) => path !== "-");
+  const archives = new Set(damaged.flatMap(({ archive }) => archive ?? []));
+  const paths = [...archives, ...fewest(damaged.flatMap(({ path, archive }) => (archive === null ? path : [])))].filter(
+    (path) => path !== "-",
+  );
   const unserved = damaged.filter(isUnserved);
   const inUse = damaged.filter((partition) => !isUnserved(partition));
   const ofTopics = inUse.filter(({ topic }) => topic !== METADATA_TOPIC);
@@ -63,13 +71,13 @@ export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
   const steps: Step[] = [
     {
       title: "Copy the files now.",
-      text: `Retention and the cleaner destroy evidence. Put the copy outside every log directory.${more(first.length, damaged.length)}`,
-      commands: paths.map((path) => ({ line: `cp -a ${shellPath(path)} BACKUP_DIR/` })),
+      text: `Retention and the cleaner destroy evidence. Put the copy outside every log directory.${more(MAX_COMMANDS, paths.length)}`,
+      commands: paths.slice(0, MAX_COMMANDS).map((path) => ({ line: `cp -a ${shellPath(path)} BACKUP_DIR/` })),
     },
     ...(inUse.length > ofTopics.length ? [METADATA_STEP] : []),
     ...(ofTopics.length > 0 ? [replicaStep(ofTopics, MAX_COMMANDS), KEEP_STEP] : []),
     ...(unserved.length > 0 ? [unservedStep(unserved)] : []),
-    ...(repairable.length > 0 ? [repairStep(repairable.slice(0, MAX_COMMANDS))] : []),
+    ...(repairable.length > 0 ? [repairStep(repairable)] : []),
   ];
   if (skips.length === 0) return steps;
   const text = `Stop the group's consumers, check the dry run, then repeat it with --execute.${more(MAX_COMMANDS, skips.length)}`;

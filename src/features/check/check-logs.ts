@@ -2,13 +2,13 @@
 
 import { mapConcurrently, once, unlessAborted } from "../../base/tasks.js";
 import type { Observation } from "../../findings/observation.js";
-import { verdictOf, worstVerdict } from "../../findings/verdict.js";
+import { isDamage, verdictOf, worstVerdict } from "../../findings/verdict.js";
 import { type Logs, requirePartitions } from "../../log/open-logs.js";
 import { type Partition, segmentPaths } from "../../log/partition.js";
 import { ScanScheduler, type Threads } from "../../scan/threads/scheduler.js";
-import { ClusterTopics } from "../../state/cluster-metadata.js";
+import { MetadataLogs } from "../../state/metadata/read-log.js";
 import type { CheckOptions } from "../../storage/options.js";
-import { Assignments } from "./assignment.js";
+import { assignmentOf } from "./assignment.js";
 import { checkPartition } from "./check-partition.js";
 import { digestOf } from "./digest.js";
 import { encodeDigest } from "./digest-string.js";
@@ -24,6 +24,10 @@ export interface CheckLogsOptions extends CheckOptions {
   digest?: boolean | undefined;
   /** Verify runs of batches with one CRC. Only for a check whose result is a report. */
   chainsCrcs?: boolean | undefined;
+  /** Read only what a start reads. */
+  isStartup?: boolean | undefined;
+  /** For a caller that needs the same replays. */
+  metadata?: MetadataLogs | undefined;
   /** Chooses the partitions whose `facts` are kept in the result. */
   keepsFacts?(facts: PartitionFacts, observations: readonly Observation[]): boolean;
 }
@@ -67,15 +71,16 @@ export async function checkPartitions(
   const storage = partitions[0]?.storage;
   if (storage === undefined) return [];
   const scheduler = await ScanScheduler.start(storage, partitions.flatMap(segmentPaths), options);
-  const { deep = false, digest = false, chainsCrcs = false, maxBatchBytes } = options;
+  const { deep = false, digest = false, chainsCrcs = false, isStartup = false, maxBatchBytes } = options;
   const controls = { signal: scheduler.signal, maxBatchBytes };
   const settled = once(() => new Promise<void>((resolve) => setTimeout(resolve, SETTLE_MS)));
-  const context = { scheduler, deep, digest, chainsCrcs, controls, topics: new ClusterTopics(controls), settled };
-  const assignments = new Assignments(controls);
+  const { metadata = new MetadataLogs(controls) } = options;
+  const context = { scheduler, deep, digest, chainsCrcs, isStartup, controls, metadata, settled };
   try {
     const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) => {
       const found = summarise(partition, await checkPartition(partition, context), options);
-      if (found.verdict === "damaged") found.assignment = await assignments.of(found);
+      const image = partition.file === null || found.verdict === "damaged" ? await metadata.imageFor(partition) : null;
+      found.assignment = assignmentOf(partition.name, found.brokerId, found.observations, image);
       return found;
     });
     return await unlessAborted(checked, options.signal);
@@ -89,14 +94,15 @@ export async function checkLogs(
   logs: Logs,
   options: CheckLogsOptions & { shard?: Shard | undefined } = {},
 ): Promise<CheckResult> {
-  requirePartitions(logs);
   const { shard } = options;
   const partitions = await checkPartitions(
     logs.partitions.filter((partition) => shard === undefined || isInShard(partition, shard)),
     options,
   );
   const logDirectories = await checkLogDirectories(logs.logDirectories, logs.unread);
-  const general = verdictOf(generalObservations({ logs, logDirectories }));
-  const verdict = worstVerdict([general, ...partitions.map((partition) => partition.verdict)]);
-  return { logs, verdict, depth: options.deep ? "records" : "batches", logDirectories, partitions };
+  const general = generalObservations({ logs, logDirectories });
+  // A node with no partition yet can still be unable to start.
+  if (logs.config === null && !general.some(isDamage)) requirePartitions(logs);
+  const verdict = worstVerdict([verdictOf(general), ...partitions.map((partition) => partition.verdict)]);
+  return { logs, verdict, depth: options.deep ? "records" : "batches", logDirectories, partitions, nodes: [] };
 }

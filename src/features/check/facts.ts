@@ -2,7 +2,7 @@
 
 import type { LogDirectoryEvidence, PartitionPlace, ScannedSegment, SegmentPlace } from "../../log/places.js";
 import type { SegmentScan } from "../../scan/summary.js";
-import type { TopicFacts } from "../../state/metadata-replay.js";
+import type { TopicFacts } from "../../state/metadata/image.js";
 import type { ReadFailure } from "../../storage/failures.js";
 
 export interface SideFiles extends LogDirectoryEvidence {

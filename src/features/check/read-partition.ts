@@ -10,6 +10,7 @@ import {
   isOffsetFile,
   isSwapSegment,
   METADATA_FILE,
+  METADATA_TOPIC,
   OFFSETS_TOPIC,
   parseKraftSnapshotName,
   QUORUM_FILE,
@@ -24,15 +25,14 @@ import {
   listFiles,
   observeUnlisted,
   type Partition,
-  type SegmentFile,
 } from "../../log/partition.js";
 import { maxGapsOf } from "../../log/segment-rules.js";
 import { observeUnreadIndexes, oncePerFile } from "../../log/unread-entries.js";
 import type { ScanJob, ScanOutcome } from "../../scan/scan-file.js";
 import type { SegmentScan } from "../../scan/summary.js";
 import type { ScanScheduler } from "../../scan/threads/scheduler.js";
-import type { ClusterTopics } from "../../state/cluster-metadata.js";
 import { loadShard } from "../../state/load-shard.js";
+import type { MetadataLogs } from "../../state/metadata/read-log.js";
 import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../../storage/failures.js";
 import type { ReadControls } from "../../storage/options.js";
 import { readFile } from "../../storage/read-file.js";
@@ -40,16 +40,20 @@ import type { FileStatus } from "../../storage/storage.js";
 import { type PartitionFacts, scannedSegments } from "./facts.js";
 import { observeDirectory } from "./rules/directory.js";
 import { observeFileNames } from "./rules/file-names.js";
+import { observeReplay } from "./rules/metadata-replay.js";
 import { observeSwap } from "./rules/side-files.js";
+import { readAtStart, type WantedSegment } from "./startup/start-reads.js";
 
 /** What the checks of all partitions share. */
 export interface CheckContext {
   scheduler: ScanScheduler;
-  topics: ClusterTopics;
+  metadata: MetadataLogs;
   controls: ReadControls;
   deep: boolean;
   digest: boolean;
   chainsCrcs: boolean;
+  /** Read only the segments that a start reads. */
+  isStartup: boolean;
   /** Ends when a broker has had time to put a segment in a directory that it had just made. */
   settled(): Promise<void>;
 }
@@ -109,7 +113,8 @@ export class PartitionReader {
   async read(): Promise<PartitionReading> {
     const { partition, isRepeat } = this;
     const checkpoints = await checkpointsOf(partition, isRepeat);
-    const topic = (await this.context.topics.of(partition))?.get(partition.name?.topic ?? "") ?? null;
+    const image = partition.file === null ? await this.context.metadata.imageFor(partition) : null;
+    const topic = image?.topics.get(partition.name?.topic ?? "") ?? null;
     const listing = await this.list();
     if ("fact" in listing) {
       this.canRepeat = false;
@@ -123,8 +128,11 @@ export class PartitionReader {
     if (names.has(EPOCH_FILE)) await this.readSideFiles([EPOCH_FILE], read);
     const place = placeOfPartition(partition, checkpoints, names, read.contents.get(EPOCH_FILE) ?? null);
     const evidence = { log: place.log, maxGaps: maxGapsOf(place, topic?.wasCompacted === false) };
+    const wanted = this.context.isStartup
+      ? await readAtStart(partition, listing, checkpoints.recoveryPoint)
+      : listing.segments;
     const segments = await Promise.all(
-      listing.segments.map(async (segment) => Object.assign(await this.scanOnce(segment, evidence), segment)),
+      wanted.map(async (segment) => Object.assign(await this.scanOnce(segment, evidence), segment)),
     );
     this.isRepeat = true;
     if (partition.file !== null) {
@@ -144,6 +152,8 @@ export class PartitionReader {
     ];
     if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
       observations.push(...(await loadShard(partition, this.context.controls)).failures);
+    if (partition.name?.topic === METADATA_TOPIC && isServed(partition))
+      observations.push(...observeReplay(await this.context.metadata.replay(partition), observations));
     return { facts, observations };
   }
 
@@ -164,7 +174,7 @@ export class PartitionReader {
     });
   }
 
-  private async scanOnce(segment: SegmentFile, evidence: JobEvidence): Promise<ScanOutcome> {
+  private async scanOnce(segment: WantedSegment, evidence: JobEvidence): Promise<ScanOutcome> {
     const status = await this.partition.storage.status(segment.path).catch(nullIfUnreadable);
     if (status?.kind === "directory") return { failure: NOT_A_FILE };
     if (status?.kind === "stream") {
@@ -181,7 +191,7 @@ export class PartitionReader {
   }
 
   private scan(
-    { path, baseOffset, endOffset, hasIndex }: SegmentFile,
+    { path, baseOffset, endOffset, hasIndex, onlyEnd }: WantedSegment,
     { log, maxGaps }: JobEvidence,
     status: FileStatus | null,
     isExtra: boolean,
@@ -192,6 +202,7 @@ export class PartitionReader {
       baseOffset,
       endOffset,
       hasIndex,
+      onlyEnd,
       sizeBytes: status?.sizeBytes ?? 0,
       deep,
       digest,

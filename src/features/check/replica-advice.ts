@@ -1,6 +1,7 @@
 // The step of the advice that depends on what other copies a damaged partition has.
 
 import { type Command, SERVER, topicFlag } from "../../text/commands.js";
+import { brokerList, counted, grouped } from "../../text/units.js";
 import type { Assigned, Replicas } from "./assignment.js";
 import type { PartitionReport } from "./report.js";
 
@@ -9,15 +10,13 @@ export type DamagedPartition = PartitionReport & Assigned;
 export interface Step {
   title: string;
   text: string;
+  /** What a brief report says in place of `text`, if anything. */
+  brief?: string | undefined;
   commands: Command[];
 }
 
 const nameOf = ({ topic, partition, path }: DamagedPartition): string =>
   topic === null ? path : `${topic}-${partition}`;
-
-function brokers(ids: readonly number[]): string {
-  return ids.length === 1 ? `broker ${ids[0]}` : `brokers ${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}`;
-}
 
 /** `takes-over`: another copy can lead without losing records, as far as is known. */
 type Others = "takes-over" | "already-leads" | "behind" | "none";
@@ -35,13 +34,13 @@ function othersOf({ assignment, brokerId }: DamagedPartition): Others {
 }
 
 function replicasSentence(partition: DamagedPartition, { replicas, inSync, leader }: Replicas): string {
-  const others = (ids: readonly number[]): string => brokers(ids.filter((id) => id !== partition.brokerId));
+  const others = (ids: readonly number[]): string => brokerList(ids.filter((id) => id !== partition.brokerId));
   const name = nameOf(partition);
   switch (othersOf(partition)) {
     case "none":
       return `${name} has one replica, so this is its only copy.`;
     case "behind":
-      return `${name} is on ${brokers(replicas)}, but no second replica is in sync. Electing one that is behind can lose records: give its files to segscan repair with --replica instead.`;
+      return `${name} is on ${brokerList(replicas)}, but no second replica is in sync. Electing one that is behind can lose records: give its files to segscan repair with --replica instead.`;
     default:
       return `${name} is in sync on ${others(inSync)}${leader === null ? "" : `, and broker ${leader} leads`}.`;
   }
@@ -78,6 +77,10 @@ export function replicaStep(partitions: readonly DamagedPartition[], maxNamed: n
   return {
     title: isAlone ? "Confirm that there is no other replica." : "Check the other replicas.",
     text: sentences.filter(Boolean).join(" "),
+    brief:
+      known.length === 0
+        ? undefined
+        : `By this node's metadata log, ${grouped(known.filter(atRisk).length)} of ${counted(known.length, "partition")} have no other replica in sync.`,
     commands: topics.map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
   };
 }

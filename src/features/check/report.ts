@@ -12,6 +12,7 @@ import {
   type SegmentReport,
 } from "./result.js";
 import type { Shard } from "./shard.js";
+import type { NodeReport } from "./startup/result.js";
 
 /** A partition directory, or a file that was checked by itself. */
 export interface PartitionReport {
@@ -52,6 +53,8 @@ export interface Report extends Scope {
   /** Findings about log directories and paths, rather than one partition. */
   findings: Finding[];
   partitions: (PartitionReport & Assigned)[];
+  /** The brokers and controllers whose log directories were checked. Absent if there are none. */
+  nodes?: NodeReport[];
 }
 
 export function allFindings(report: Report): Finding[] {
@@ -87,7 +90,7 @@ export function reportOf(
   result: CheckResult,
   { host = null, shard = null }: Partial<Pick<Scope, "host" | "shard">> = {},
 ): Report {
-  const { logs, verdict, depth, partitions } = result;
+  const { logs, verdict, depth, partitions, nodes } = result;
   return {
     schemaVersion: 1,
     verdict,
@@ -98,5 +101,6 @@ export function reportOf(
     shard,
     findings: generalObservations(result).map(findingOf),
     partitions: partitions.map(partitionReport),
+    ...(nodes.length > 0 && { nodes: nodes.map(({ observations, ...node }) => node) }),
   };
 }

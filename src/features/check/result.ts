@@ -8,6 +8,7 @@ import type { Logs } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
 import type { Assigned } from "./assignment.js";
 import type { PartitionFacts } from "./facts.js";
+import type { NodeReport } from "./startup/result.js";
 
 /** `batches`: CRCs and headers were verified. `records`: every record was opened too. */
 export type Depth = "batches" | "records";
@@ -42,20 +43,27 @@ export interface CheckedLogDirectory {
   observations: Observation[];
 }
 
+export interface CheckedNode extends NodeReport {
+  observations: Observation[];
+}
+
 export interface CheckResult {
   logs: Logs;
   verdict: Verdict;
   depth: Depth;
   logDirectories: CheckedLogDirectory[];
   partitions: CheckedPartition[];
+  /** Empty unless the result is from `checkNodes`. */
+  nodes: CheckedNode[];
 }
 
-/** The observations that are about a path or a log directory, and not about one partition. */
+/** The observations that are about a path, a node or a log directory, and not about one partition. */
 export function generalObservations({
   logs,
   logDirectories,
-}: Pick<CheckResult, "logs" | "logDirectories">): Observation[] {
-  return [...logs.unread, ...logDirectories.flatMap(({ observations }) => observations)];
+  nodes = [],
+}: Pick<CheckResult, "logs" | "logDirectories"> & { nodes?: CheckedNode[] }): Observation[] {
+  return [...logs.unread, ...[...nodes, ...logDirectories].flatMap(({ observations }) => observations)];
 }
 
 /** The last offset of the partition's last intact batch. */

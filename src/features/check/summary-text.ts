@@ -6,6 +6,7 @@ import { totalLoss } from "../../findings/text.js";
 import { verdictFor } from "../../findings/verdict.js";
 import { counted, formatSize, grouped } from "../../text/units.js";
 import { allFindings, type PartitionReport, type Report } from "./report.js";
+import { isLoss } from "./startup/result.js";
 
 export function isDamageFinding({ code, severity }: Finding): boolean {
   return verdictFor(code, severity) === "damaged";
@@ -49,8 +50,10 @@ export function verdictSentence(report: Report): string {
   const where =
     damaged === 0 ? "the log directory" : partitions.length === 1 ? total : `${grouped(damaged)} of ${total}`;
   const { offsets, isOpen } = totalLoss(findings);
-  if (offsets === 0n)
-    return `${faults} in ${where}. ${isOpen ? "The number of lost offsets is unknown." : "No record is unreadable."}`;
+  if (offsets === 0n && isOpen) return `${faults} in ${where}. The number of lost offsets is unknown.`;
+  // Beside a start that loses records, that would be true and would mislead.
+  const losesRecords = report.nodes?.some(({ start }) => start?.steps.some(isLoss));
+  if (offsets === 0n) return `${faults} in ${where}.${losesRecords ? "" : " No record is unreadable."}`;
   return `${faults} in ${where}. ${isOpen ? "More than " : ""}${counted(offsets, "offset")} cannot be read.`;
 }
 

@@ -7,11 +7,13 @@ import { worstVerdict } from "../../findings/verdict.js";
 import { OFFSETS_TOPIC } from "../../format/files/names.js";
 import { type Logs, nothingToRead } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
-import { ClusterTopics, type Topics } from "../../state/cluster-metadata.js";
+import type { ClusterImage } from "../../state/metadata/image.js";
+import { MetadataLogs } from "../../state/metadata/read-log.js";
 import type { ReplayOptions } from "../../state/shard-replay.js";
 import { absentShards, DEFAULT_SHARDS, inferShardCount, shardOf } from "../../state/shards.js";
 import { type CheckLogsOptions, checkPartitions } from "../check/check-logs.js";
 import { LogEnds } from "./log-ends.js";
+import { observeRanges } from "./out-of-range.js";
 import { longestReplicas, type ReplayedShard, replayShard } from "./replay-shards.js";
 import type { CoordinatorShard, GroupReport, GroupsReport } from "./result.js";
 import { encountersOf } from "./skip-damage.js";
@@ -20,8 +22,10 @@ export interface GroupsOptions extends CheckLogsOptions, Omit<ReplayOptions, "lo
   /** If any are given, other groups are left out. */
   groups?: readonly string[] | undefined;
   skipDamage?: boolean | undefined;
+  resetOutOfRange?: boolean | undefined;
 }
 
+type Topics = ClusterImage["topics"];
 type ShardLayout = Pick<GroupsReport, "shardCount" | "isShardCountGuessed" | "absentShards">;
 
 /** A directory that has been renamed or set aside counts only if its own path was given. */
@@ -85,11 +89,13 @@ export async function replayGroups(logs: Logs, options: GroupsOptions = {}): Pro
       logs,
       `No partition of ${OFFSETS_TOPIC} could be read under ${logs.paths.join(", ")}, so nothing is known of any group.`,
     );
-  const replayed = await mapConcurrently(await checkPartitions(partitions, options), 1, (checked) =>
+  const metadata = new MetadataLogs(options);
+  const replayed = await mapConcurrently(await checkPartitions(partitions, { ...options, metadata }), 1, (checked) =>
     replayShard(checked, options),
   );
   const used = longestReplicas(replayed);
-  const topics = await new ClusterTopics(options).of(partitions[0]);
+  const image = await metadata.imageFor(partitions[0]);
+  const topics = image?.topics ?? null;
   const layout = layoutOf(used, topics);
 
   const wanted = new Set(options.groups);
@@ -102,16 +108,29 @@ export async function replayGroups(logs: Logs, options: GroupsOptions = {}): Pro
   await addLag(groups, logEnds, topics);
   const { encounters, unchecked = [] } = options.skipDamage ? await encountersOf(groups, logEnds, options) : {};
 
+  const outOfRange = await observeRanges(groups, logEnds, image, options);
   const unread = [...logs.unread, ...unchecked];
+  const isStuck = encounters?.some(({ outcome }) => outcome === "no-way-past");
   const isIncomplete = notFound.length > 0 || unread.length > 0;
   return {
     schemaVersion: 1,
-    verdict: worstVerdict([...replayed.map(({ verdict }) => verdict), isIncomplete ? "incomplete" : "healthy"]),
+    verdict: worstVerdict([
+      ...replayed.map(({ verdict }) => verdict),
+      isStuck ? "damaged" : isIncomplete ? "incomplete" : "healthy",
+    ]),
     ...layout,
     notFound: notFound.map((id) => whereItWouldBe(id, layout)),
     findings: unread.map(findingOf),
     shards: replayed.map((shard) => shardReport(shard, used.includes(shard))),
     groups,
+    outOfRange: outOfRange.map(findingOf),
     ...(encounters && { encounters }),
+    ...(options.resetOutOfRange && {
+      resets: outOfRange.flatMap(({ fact }) =>
+        fact.code === "offset-out-of-range"
+          ? { group: fact.group, topic: fact.topic, partition: fact.partition, offset: fact.resetOffset }
+          : [],
+      ),
+    }),
   };
 }

@@ -60,9 +60,13 @@ function formulaWarnings(rows: readonly Row[]): string[] {
 }
 
 /** @param isHistory Whether the offsets are earlier ones, which the cleaner may have removed. */
-export function resetFileOf(report: GroupsReport, isHistory: boolean): { lines: string[]; notes: string[] } {
-  const { encounters, groups, shards, findings } = report;
+export function resetFileOf(
+  report: GroupsReport,
+  isHistory: boolean,
+): { lines: string[]; notes: string[]; isWhole: boolean } {
+  const { encounters, resets, outOfRange, groups, shards, findings } = report;
   const wanted: Row[] =
+    resets ??
     encounters?.filter(({ outcome }) => outcome === "moved").map((moved) => ({ ...moved, offset: moved.seekOffset })) ??
     groups.flatMap(({ id, offsets }) =>
       offsets.filter(({ offset }) => offset >= 0n).map((entry) => ({ ...entry, group: id })),
@@ -78,7 +82,8 @@ export function resetFileOf(report: GroupsReport, isHistory: boolean): { lines: 
       ? ["Only commits that the cleaner has left can be found. A partition with none left has no row."]
       : []),
     ...(encounters ?? []).map(encounterSentence),
-    ...(encounters !== undefined && unchecked > 0
+    ...outOfRange.map(({ message }) => message),
+    ...((encounters ?? resets) !== undefined && unchecked > 0
       ? [
           `${counted(unchecked, "offset is", "offsets are")} for partitions whose logs are not here, and could not be checked.`,
         ]
@@ -102,5 +107,6 @@ export function resetFileOf(report: GroupsReport, isHistory: boolean): { lines: 
       ({ group, topic, partition, offset }) => `${csvField(group)},${csvField(topic)},${partition},${offset}`,
     ),
     notes,
+    isWhole: rows.length === wanted.length,
   };
 }

@@ -83,6 +83,10 @@ export interface GroupsReport {
   findings: Finding[];
   shards: CoordinatorShard[];
   groups: GroupReport[];
+  /** A warning for each committed offset that is below its log's start, or past its end. */
+  outOfRange: Finding[];
+  /** Only with `--reset-out-of-range`: where each of those should go. */
+  resets?: { group: string; topic: string; partition: number; offset: bigint }[];
   /** Only with `--skip-damage`. */
   encounters?: Encounter[];
 }

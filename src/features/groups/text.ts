@@ -6,6 +6,8 @@ import type { Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatTime, numberList } from "../../text/units.js";
 import type { CoordinatorShard, GroupReport, GroupsReport } from "./result.js";
 
+const MAX_OUT_OF_RANGE = 3;
+
 const SHARD_SENTENCES = {
   loaded: "replays to its end",
   failed: "FAILED: a coordinator cannot load it. Its groups are shown using only the records that can be replayed",
@@ -37,6 +39,7 @@ export function unknownSentences({ absentShards, shardCount, isShardCountGuessed
 function writeGroup(
   out: TerminalText,
   { id, kind, protocolType, shard, shardState, members, offsets }: GroupReport,
+  outside: ReadonlySet<string>,
 ): void {
   const type = kind === null ? "deleted" : kind === "classic" ? `classic, ${protocolType || "offsets only"}` : kind;
   out.line();
@@ -56,18 +59,21 @@ function writeGroup(
       offset,
       logEndOffset ?? "-",
       lag ?? "-",
-      `${formatTime(commitTimestamp)}${isExpired ? "  expired" : ""}`,
+      `${formatTime(commitTimestamp)}${isExpired ? "  expired" : ""}${outside.has(`${id} ${topic}-${partition}`) ? "  OUT OF RANGE" : ""}`,
     ].map(String),
   );
   out.table("  ", ["TOPIC", "PARTITION", "OFFSET", "LOG-END", "LAG", "COMMITTED"], rows);
 }
 
 export function formatGroups(report: GroupsReport, terminal: Terminal): string {
-  const { verdict, shards, groups, findings } = report;
+  const { verdict, shards, groups, findings, outOfRange } = report;
   const count = (wanted: CoordinatorShard["state"]): number => shards.filter(({ state }) => state === wanted).length;
   const troubles = [
     count("failed") > 0 ? ` ${counted(count("failed"), "shard")} cannot be loaded.` : "",
     count("gap") > 0 ? ` ${counted(count("gap"), "shard has", "shards have")} a gap.` : "",
+    outOfRange.length > 0
+      ? ` ${counted(outOfRange.length, "committed offset is", "committed offsets are")} out of range.`
+      : "",
   ];
   const out = reportText(
     terminal,
@@ -81,6 +87,10 @@ export function formatGroups(report: GroupsReport, terminal: Terminal): string {
     out.paragraph("", shardSentence(shard));
     for (const finding of shard.findings.slice(0, 20)) writeFinding(out, finding, "  ");
   }
-  for (const group of groups) writeGroup(out, group);
+  if (outOfRange.length > 0) out.line();
+  for (const finding of outOfRange.slice(0, MAX_OUT_OF_RANGE)) writeFinding(out, finding, "");
+  out.more(outOfRange.length - MAX_OUT_OF_RANGE);
+  const outside = new Set(outOfRange.map(({ details }) => `${details.group} ${details.topic}-${details.partition}`));
+  for (const group of groups) writeGroup(out, group, outside);
   return out.toString();
 }

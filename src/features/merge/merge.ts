@@ -7,6 +7,7 @@ import { type Observation, observe } from "../../findings/observation.js";
 import { type Verdict, verdictOf, worstVerdict } from "../../findings/verdict.js";
 import type { Assignment } from "../../format/files/topic-description.js";
 import type { Depth } from "../check/result.js";
+import { Clusters } from "./clusters.js";
 import type { Replica } from "./losses.js";
 import { DANGERS, HARMLESS_DANGERS, type Risk, riskOf } from "./risks.js";
 import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
@@ -35,6 +36,7 @@ interface Series {
 
 export class Merger {
   private readonly series = new Map<string, Series>();
+  private readonly clusters = new Clusters();
   private readonly own: Observation[] = [];
   private readonly ofDirectories = new Map<string, StoredFinding & { host: string | null }>();
   private readonly partitions: Replica[] = [];
@@ -55,6 +57,7 @@ export class Merger {
     const { host } = report;
     const { checked } = this.enter(file, report);
     this.verdicts.push(report.verdict);
+    this.clusters.add(report);
     if (report.depth === "batches") this.depth = "batches";
     // Every shard reports on its log directory's own files.
     for (const finding of report.findings)
@@ -96,7 +99,9 @@ export class Merger {
       ({ topic, partition, digest }) => topic !== null && partition !== null && digest !== null,
     );
     const byPartition = groupBy(replicas, ({ topic, partition }) => `${topic}-${partition}`);
-    const risks = [...byPartition].flatMap(([key, same]) => riskOf(same, assignments.get(key) ?? null) ?? []);
+    const risks = [...byPartition].flatMap(
+      ([key, same]) => riskOf(same, assignments.get(key) ?? this.clusters.assignmentOf(key)) ?? [],
+    );
 
     return risks.sort(
       (a, b) =>
@@ -106,9 +111,12 @@ export class Merger {
     );
   }
 
-  /** @param assignments By `topic-partition`; empty where they are not known. */
+  /** @param assignments By `topic-partition`; they take the place of what the reports' metadata logs say. */
   finish(assignments: ReadonlyMap<string, Assignment>): MergedReport {
-    const own = [...this.own, ...Array.from(this.missingShards(), (fact) => observe(fact, "warning"))];
+    const own = [
+      ...this.own,
+      ...[...this.missingShards(), ...this.clusters.missingReports()].map((fact) => observe(fact, "warning")),
+    ];
     const risks = this.risks(assignments);
     const isDamaged = risks.some(({ danger }) => !HARMLESS_DANGERS.includes(danger));
     const hosts = new Set(Array.from(this.series.values(), ({ host }) => host).filter((host) => host !== null));

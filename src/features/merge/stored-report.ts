@@ -6,6 +6,7 @@ import { hasFields, isCount, isNestedWithin, isText, listOf, oneOf, orNull, upTo
 import type { Severity } from "../../findings/observation.js";
 import { type Verdict, verdictFor, worstVerdict } from "../../findings/verdict.js";
 import type { Unusable } from "../../format/files/checkpoint.js";
+import type { Replicas } from "../check/assignment.js";
 import { isDigest } from "../check/digest-string.js";
 import type { PartitionReport, Scope } from "../check/report.js";
 import type { Depth } from "../check/result.js";
@@ -23,9 +24,18 @@ export interface StoredFinding {
 
 export interface StoredPartition extends Omit<PartitionReport, "findings" | "segments" | "archive"> {
   findings: StoredFinding[];
+  assignment?: unknown;
+}
+
+export interface StoredNode {
+  clusterId: string | null;
+  nodeId: number | null;
+  metadata: { offset: string; brokersWithReplicas: number[] } | null;
 }
 
 export interface StoredReport extends Scope {
+  /** Absent from a report with no log directory, and from one of an earlier release. */
+  nodes?: StoredNode[];
   verdict: Verdict;
   depth: Depth;
   findings: StoredFinding[];
@@ -44,7 +54,7 @@ const isFinding = hasFields<Omit<StoredFinding, "details">>({
   message: isText,
   lostOffsets: orNull(hasFields<OffsetRange>({ first: orNull(isOffset), last: orNull(isOffset) })),
 });
-const isPartition = hasFields<StoredPartition>({
+const isPartition = hasFields<Omit<StoredPartition, "assignment">>({
   path: isText,
   topic: orNull(isText),
   partition: orNull(isCount),
@@ -54,6 +64,18 @@ const isPartition = hasFields<StoredPartition>({
   sizeBytes: isCount,
   digest: orNull((value) => isText(value) && isDigest(value)),
   findings: listOf(isFinding),
+});
+const isNode = hasFields<StoredNode>({
+  clusterId: orNull(isText),
+  nodeId: orNull(Number.isFinite),
+  metadata: orNull(
+    hasFields<NonNullable<StoredNode["metadata"]>>({ offset: isOffset, brokersWithReplicas: listOf(Number.isFinite) }),
+  ),
+});
+export const hasReplicas = hasFields<Replicas>({
+  replicas: listOf(Number.isFinite),
+  inSync: listOf(Number.isFinite),
+  leader: orNull(Number.isFinite),
 });
 const hasShardFields = hasFields<Shard>({ index: isCount, count: upTo(MAX_SHARDS) });
 const isReport = hasFields<StoredReport>({
@@ -65,6 +87,7 @@ const isReport = hasFields<StoredReport>({
   shard: orNull((value) => hasShardFields(value) && value.index < value.count),
   findings: listOf(isFinding),
   partitions: listOf(isPartition),
+  nodes: (value) => value === undefined || listOf(isNode)(value),
 });
 const isAnyReport = hasFields<{ schemaVersion: number; depth: string }>({ schemaVersion: isCount, depth: isText });
 
@@ -91,6 +114,7 @@ export function parseReport(text: string): StoredReport | Unusable {
   if (!isAnyReport(value)) return { reason: "it is some other kind of JSON" };
   if (value.schemaVersion !== 1)
     return { reason: `it has schema version ${value.schemaVersion}, which needs a newer segscan` };
+  if (value.depth === "startup") return { reason: "it is from check --startup, which reads only what a start reads" };
   if ("hosts" in value) return { reason: "it is the result of a merge, so give the reports that it came from" };
   return isReport(value) ? withTrueVerdicts(value) : { reason: "a field is missing or malformed" };
 }

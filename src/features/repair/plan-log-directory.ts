@@ -4,6 +4,7 @@ import { mapConcurrently } from "../../base/tasks.js";
 import { traitsOf } from "../../findings/traits.js";
 import { isDamage } from "../../findings/verdict.js";
 import { encodeCheckpoint, salvageOffsetEntries } from "../../format/files/checkpoint.js";
+import { RECOVERY_POINTS } from "../../log/log-directory.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import { readFile } from "../../storage/read-file.js";
 import type { Storage } from "../../storage/storage.js";
@@ -11,8 +12,6 @@ import type { CheckedLogDirectory } from "../check/result.js";
 import { noChanges } from "./plan-partition.js";
 import type { PlannedDirectory } from "./plan-repair.js";
 import { aboutFile, stepOf } from "./steps.js";
-
-const RECOVERY_POINTS = "recovery-point-offset-checkpoint";
 
 function planned(storage: Storage, path: string): PlannedDirectory {
   return { path, name: storage.split(path).name, partitionName: null, isPartition: false, ...noChanges() };
@@ -26,7 +25,12 @@ async function mendCheckpoints({
   for (const observation of observations.filter(isDamage)) {
     const { name } = storage.split(observation.file ?? "");
     const subject = { ...aboutFile(name), finding: observation.fact.code };
-    if (traitsOf(observation).repair === "rebuild") {
+    if (observation.fact.code === "bad-read-offset") {
+      // Which messages were processed is unknown, and a second copy of one is better than none.
+      const offset = observation.fact.logStartOffset - 1n;
+      repair.changes.set(name, [{ bytes: new TextEncoder().encode(String(offset)) }]);
+      repair.steps.push(stepOf({ action: "set-read-offset", offset }, subject));
+    } else if (traitsOf(observation).repair === "rebuild") {
       const entries = salvageOffsetEntries(await readFile(storage, storage.join(path, name)));
       repair.changes.set(name, [{ bytes: encodeCheckpoint(entries) }]);
       repair.steps.push(stepOf({ action: "mend-checkpoint", entries: entries.length }, subject));

@@ -75,6 +75,8 @@ export function stepMessage(step: Step): string {
       return `Start a segment at offset ${step.baseOffset}, so that each batch lies in a segment whose name covers it.`;
     case "write-topic-id":
       return `Write the topic id ${step.topicId}.`;
+    case "set-read-offset":
+      return `Set it to ${step.offset}, so that Graylog processes the whole journal. Messages that it had processed are indexed again.`;
     case "mend-checkpoint":
       return `Rewrite it with its ${counted(step.entries, "intact entry", "intact entries")}. A partition that has none ${CHECKPOINT_EFFECTS[step.file ?? ""]}.`;
     case "rebuild":

@@ -65,6 +65,7 @@ export type Action =
   | { action: "keep-log-end"; logEndOffset: bigint; isEmptySegment: boolean }
   | { action: "start-segment"; baseOffset: bigint }
   | { action: "write-topic-id"; topicId: string }
+  | { action: "set-read-offset"; offset: bigint }
   | { action: "mend-checkpoint"; entries: number }
   | { action: "rebuild" }
   | { action: "remove" }

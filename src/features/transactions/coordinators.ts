@@ -10,7 +10,7 @@ import { TRANSACTIONS_TOPIC } from "../../format/files/names.js";
 import type { Logs } from "../../log/open-logs.js";
 import { isServed, type Partition } from "../../log/partition.js";
 import { readPartition } from "../../log/record-stream.js";
-import { ClusterTopics } from "../../state/cluster-metadata.js";
+import { MetadataLogs } from "../../state/metadata/read-log.js";
 import { replayLog } from "../../state/replay-log.js";
 import { absentShards, inferShardCount } from "../../state/shards.js";
 import type { PastTransaction, ProducerHistory, TransactionEntry } from "../../state/transaction-history.js";
@@ -87,7 +87,7 @@ export async function readCoordinators(
     .sort((a, b) => ascending(a.lastOffset, b.lastOffset));
   const shards = new Map(intact.map(({ partition, replay }) => [partition.name?.partition ?? 0, replay]));
 
-  const topics = partitions[0] && (await new ClusterTopics(controls).of(partitions[0]));
+  const topics = partitions[0] && (await new MetadataLogs(controls).imageFor(partitions[0]))?.topics;
   const ids = new Map(Array.from(shards, ([shard, { entries }]) => [shard, entries.keys()]));
   const count = topics?.get(TRANSACTIONS_TOPIC)?.partitions ?? inferShardCount(ids);
   const absent = absentShards(shards, count);

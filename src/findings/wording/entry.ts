@@ -13,6 +13,8 @@ export interface Entry<Code extends FindingCode> {
   readers?: Readers | ((fact: FactOf<Code>, observation: Observation) => Readers);
   /** What to do by hand, if `repair` does not fix it. */
   byHand?: string;
+  /** How to get past it, where that is more than `byHand` says or a repair does. */
+  wayOut?: string | ((fact: FactOf<Code>, observation: Observation) => string | null);
   /** The usual cause. */
   cause?: string | ((fact: FactOf<Code>) => string | null);
 }

@@ -1,8 +1,8 @@
 // Findings about a set of reports.
-import { numberList } from "../../text/units.js";
+import { brokerList, numberList } from "../../text/units.js";
 import type { Entries } from "./entry.js";
 
-export const REPORT_WORDING: Entries<"bad-report" | "missing-shard" | "repeated-shard"> = {
+export const REPORT_WORDING: Entries<"bad-report" | "missing-shard" | "missing-report" | "repeated-shard"> = {
   "bad-report": {
     meaning: "A file given to `merge` is not a report from `check --json`. The verdict is `incomplete`.",
     describe: ({ reason }) => `This was left out, as it is not a report from check --json: ${reason}.`,
@@ -11,6 +11,12 @@ export const REPORT_WORDING: Entries<"bad-report" | "missing-shard" | "repeated-
     meaning: "`merge` has some of a host's shards, but not all. The verdict is `incomplete`.",
     describe: ({ host, paths, indexes, count }) =>
       `No report covers shard ${numberList(indexes)} of ${count} for ${paths.join(", ")} on ${host ?? "its host"}. If other machines checked the same files, give them all one --host.`,
+  },
+  "missing-report": {
+    meaning:
+      "By the metadata log, a broker holds replicas, and `merge` has no report from it. The verdict is `incomplete`.",
+    describe: ({ clusterId, brokers }) =>
+      `No report covers ${brokerList(brokers)} of cluster ${clusterId}, so nothing is known of the replicas there.`,
   },
   "repeated-shard": {
     meaning:

@@ -86,6 +86,7 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
       severity === "error"
         ? `"Error while reading checkpoint file". ${DIRECTORY_FAILS}`
         : "Replicas may truncate at a wrong offset after an election.",
+    wayOut: "segscan repair rebuilds it from the batches.",
   },
   "epoch-mismatch": {
     meaning: "Batches have a different leader epoch from the one that the checkpoint gives for their offsets.",
@@ -99,39 +100,61 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
     describe: ({ reason, topicId }) => `This file cannot be used: ${reason}. ${idAdvice(topicId)}`,
     cause: TORN_FILE,
     broker: `Loading the partition fails. ${DIRECTORY_FAILS}`,
-    byHand: "Give the id that kafka-topics --describe shows with --topic-id.",
+    byHand: "Give segscan repair the id that kafka-topics --describe shows, with --topic-id.",
   },
   "missing-partition-metadata": {
     meaning: "A partition with data has no `partition.metadata`, on a KRaft broker.",
     describe: ({ topicId }) => `This file is missing. ${idAdvice(topicId)}`,
     broker: SET_ASIDE,
-    byHand: "Give the id that kafka-topics --describe shows with --topic-id.",
+    byHand: "Give segscan repair the id that kafka-topics --describe shows, with --topic-id.",
   },
   "wrong-topic-id": {
     meaning:
       "`partition.metadata` has a different id from the one that the metadata log gives a topic of this name. A warning unless the broker stopped cleanly.",
     describe: ({ storedId, topicId }) => `This partition has the topic id ${storedId}. ${idAdvice(topicId)}`,
     cause: "The topic was deleted and recreated, or the directory comes from another cluster or an old backup.",
-    broker: SET_ASIDE,
-    byHand: "If these records do belong to the present topic of this name, give its id with --topic-id.",
+    broker: ({ otherTopic }) =>
+      otherTopic === undefined
+        ? SET_ASIDE
+        : `That is the id of ${otherTopic}, so the broker keeps the directory, and fails to serve this partition.`,
+    byHand: "If these records do belong to the present topic of this name, give segscan repair its id with --topic-id.",
   },
   "bad-checkpoint": {
     meaning: "One of a log directory's four offset checkpoints does not parse.",
     describe: ({ reason }) => `This checkpoint cannot be used: ${reason}.`,
     cause: TORN_FILE,
     broker: `"Error while reading checkpoint file". ${DIRECTORY_FAILS} Check the segments before you remove it: with no recovery point, an unclean start recovers every one.`,
+    wayOut: "segscan repair on the log directory rewrites it with its intact entries.",
   },
   "bad-meta-properties": {
     meaning: "`meta.properties` does not identify its broker.",
     describe: ({ reason }) => `This file cannot be used: ${reason}.`,
     cause: TORN_FILE,
-    broker: NO_START,
+    broker: ({ isFatal }) =>
+      isFatal
+        ? NO_START
+        : "The node marks this directory as failed, and stops if it has the metadata log or is the only one.",
+    wayOut:
+      "Write it again: version=1, with the cluster.id and node.id of the node's other directories, and the directory.id that segscan metadata --brokers or --quorum shows for it.",
+  },
+  "bad-read-offset": {
+    meaning: "Graylog's `graylog2-committed-read-offset` does not parse, or is past the end of its journal.",
+    describe: ({ reason }) => `Graylog cannot go on from this file: ${reason}.`,
+    cause: "A crash or a full disk, or segments that were deleted while this file was kept.",
+    broker: ({ isUnparsable }) =>
+      isUnparsable
+        ? "Graylog does not start."
+        : "Graylog takes new messages up to that offset as processed, so they are lost.",
+    wayOut:
+      "Keep the journal. With Graylog stopped, segscan repair sets the offset to the journal's start, so that every message in it is processed, some for a second time.",
   },
   "bad-quorum-state": {
     meaning: "KRaft's `quorum-state` does not parse.",
     describe: ({ reason }) => `This file cannot be used: ${reason}.`,
     cause: TORN_FILE,
     broker: NO_START,
+    wayOut:
+      "Move the file away, and the node holds a new election. It forgets its last vote, so where there are other voters, start it only once they have a leader.",
   },
   "damaged-swap": {
     meaning: "A `.log.swap` file, which the cleaner was about to put in place, is damaged.",
@@ -151,6 +174,8 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
         bootstrap: "A controller reads this file as it starts, and can fail on it.",
       })[use],
     byHand: "Take the snapshot from another controller.",
+    wayOut: ({ use }) =>
+      use === "needed" || use === "bootstrap" ? "Take the snapshot from another controller." : "Move the file away.",
   },
   "missing-kraft-snapshot": {
     meaning: "The metadata log starts above 0, and no snapshot covers its start.",
@@ -205,8 +230,9 @@ export const SIDE_FILE_WORDING: Entries<SideFact["code"]> = {
   },
   "stray-directory": {
     meaning: "A log directory holds a directory that is not named like a partition.",
-    describe: () => "This directory is not named like a partition. Move it out of the log directory.",
-    broker: `"is not in the form of topic-partition". ${NO_START}`,
+    describe: () => "This directory is not named like a partition.",
+    broker: ({ mayBeUnused }) =>
+      `"is not in the form of topic-partition". ${mayBeUnused ? "The broker does not start if log.dirs has this log directory, which only --config can tell." : NO_START}`,
     byHand: "Move it out of the log directory.",
   },
   "duplicate-partition": {

@@ -8,6 +8,7 @@ const MAX_DROPPED = 200;
 
 export const STREAM_WORDING: Entries<
   | "legacy-format"
+  | "offset-out-of-range"
   | "replay-failure"
   | "undecodable-record"
   | "bad-frame"
@@ -53,6 +54,16 @@ export const STREAM_WORDING: Entries<
       `Then stop each broker that has a replica, and run segscan repair on that with --drop-offsets ${offsetList(failingOffsets.slice(0, MAX_DROPPED))} --accept-loss` +
       `${failingOffsets.length > MAX_DROPPED ? ", and the further ranges that --json lists" : ""}.`,
     byHand: "segscan groups names the records that --drop-offsets must remove.",
+  },
+  "offset-out-of-range": {
+    meaning: "A group's committed offset is below its partition's log start, or past its end. `groups` reports it.",
+    describe: ({ group, topic, partition, offset, side, bound }) =>
+      `Group ${JSON.stringify(group)} is at offset ${offset} of ${topic}-${partition}, and in these files that log ${side === "below" ? "starts" : "ends"} at ${bound}. Its consumers get "offset out of range", and auto.offset.reset decides where they go: latest skips every record that is there.`,
+    cause: ({ side }) =>
+      side === "below"
+        ? "Retention deleted records before the group had read them."
+        : "The log was cut, or its topic was made again. Or this copy of it is behind.",
+    wayOut: ({ resetOffset }) => `segscan groups --reset-out-of-range writes the row that moves it to ${resetOffset}.`,
   },
   "undecodable-record": {
     meaning: "A record of an internal topic does not fit the schema of its type. It is shown raw.",

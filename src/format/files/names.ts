@@ -10,10 +10,13 @@ export const INTERNAL_TOPICS = [METADATA_TOPIC, OFFSETS_TOPIC, TRANSACTIONS_TOPI
 export const META_PROPERTIES = "meta.properties";
 export const BOOTSTRAP_SNAPSHOT = "bootstrap.checkpoint";
 export const CLEAN_SHUTDOWN = ".kafka_cleanshutdown";
+/** Graylog's journal is a log directory with this file, and this one partition. */
+export const READ_OFFSET_FILE = "graylog2-committed-read-offset";
+export const JOURNAL_PARTITION = "messagejournal-0";
 
 /** Whether a file of this name is found only in log directories. */
 export function marksLogDirectory(name: string): boolean {
-  return name === META_PROPERTIES || name.endsWith("-offset-checkpoint");
+  return name === META_PROPERTIES || name === READ_OFFSET_FILE || name.endsWith("-offset-checkpoint");
 }
 
 export interface PartitionName {

@@ -3,6 +3,7 @@
 import { decodeLossily } from "../../base/utf8.js";
 import { ZERO_UUID } from "../messages/schema.js";
 import { linesOf, parseJavaInteger, type Unusable, wholeFileCauseOf } from "./checkpoint.js";
+import { parseProperties } from "./properties.js";
 
 /** Whether the text is a uuid as Kafka prints one. */
 export function isUuid(text: string): boolean {
@@ -31,11 +32,12 @@ export interface MetaProperties {
   directoryId: string | null;
 }
 
-export function parseMetaProperties(bytes: Uint8Array): MetaProperties | Unusable {
-  const pairs = linesOf(bytes)
-    .map((line) => /^[ \t\f]*([^#!=: \t\f][^=: \t\f]*)[ \t\f]*[=:]?[ \t\f]*(.*)$/.exec(line))
-    .filter((match) => match !== null);
-  const properties = new Map(pairs.map(([, key, value]) => [key, value]));
+/** Kafka keeps the first hundred ids for itself. */
+export const isReservedId = (id: string): boolean => /^A{20}[A-Y]/.test(id);
+
+/** Where `isFatal` is set the file parses, and the node then exits. Otherwise only its directory fails. */
+export function parseMetaProperties(bytes: Uint8Array): MetaProperties | (Unusable & { isFatal?: boolean }) {
+  const properties = parseProperties(bytes);
   const version = parseJavaInteger(properties.get("version")?.trim() ?? "0", 32);
   if (version !== 0n && version !== 1n) return { reason: "its version is neither 0 nor 1" };
   const idKey = version === 1n ? "node.id" : "broker.id";
@@ -43,9 +45,15 @@ export function parseMetaProperties(bytes: Uint8Array): MetaProperties | Unusabl
     properties.get(key),
   );
   if (parseJavaInteger(nodeId ?? undefined, 32) === null)
-    return { reason: wholeFileCauseOf(bytes) ?? `it has no usable ${idKey}` };
-  if (version === 1n && !clusterId) return { reason: "it has no cluster.id" };
-  return { isKraft: version === 1n, clusterId, nodeId, directoryId };
+    return {
+      reason: wholeFileCauseOf(bytes) ?? `it has no usable ${idKey}`,
+      isFatal: version === 0n && nodeId === null,
+    };
+  if (version === 1n && clusterId === null) return { reason: "it has no cluster.id" };
+  if (directoryId !== null && !isUuid(directoryId)) return { reason: "its directory.id is not a uuid" };
+  if (directoryId !== null && isReservedId(directoryId))
+    return { reason: "its directory.id is a reserved one", isFatal: true };
+  return { isKraft: version === 1n, clusterId, nodeId, directoryId: directoryId?.slice(0, 22) ?? null };
 }
 
 /** Kafka reads only the first line. */
@@ -66,4 +74,19 @@ export function quorumStateFault(bytes: Uint8Array): Unusable | null {
 export function topicIdIn(bytes: Uint8Array | null | undefined): string | null {
   const parsed = bytes && parsePartitionMetadata(bytes);
   return parsed && "topicId" in parsed ? parsed.topicId : null;
+}
+
+/** The voters of a static quorum, which its `quorum-state` repeats. */
+export function votersIn(bytes: Uint8Array): number[] {
+  return Array.from(decodeLossily(bytes).matchAll(/"voterId":\s*(\d+)/g), ([, id]) => Number(id));
+}
+
+/** The last offset that Graylog has processed from its journal. Null before its first commit. */
+export function parseReadOffset(bytes: Uint8Array): { offset: bigint | null } | Unusable {
+  const [line] = linesOf(bytes);
+  // Graylog trims control characters too, but a byte order mark is none.
+  const offset = parseJavaInteger(line?.replace(/^[\0- ]+|[\0- ]+$/g, ""), 64);
+  return offset !== null || line === undefined
+    ? { offset }
+    : { reason: wholeFileCauseOf(bytes) ?? "its first line is not a number" };
 }

@@ -4,6 +4,8 @@ import type { Struct } from "./schema.js";
 
 /** Kafka marks no config as secret in the log, so this goes by name, and errs towards hiding. */
 const SECRET_CONFIG = /password|passwd|secret|jaas|credential|token|certificate|private|user\.info|\bkey\b|api.?key/i;
+export const isSecretConfig = (name: string): boolean => SECRET_CONFIG.test(name);
+
 const CONFIG = METADATA_RECORDS.Config.id;
 /** Keyed by the record type in `__cluster_metadata`. */
 const SECRET_FIELDS: Readonly<Partial<Record<number, readonly string[]>>> = {
@@ -21,5 +23,5 @@ export function secretFieldsOf(record: InternalRecord): readonly string[] | null
   const fields = SECRET_FIELDS[record.typeId ?? CONFIG] ?? null;
   if (record.kind !== "value") return fields && [];
   const { name, value }: Struct = record.value;
-  return record.typeId === CONFIG && (value === null || !SECRET_CONFIG.test(String(name))) ? null : fields;
+  return record.typeId === CONFIG && (value === null || !isSecretConfig(String(name))) ? null : fields;
 }

@@ -96,8 +96,8 @@ export class ScanScheduler {
     return outcome;
   }
 
-  private isWorthSplitting({ deep, sizeBytes }: ScanJob): boolean {
-    if (deep || this.workers === 1 || !this.options.threads?.maySplit) return false;
+  private isWorthSplitting({ deep, onlyEnd, sizeBytes }: ScanJob): boolean {
+    if (deep || onlyEnd || this.workers === 1 || !this.options.threads?.maySplit) return false;
     return sizeBytes > Math.max((SPLIT_FROM_SHARES * this.totalBytes) / this.workers, 4 * SPLIT_RANGE_BYTES);
   }
 

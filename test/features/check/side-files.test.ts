@@ -130,8 +130,9 @@ describe("a real broker's directory", () => {
 
   it("finds a partition in two directories of one broker, and not in two brokers'", async () => {
     const directory = (name, node) => ({
-      [`${name}/meta.properties`]: `version=1\nnode.id=${node}\ncluster.id=c\ndirectory.id=${name}\n`,
+      [`${name}/meta.properties`]: `version=1\nnode.id=${node}\ncluster.id=c\ndirectory.id=${name.repeat(21)}A\n`,
       [`${name}/t-0/${logName(0)}`]: "",
+      [`${name}/t-0/partition.metadata`]: `version: 0\ntopic_id: ${"t".repeat(21)}A`,
     });
     expect((await check({ ...directory("a", 1), ...directory("b", 1), ...directory("c", 2) })).lines).toEqual([
       "error duplicate-partition",

@@ -49,10 +49,11 @@ async function findingsWith(records, own, directory = "logs") {
   };
   return (await reportOn(storageOf(files), [""])).partitions.find((partition) => partition.topic === "t").findings;
 }
+const replica = (topicId) => metadataRecord("Partition", { topicId, replicas: [1], isr: [1], leader: 1 });
 const withId = (id) => ({ "partition.metadata": `version: 0\ntopic_id: ${id}` });
 
 it.each(["logs", "other"])("lets check judge a topic id, from the directory %s", async (directory) => {
-  const remade = [topic("t", A), metadataRecord("RemoveTopic", { topicId: A }), topic("t", B)];
+  const remade = [topic("t", A), metadataRecord("RemoveTopic", { topicId: A }), topic("t", B), replica(B)];
   expect(await findingsWith(remade, withId(B), directory)).toEqual([]);
   expect(await findingsWith(remade, withId(A), directory)).toMatchObject([
     { code: "wrong-topic-id", severity: "error" },
@@ -62,10 +63,12 @@ it.each(["logs", "other"])("lets check judge a topic id, from the directory %s",
 
 it("lets check warn of a gap only in a topic that was never compacted", async () => {
   const gapped = { ...withId(A), [logName(0)]: join(smallBatch(0), smallBatch(8)) };
-  expect(await findingsWith([topic("t", A)], gapped)).toMatchObject([
+  expect(await findingsWith([topic("t", A), replica(A)], gapped)).toMatchObject([
     { code: "offset-gap", severity: "warning", position: 100 },
   ]);
-  expect(await findingsWith([topic("t", A), policy("t", "compact"), policy("t", "delete")], gapped)).toEqual([]);
+  expect(
+    await findingsWith([topic("t", A), replica(A), policy("t", "compact"), policy("t", "delete")], gapped),
+  ).toEqual([]);
 });
 
 it("dumps internal topics decoded, drops nothing unknown, and hides secrets unless told", () => {

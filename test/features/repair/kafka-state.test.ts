@@ -156,11 +156,32 @@ describe("the metadata log", () => {
   const starts = batchesIn(original).map((bytes) => [bytes.byteOffset - log.byteOffset, bytes.readBigInt64BE(0)]);
   const [position, offset] = starts[10];
   const NEWER = logName(offset, "-0000000001.checkpoint");
-  const flipped = flipBit(original[FIRST].length - 3)(original[FIRST]);
+  // The first snapshot's control batches around the log's records up to there, numbered from 0.
+  const [opening, footer] = [batchesIn({ [logName(0)]: original[FIRST] })].flatMap((all) => [
+    all.slice(0, -1),
+    all.at(-1),
+  ]);
+  let next = 0n;
+  const snapshot = Buffer.concat(
+    [
+      ...opening,
+      ...batchesIn(original)
+        .slice(0, 10)
+        .filter((bytes) => !(bytes[22] & 0x20)),
+      footer,
+    ].map((bytes) => {
+      const copy = Buffer.from(bytes);
+      copy.writeBigInt64BE(next);
+      copy.writeInt32BE(0, 12);
+      next += BigInt(copy.readInt32BE(23) + 1);
+      return copy;
+    }),
+  );
+  const flipped = flipBit(snapshot.length - 3)(snapshot);
 
   it("has a snapshot's flipped bit put back, or else does without that snapshot", async () => {
     const files = { ...original, [NEWER]: flipped };
-    expect((await repaired(files, { name, fixBits: true })).files[NEWER]).toEqual(original[FIRST]);
+    expect((await repaired(files, { name, fixBits: true })).files[NEWER]).toEqual(snapshot);
     expect(await repaired(files, { name })).toMatchObject({ steps: ["drop-snapshot"], files: original });
   });
 
@@ -171,7 +192,7 @@ describe("the metadata log", () => {
   it("starts at a snapshot that covers a hole, and is refused without one", async () => {
     const holed = { ...original, [logName(0)]: zero(starts[3][0], starts[4][0] - starts[3][0])(log) };
     expect((await repaired(holed, { name })).obstacles).toEqual(["metadata-gap"]);
-    const { files, plan } = await repaired({ ...holed, [NEWER]: original[FIRST] }, { name, acceptLoss: false });
+    const { files, plan } = await repaired({ ...holed, [NEWER]: snapshot }, { name, acceptLoss: false });
     expect([files[logName(0)], files[logName(offset)], plan.status]).toEqual([
       undefined,
       log.subarray(position),

@@ -10,7 +10,12 @@ function outcomeOf(observation: Observation, { indexFiles, scan }: ScannedSegmen
   const searches = indexFiles?.endSearches ?? [];
   if (!isAboutBytes(observation)) {
     // A log that was cut between two batches can leave its last index entry past the end.
-    const { fact } = observation;
+    const { fact, file } = observation;
+    if (fact.code === "bad-index") {
+      if (!file?.endsWith(".index") || observation.severity !== "error") return undefined;
+      const isLastEntry = fact.entry === (indexFiles?.offsets?.entries ?? 0) - 1;
+      return searches[0]?.outcome ?? (isLastEntry ? { kind: "unknown" } : undefined);
+    }
     const isCut = fact.code === "log-too-short" && scan.damage.length === 0 && fact.source !== "the log start offset";
     return isCut ? searches[0]?.outcome : undefined;
   }

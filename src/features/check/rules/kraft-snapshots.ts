@@ -45,8 +45,9 @@ export function observeKraftSnapshots(partition: PartitionFacts, side: SideFiles
   const found: Observation[] = [];
   for (const [file, scan] of side.kraftSnapshots) {
     const reason = kraftSnapshotFault(scan);
+    const use = useOf(file, partition, side);
     if (reason !== null)
-      found.push(observe({ code: "bad-kraft-snapshot", reason, use: useOf(file, partition, side) }, "error", { file }));
+      found.push(observe({ code: "bad-kraft-snapshot", reason, use }, use === "older" ? "warning" : "error", { file }));
   }
   const logStartOffset = partition.segments[0]?.baseOffset ?? 0n;
   if (partition.name?.topic !== METADATA_TOPIC || logStartOffset <= (kraftSnapshotsOf(side).at(-1)?.endOffset ?? 0n))

@@ -112,7 +112,11 @@ export function withPredictions(
     snapshotEnd: (side && kraftSnapshotsOf(side).at(-1)?.endOffset) ?? 0n,
   };
   return observations.map((observation) => {
-    const place = places.get(observation.file);
+    const place = places.get(
+      observation.fact.code === "bad-index"
+        ? (observation.file?.replace(/\.index$/, ".log") ?? null)
+        : observation.file,
+    );
     const isSeen = place !== undefined && traitsOf(observation).records !== "unread" && isNotable(observation);
     return isSeen ? { ...observation, ...predict(observation, place, log, partition) } : observation;
   });

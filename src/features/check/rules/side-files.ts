@@ -57,7 +57,10 @@ function observeTopicId(segments: readonly ScannedSegment[], { name }: Partition
   const topicId = (isServed && side.topic?.id) || null;
   if (bytes === undefined) {
     const isMissed =
-      side.isKraft && isServed && !side.names.has(METADATA_FILE) && segments.some(({ scan }) => scan.batches > 0);
+      side.isKraft &&
+      isServed &&
+      !side.names.has(METADATA_FILE) &&
+      segments.some(({ scan, baseOffset }) => scan.batches > 0 || (baseOffset ?? 0n) > 0n);
     return isMissed ? [observe({ code: "missing-partition-metadata", topicId }, "error", place)] : [];
   }
   const stored = parsePartitionMetadata(bytes);

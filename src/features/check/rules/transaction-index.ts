@@ -31,10 +31,18 @@ const about = (problem: Fault["problem"], { producerId, lastOffset }: AbortedTra
 });
 
 /** Every start reads the entries in order, and acts on the first that is of another version or below the segment. */
-function startFaultOf(entries: readonly AbortedTransaction[], { baseOffset }: ScannedSegment): Fault | null {
+function startFaultOf(
+  entries: readonly AbortedTransaction[],
+  { baseOffset }: Pick<ScannedSegment, "baseOffset">,
+): Fault | null {
   const entry = entries.find(({ version, lastOffset }) => version !== 0 || lastOffset < (baseOffset ?? 0n));
   if (entry === undefined) return null;
   return entry.version === 0 ? about("below-base", entry) : { problem: "version", producerId: null, offset: null };
+}
+
+/** Whether a start does anything about this transaction index. */
+export function troublesStart(bytes: Uint8Array, segment: Pick<ScannedSegment, "baseOffset">): boolean {
+  return startFaultOf(parseTransactionIndex(bytes), segment) !== null;
 }
 
 /** Whether its transaction index makes any start recover the segment. */

@@ -1,0 +1,132 @@
+// Reads a node's copy of the metadata log: an intact snapshot, and the records after that.
+
+import { higher, lower } from "../../base/longs.js";
+import { isTrouble } from "../../findings/verdict.js";
+import { parseKraftSnapshotName } from "../../format/files/names.js";
+import { NO_BOUNDS } from "../../log/bounds.js";
+import { kraftSnapshotFile, listFiles, onlySegment, type Partition } from "../../log/partition.js";
+import { readPartition } from "../../log/record-stream.js";
+import { nullIfUnreadable } from "../../storage/failures.js";
+import type { ReadControls } from "../../storage/options.js";
+import { replayLog } from "../replay-log.js";
+import type { ClusterImage } from "./image.js";
+import { MetadataReplay, type RecordWatcher, type ReplayFailure } from "./replay.js";
+
+export interface MetadataLog {
+  path: string;
+  logStartOffset: bigint;
+  /** The offset after the last record that was replayed. */
+  logEndOffset: bigint;
+  /** The snapshot that the replay starts from. */
+  snapshot: { file: string; endOffset: bigint } | null;
+  /** Whether that snapshot, or the log itself, goes back to offset 0. */
+  isStartCovered: boolean;
+  /** Whether every offset from there to the end is in the log, intact, and decodes. */
+  isContinuous: boolean;
+}
+
+export interface ReplayedMetadata {
+  log: MetadataLog;
+  image: ClusterImage;
+  /** The time of the last record. */
+  timestamp: bigint | null;
+  /** `followsGap` if records before it are missing, which may be the only reason that it fails. */
+  failure: (ReplayFailure & { followsGap: boolean }) | null;
+  /** The names of the directory's files. */
+  names: ReadonlySet<string>;
+}
+
+/** A point in the log's past. Both are inclusive. */
+export type AsOf = { offset: bigint } | { time: bigint };
+
+export interface MetadataOptions extends ReadControls {
+  asOf?: AsOf | undefined;
+  /** Watches the log's records, from as far back as the files allow. */
+  watcher?: RecordWatcher | undefined;
+}
+
+type Start = { replay: MetadataReplay; snapshot: MetadataLog["snapshot"] };
+
+/** The snapshots that a replay could start from, best first. Null stands for the log's own start. */
+function startsFor(
+  names: ReadonlySet<string>,
+  logStartOffset: bigint,
+  { asOf, watcher }: MetadataOptions,
+): Start["snapshot"][] {
+  const snapshots = [...names].sort().flatMap((file) => {
+    const endOffset = parseKraftSnapshotName(file)?.endOffset;
+    return endOffset === undefined || (asOf && "offset" in asOf && endOffset > asOf.offset + 1n)
+      ? []
+      : { file, endOffset };
+  });
+  if (watcher === undefined) return snapshots.reverse();
+  const reaching = snapshots.filter(({ endOffset }) => endOffset >= logStartOffset);
+  return logStartOffset === 0n ? [...reaching.filter(({ endOffset }) => endOffset === 0n), null] : reaching;
+}
+
+async function replaySnapshot(
+  partition: Partition,
+  starts: Start["snapshot"][],
+  options: MetadataOptions,
+): Promise<Start> {
+  const { signal, maxBatchBytes, asOf } = options;
+  for (const snapshot of starts) {
+    if (snapshot === null) break;
+    const file = kraftSnapshotFile(partition.storage, partition.path, snapshot.file);
+    const replay = new MetadataReplay();
+    const items = readPartition(onlySegment({ ...partition, name: null }, file), { signal, maxBatchBytes });
+    const skipped = await replayLog(items, (batch) => replay.add(batch, snapshot.file));
+    const isTooLate = asOf && "time" in asOf && snapshot.endOffset > 0n && (replay.snapshotTime ?? 0n) > asOf.time;
+    if (replay.hasFooter && skipped.length === 0 && !isTooLate) return { replay, snapshot };
+  }
+  return { replay: new MetadataReplay(), snapshot: null };
+}
+
+export async function readMetadataLog(partition: Partition, options: MetadataOptions): Promise<ReplayedMetadata> {
+  const { signal, maxBatchBytes, asOf, watcher } = options;
+  const { names, segments } = await listFiles(partition);
+  const logStartOffset = segments[0]?.baseOffset ?? 0n;
+  const { replay, snapshot } = await replaySnapshot(partition, startsFor(names, logStartOffset, options), options);
+  const [fromOffset, toOffset] = [snapshot?.endOffset ?? 0n, asOf && "offset" in asOf ? asOf.offset : null];
+  const isStartCovered = fromOffset >= logStartOffset;
+  let [next, timestamp] = [higher(fromOffset, logStartOffset), fromOffset > 0n ? replay.snapshotTime : null];
+  let [hasGap, followsGap] = [false, false];
+  replay.watcher = watcher;
+  const isWanted = segments.length > 0 && (toOffset ?? fromOffset) >= fromOffset;
+  const bounds = { ...NO_BOUNDS, fromOffset, toOffset };
+  reading: for await (const item of isWanted ? readPartition(partition, { signal, maxBatchBytes, bounds }) : []) {
+    if ("observation" in item) hasGap ||= isTrouble(item.observation);
+    else
+      for (const batch of item.batches) {
+        hasGap ||= batch.baseOffset > next;
+        if (asOf && "time" in asOf && batch.maxTimestamp > asOf.time) break reading;
+        [next, timestamp] = [lower(batch.lastOffset, toOffset ?? batch.lastOffset) + 1n, batch.maxTimestamp];
+        if (replay.failure === null) followsGap = hasGap || !isStartCovered;
+        replay.add(batch, item.segment.file, toOffset);
+      }
+  }
+  const isContinuous = !hasGap && !replay.lacksRecords;
+  const log = { path: partition.path, logStartOffset, logEndOffset: next, snapshot, isStartCovered, isContinuous };
+  return { log, image: replay.image, timestamp, failure: replay.failure && { ...replay.failure, followsGap }, names };
+}
+
+/** Reads each metadata log at most once. */
+export class MetadataLogs {
+  private readonly known = new Map<Partition, Promise<ReplayedMetadata | null>>();
+
+  constructor(private readonly controls: ReadControls) {}
+
+  /** Null if it cannot be read. */
+  replay(log: Partition): Promise<ReplayedMetadata | null> {
+    const { signal, maxBatchBytes } = this.controls;
+    const replayed = this.known.get(log) ?? readMetadataLog(log, { signal, maxBatchBytes }).catch(nullIfUnreadable);
+    this.known.set(log, replayed);
+    return replayed;
+  }
+
+  /** The state of a partition's cluster. Null unless its node's metadata log is present and lacks no record. */
+  async imageFor({ logDirectory }: Partition): Promise<ClusterImage | null> {
+    const replayed = logDirectory?.metadataLog ? await this.replay(logDirectory.metadataLog) : null;
+    return replayed?.log.isStartCovered && replayed.log.isContinuous ? replayed.image : null;
+  }
+}
