@@ -8,7 +8,7 @@ import { observeDamage } from "./damage-rules.js";
 import type { Partition } from "./partition.js";
 import type { LogDirectoryEvidence, PartitionPlace, RecordedEnd, ScannedSegment } from "./places.js";
 
-const RECOVERY_POINT = "the recovery point";
+export const RECOVERY_POINT = "the recovery point";
 
 function recordedEndsOf(checkpoints: LogDirectoryEvidence, names: ReadonlySet<string>): RecordedEnd[] {
   const ends: [string, bigint | null | undefined, Severity][] = [

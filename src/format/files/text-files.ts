@@ -44,13 +44,14 @@ export function parseMetaProperties(bytes: Uint8Array): MetaProperties | (Unusab
   const [nodeId = null, clusterId = null, directoryId = null] = [idKey, "cluster.id", "directory.id"].map((key) =>
     properties.get(key),
   );
+  if (directoryId !== null && !isUuid(directoryId)) return { reason: "its directory.id is not a uuid" };
   if (parseJavaInteger(nodeId ?? undefined, 32) === null)
     return {
       reason: wholeFileCauseOf(bytes) ?? `it has no usable ${idKey}`,
       isFatal: version === 0n && nodeId === null,
     };
   if (version === 1n && clusterId === null) return { reason: "it has no cluster.id" };
-  if (directoryId !== null && !isUuid(directoryId)) return { reason: "its directory.id is not a uuid" };
+
   if (directoryId !== null && isReservedId(directoryId))
     return { reason: "its directory.id is a reserved one", isFatal: true };
   return { isKraft: version === 1n, clusterId, nodeId, directoryId: directoryId?.slice(0, 22) ?? null };

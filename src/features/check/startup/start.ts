@@ -6,6 +6,7 @@ import type { Observation } from "../../../findings/observation.js";
 import { isDamage, isUnread, verdictOf } from "../../../findings/verdict.js";
 import { offsetFileName } from "../../../format/files/names.js";
 import type { LogDirectory } from "../../../log/log-directory.js";
+import { RECOVERY_POINT } from "../../../log/log-evidence.js";
 import type { Partition } from "../../../log/partition.js";
 import { OLDEST_METADATA_VERSION } from "../../../state/metadata/features.js";
 import { METADATA_VERSION } from "../../../state/metadata/image.js";
@@ -53,6 +54,14 @@ async function afterRecovery(
 
 function amend(checked: CheckedPartition, observations: Observation[]): void {
   [checked.observations, checked.verdict] = [observations, verdictOf(observations)];
+}
+
+/** Below its recovery point a log was flushed. Only in a copy, which a config rules out, can it be shorter with no loss. */
+function onOwnDisk(observation: Observation): Observation {
+  const { fact } = observation;
+  return fact.code === "log-too-short" && fact.source === RECOVERY_POINT
+    ? { ...observation, severity: "error" }
+    : observation;
 }
 
 function outcomeOf(steps: readonly StartStep[], caveats: readonly Caveat[]): Start["outcome"] {
@@ -197,6 +206,7 @@ class StartModel {
     for (const replica of surveyed.replicas) {
       const checked = this.checked.partitions.get(replica.partition);
       if (checked === undefined) continue;
+      if (survey.config !== null) amend(checked, checked.observations.map(onOwnDisk));
       if (metadata !== null) amend(checked, await withStrayRules(survey, replica, checked.observations, metadata));
       // A directory with no usable meta.properties is not opened.
       if (checked.observations.length === 0 || (surveyed.meta === null && surveyed.hasMetaFile)) continue;
