@@ -10,6 +10,7 @@ import { archiveRows, mergeRows } from "./fleet.js";
 import { groupRows } from "./groups.js";
 import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
+import { metadataRows } from "./metadata.js";
 import { repairRows } from "./repair.js";
 
 const SUITES: Readonly<Record<string, Suite>> = {
@@ -26,6 +27,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   damage: damageRows,
   repair: repairRows,
   groups: groupRows,
+  metadata: metadataRows,
   archive: archiveRows,
   merge: mergeRows,
   browser: browserRows,

@@ -164,5 +164,6 @@ export type NodeFact =
       mayBeElsewhere: boolean;
     }
   | { code: "stray-partition"; topicId: string | null; why: "unknown-topic" | "deleted" | "moved" | "empty" | "no-id" }
+  | { code: "unassigned-directory"; assignedId: string }
   | { code: "unwritable-file"; owner: number; fileOwner: number; mode: string; logDirectory: string }
   | { code: "disk-full"; freeBytes: number; lacksInodes: boolean };

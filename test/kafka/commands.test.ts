@@ -139,6 +139,8 @@ it("has run each tool that the docs or the source name, with the flags that they
   const mentions = new Set([...DOCS, ...SOURCES].flatMap((text) => text.match(mention) ?? []));
   const wasRun = (words) =>
     runs.some(({ line }) => words.split(" ").every((word) => line.split(/[ =]/).includes(word)));
+  // This one needs a stopped node, so startup.test.ts runs it.
+  expect(mentions.delete("kafka-storage")).toBe(true);
   expect([...mentions].filter((words) => !wasRun(words))).toEqual([]);
 });
 

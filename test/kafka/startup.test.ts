@@ -2,12 +2,13 @@
 // STARTS=150 runs more cases, and FIRST_START=N starts from another one.
 
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { problemsIn } from "../../src/features/explain/server-log.js";
 import { Random } from "../fuzz/random.js";
-import { segscan } from "../support/files.js";
-import { batchEnds, DATA, editsFor, partitionsIn } from "../support/node-edits.js";
+import { editFile, segscan } from "../support/files.js";
+import { batchEnds, DATA, editsFor, METADATA, partitionsIn } from "../support/node-edits.js";
 import { brokerHome, startBroker } from "./support/broker.js";
 import { runDriver, runKafkaTool } from "./support/jvm.js";
 import { runTools } from "./support/run-tools.js";
@@ -137,7 +138,13 @@ async function runCase(node, number) {
     .match(/^.*(ERROR|Exception).*/gm)
     ?.slice(0, 3)
     .join("\n")}`;
-  if (start.outcome !== "unknown") expect.soft(start.outcome, label).toBe(real.outcome);
+  // When a directory fails while other logs of it are loading, a race decides whether the broker exits too.
+  const isRace =
+    real.outcome === "refuses" &&
+    start.steps.some(({ effect, path }) => effect === "fails-directory" && /-\d+$/.test(path));
+  if (start.outcome !== "unknown" && !isRace) expect.soft(start.outcome, label).toBe(real.outcome);
+  // Kafka's own words for a refusal must be known to explain --log.
+  if (real.outcome === "refuses" && !isRace) expect.soft(problemsIn(real.log).problems, label).not.toEqual([]);
   expect
     .soft([gate.nodes[0].start.outcome, gate.status === 0], label)
     .toEqual([start.outcome, start.outcome === "starts"]);
@@ -190,6 +197,43 @@ describe("a real node", () => {
     expect(linesOf(segscan(["metadata", home, "--topics"]).stdout)).toEqual(linesOf(described));
     const [{ history }] = json("metadata", home, "--history", "--topic", "sessions").logs;
     expect(history.flatMap(({ event, topicId }) => (topicId ? event : []))).toEqual(["created", "deleted"]);
+  });
+
+  it("starts with every record once each way out is taken", async () => {
+    const [node] = nodes;
+    const at = (path) => join(node.home, path);
+    const codes = () =>
+      [json("check", "--config", node.config)]
+        .flatMap((report) => report.nodes[0].start.steps.map(({ code }) => code))
+        .sort();
+    const partition = partitionsIn(node.home).find((path) => path.endsWith("orders-1"));
+    const [{ clusterId, state }] = json("metadata", node.home).logs;
+    mkdirSync(at("data-3"));
+    editFile(node.config, (text) => String(text).replace(/^log.dirs=.*/m, `$&,${at("data-3")}`));
+    writeFileSync(at(`${METADATA}/quorum-state`), "");
+    rmSync(at("metadata/meta.properties"));
+    renameSync(partition, `${partition}.0-delete`);
+    expect(codes()).toEqual([
+      "bad-quorum-state",
+      "missing-meta-properties",
+      "missing-meta-properties",
+      "missing-partition",
+    ]);
+
+    rmSync(at(`${METADATA}/quorum-state`));
+    renameSync(`${partition}.0-delete`, partition);
+    writeFileSync(
+      at("metadata/meta.properties"),
+      `version=1\nnode.id=1\ncluster.id=${clusterId}\ndirectory.id=${state.quorum.voters[0].directoryId}\n`,
+    );
+    const [formatted] = await runTools([
+      `kafka-storage format --ignore-formatted --standalone --cluster-id ${clusterId} --config ${node.config}`,
+    ]);
+    expect([formatted.status, codes()]).toEqual([0, []]);
+    expect(await realOutcome({ ...node, owedEnds: { "orders-1": 78, "refunds-0": 12 } })).toMatchObject({
+      outcome: "starts",
+    });
+    restore(node);
   });
 
   it("does at its start what was predicted", { timeout: 120_000 + COUNT * 30_000 }, async () => {

@@ -45,6 +45,18 @@ it("has units that systemd accepts without a remark", () => {
   expect(runTool("systemd-analyze", ["verify", SERVICE, "examples/segscan-scrub.timer"])).toEqual(QUIET);
 });
 
+it("has a gate that systemd accepts as a drop-in, and runs before the service", () => {
+  const root = scratch({
+    "broker.service": "[Service]\nExecStart=/bin/true\n",
+    "broker.service.d/gate.conf": readFileSync("examples/segscan-gate.conf"),
+  });
+  const verify = (env) => runTool("systemd-analyze", ["verify", join(root, "broker.service")], { env });
+  expect(verify({})).toEqual(QUIET);
+  expect(verify({ SYSTEMD_LOG_LEVEL: "debug" }).stdout).toMatch(
+    /ExecStartPre:\s+Command Line: .* segscan check --config/,
+  );
+});
+
 it("checks every partition once in seven nights, going on past a damaged shard", () => {
   const { metrics, scrub } = broker();
   const nights = Array.from({ length: 7 }, scrub);

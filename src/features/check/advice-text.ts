@@ -1,4 +1,5 @@
-import type { Finding } from "../../findings/finding.js";
+import { type Finding, WORDING } from "../../findings/finding.js";
+import { TRAITS } from "../../findings/traits.js";
 import { INTERNAL_TOPICS, METADATA_TOPIC } from "../../format/files/names.js";
 import { type Command, SERVER, topicFlag } from "../../text/commands.js";
 import { shellPath } from "../../text/escape.js";
@@ -9,6 +10,13 @@ import { isDamageFinding, isLoneFile } from "./summary-text.js";
 const MAX_COMMANDS = 5;
 
 const isUnserved = ({ assignment }: DamagedPartition): boolean => (assignment?.status ?? "assigned") !== "assigned";
+
+/** Whether all that is wrong with it is the start's business, which neither a replica nor a repair mends. */
+function hasOwnWayOut({ findings }: DamagedPartition): boolean {
+  return findings
+    .filter(isDamageFinding)
+    .every(({ code, wayOut }) => wayOut !== null && TRAITS[code].repair === "none" && !WORDING[code].byHand);
+}
 
 /** The dry run that moves a consumer group past a finding, where that is possible and makes sense. */
 export function skipCommand(damaged: DamagedPartition, finding: Finding): Command | null {
@@ -54,8 +62,9 @@ export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
   const paths = [...archives, ...fewest(damaged.flatMap(({ path, archive }) => (archive === null ? path : [])))].filter(
     (path) => path !== "-",
   );
-  const unserved = damaged.filter(isUnserved);
-  const inUse = damaged.filter((partition) => !isUnserved(partition));
+  const needy = damaged.filter((partition) => !hasOwnWayOut(partition));
+  const unserved = needy.filter(isUnserved);
+  const inUse = needy.filter((partition) => !isUnserved(partition));
   const ofTopics = inUse.filter(({ topic }) => topic !== METADATA_TOPIC);
   // A repair can give a partition its topic's id, but is no use to a directory that is set aside.
   const repairable = [...inUse, ...unserved.filter(({ assignment }) => assignment?.status === "no-topic")];
@@ -79,6 +88,8 @@ export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
     ...(unserved.length > 0 ? [unservedStep(unserved)] : []),
     ...(repairable.length > 0 ? [repairStep(repairable)] : []),
   ];
+  if (needy.length === 0)
+    steps.push({ title: "Then take each finding's way out.", text: "Check again before the start.", commands: [] });
   if (skips.length === 0) return steps;
   const text = `Stop the group's consumers, check the dry run, then repeat it with --execute.${more(MAX_COMMANDS, skips.length)}`;
   return [...steps, { title: "Only then, skip the damage.", text, commands: skips.slice(0, MAX_COMMANDS) }];

@@ -145,7 +145,7 @@ function writeOpening(out: TerminalText, report: Report, { isStartup, isVerbose 
   for (const found of shown) {
     const caveats = caveatSentences(found.start).filter((sentence) => told.size < told.add(sentence).size);
     const text = [...(found === leading ? [] : [startSentence(found.node, found.start)]), ...caveats].join(" ");
-    if (text !== "") out.paragraph("Start  ", text, "bold");
+    if (text !== "") out.paragraph(found === leading ? "Basis  " : "Start  ", text, "bold");
   }
   out.more(starts.length - shown.length, "--verbose");
   const atRisk = partitions.filter(({ findings }) =>

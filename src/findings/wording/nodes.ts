@@ -75,7 +75,7 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
         ? "Set metadata.log.dir to the directory that holds this node's __cluster_metadata-0, or restore that. Do not format: the broker would set every partition aside."
         : severity === "error"
           ? "Give meta.properties and the config the voter's ids again."
-          : "If the disk is new, run kafka-metadata-quorum remove-controller for the old voter, then add-controller.",
+          : "If the disk is new, remove the old voter from the quorum, and add this controller.",
   },
   "metadata-replay-failure": {
     meaning: "A controller cannot apply a record of the metadata log, though its CRC matches.",
@@ -134,6 +134,16 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
       why === "unknown-topic"
         ? "Restore the metadata log that knows this topic before the start. If the directory does not belong here, move it out."
         : null,
+  },
+  "unassigned-directory": {
+    meaning:
+      "A partition with no leader is assigned to a `directory.id` that none of the node's directories has. Needs `--config`.",
+    describe: ({ assignedId }) =>
+      `The metadata log puts this partition in the directory with id ${assignedId}, and no directory in the config has that id.`,
+    cause: "A meta.properties was written again, or the partition was moved off a disk that is now gone.",
+    broker: "The broker keeps the records, but the partition gets no leader at this start.",
+    wayOut:
+      "If this is that directory, put the id back in its meta.properties. Otherwise start the broker, and restart it once it is up.",
   },
   "unwritable-file": {
     meaning: "The owner of a log directory cannot use a file in it as a broker must. Needs `--config`.",

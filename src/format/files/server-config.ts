@@ -93,7 +93,7 @@ function kraftFaults(settings: Settings, { nodeId, isController, staticVoters }:
   ];
 }
 
-/** @param overrides As `kafka-server-start --override` gives them. */
+/** @param overrides As the start script's `--override` gives them. */
 export function parseServerConfig(
   path: string,
   bytes: Uint8Array,

@@ -57,15 +57,21 @@ export function parseMetaProperties(bytes: Uint8Array): MetaProperties | (Unusab
   return { isKraft: version === 1n, clusterId, nodeId, directoryId: directoryId?.slice(0, 22) ?? null };
 }
 
+export interface QuorumState {
+  leaderId: number;
+  leaderEpoch: number;
+  /** Only a static quorum's are listed here. */
+  voters: number[];
+}
+
 /** Kafka reads only the first line. */
-export function quorumStateFault(bytes: Uint8Array): Unusable | null {
+export function parseQuorumState(bytes: Uint8Array): QuorumState | Unusable {
   try {
-    const state = JSON.parse(decodeLossily(bytes).split(/[\r\n]/, 1)[0] ?? "") as Record<string, unknown> | null;
-    const hasFields =
-      [0, 1].includes(state?.data_version as number) &&
-      typeof state?.leaderId === "number" &&
-      typeof state.leaderEpoch === "number";
-    return hasFields ? null : { reason: "it lacks a known data_version, leaderId or leaderEpoch" };
+    const line = decodeLossily(bytes).split(/[\r\n]/, 1)[0] ?? "";
+    const { data_version, leaderId, leaderEpoch } = (JSON.parse(line) ?? {}) as Record<string, unknown>;
+    if (![0, 1].includes(data_version as number) || typeof leaderId !== "number" || typeof leaderEpoch !== "number")
+      return { reason: "it lacks a known data_version, leaderId or leaderEpoch" };
+    return { leaderId, leaderEpoch, voters: Array.from(line.matchAll(/"voterId":\s*(\d+)/g), ([, id]) => Number(id)) };
   } catch {
     return { reason: wholeFileCauseOf(bytes) ?? "its first line is not complete JSON" };
   }
@@ -75,11 +81,6 @@ export function quorumStateFault(bytes: Uint8Array): Unusable | null {
 export function topicIdIn(bytes: Uint8Array | null | undefined): string | null {
   const parsed = bytes && parsePartitionMetadata(bytes);
   return parsed && "topicId" in parsed ? parsed.topicId : null;
-}
-
-/** The voters of a static quorum, which its `quorum-state` repeats. */
-export function votersIn(bytes: Uint8Array): number[] {
-  return Array.from(decodeLossily(bytes).matchAll(/"voterId":\s*(\d+)/g), ([, id]) => Number(id));
 }
 
 /** The last offset that Graylog has processed from its journal. Null before its first commit. */

@@ -54,7 +54,7 @@ export interface Voter {
 }
 
 export interface Quorum {
-  /** Null until the log names one. Snapshots do not. */
+  /** Null if neither the log nor `quorum-state` names one. */
   leader: number | null;
   epoch: number | null;
   voters: Voter[];

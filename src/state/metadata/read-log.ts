@@ -2,14 +2,16 @@
 
 import { higher, lower } from "../../base/longs.js";
 import { isTrouble } from "../../findings/verdict.js";
-import { parseKraftSnapshotName } from "../../format/files/names.js";
+import { parseKraftSnapshotName, QUORUM_FILE } from "../../format/files/names.js";
+import { parseQuorumState } from "../../format/files/text-files.js";
 import { NO_BOUNDS } from "../../log/bounds.js";
 import { kraftSnapshotFile, listFiles, onlySegment, type Partition } from "../../log/partition.js";
 import { readPartition } from "../../log/record-stream.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ReadControls } from "../../storage/options.js";
+import { readFile } from "../../storage/read-file.js";
 import { replayLog } from "../replay-log.js";
-import type { ClusterImage } from "./image.js";
+import type { ClusterImage, Quorum } from "./image.js";
 import { MetadataReplay, type RecordWatcher, type ReplayFailure } from "./replay.js";
 
 export interface MetadataLog {
@@ -82,6 +84,15 @@ async function replaySnapshot(
   return { replay: new MetadataReplay(), snapshot: null };
 }
 
+/** A snapshot names no leader, and no voter of a static quorum. `quorum-state` has both, as they were last. */
+async function addQuorumState({ storage, path }: Partition, quorum: Quorum, isLatest: boolean): Promise<void> {
+  const state = await readFile(storage, storage.join(path, QUORUM_FILE)).then(parseQuorumState, nullIfUnreadable);
+  if (state === null || "reason" in state) return;
+  if (quorum.voters.length === 0) quorum.voters = state.voters.map((id) => ({ id, directoryId: null, endpoints: [] }));
+  if (isLatest && state.leaderId >= 0 && state.leaderEpoch > (quorum.epoch ?? -1))
+    [quorum.leader, quorum.epoch] = [state.leaderId, state.leaderEpoch];
+}
+
 export async function readMetadataLog(partition: Partition, options: MetadataOptions): Promise<ReplayedMetadata> {
   const { signal, maxBatchBytes, asOf, watcher } = options;
   const { names, segments } = await listFiles(partition);
@@ -105,6 +116,7 @@ export async function readMetadataLog(partition: Partition, options: MetadataOpt
         replay.add(batch, item.segment.file, toOffset);
       }
   }
+  await addQuorumState(partition, replay.image.quorum, asOf === undefined);
   const isContinuous = !hasGap && !replay.lacksRecords;
   const log = { path: partition.path, logStartOffset, logEndOffset: next, snapshot, isStartCovered, isContinuous };
   return { log, image: replay.image, timestamp, failure: replay.failure && { ...replay.failure, followsGap }, names };

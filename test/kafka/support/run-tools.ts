@@ -10,6 +10,7 @@ const MAIN_CLASSES: Readonly<Record<string, string>> = {
   "kafka-leader-election": "org.apache.kafka.tools.LeaderElectionCommand",
   "kafka-metadata-quorum": "org.apache.kafka.tools.MetadataQuorumCommand",
   "kafka-reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
+  "kafka-storage": "kafka.tools.StorageTool",
   "kafka-topics": "org.apache.kafka.tools.TopicCommand",
   "kafka-transactions": "org.apache.kafka.tools.TransactionsCommand",
 };

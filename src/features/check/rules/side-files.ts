@@ -4,7 +4,7 @@ import { type Observation, observe } from "../../../findings/observation.js";
 import { areInOrder, parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
 import { EPOCH_FILE, isLeftover, METADATA_FILE, METADATA_TOPIC, QUORUM_FILE } from "../../../format/files/names.js";
 import { parseProducerSnapshot } from "../../../format/files/side-indexes.js";
-import { parsePartitionMetadata, quorumStateFault } from "../../../format/files/text-files.js";
+import { parsePartitionMetadata, parseQuorumState } from "../../../format/files/text-files.js";
 import type { ScannedSegment } from "../../../log/places.js";
 import type { SegmentScan } from "../../../scan/summary.js";
 import type { PartitionFacts, SideFiles } from "../facts.js";
@@ -84,7 +84,7 @@ export function observeSmallFiles(
   const found = observeTopicId(segments, partition, side);
   for (const [file, bytes] of side.contents) {
     const isSnapshot = file.endsWith(".snapshot");
-    const parsed = isSnapshot ? parseProducerSnapshot(bytes) : file === QUORUM_FILE ? quorumStateFault(bytes) : null;
+    const parsed = isSnapshot ? parseProducerSnapshot(bytes) : file === QUORUM_FILE ? parseQuorumState(bytes) : null;
     if (parsed === null || !("reason" in parsed)) continue;
     const code = isSnapshot ? "bad-producer-snapshot" : "bad-quorum-state";
     found.push(observe({ code, reason: parsed.reason }, isSnapshot ? "warning" : "error", { file }));

@@ -37,6 +37,8 @@ function byFacts({ fact }: Observation, isMetadata: boolean): Effect | null | un
       return fact.use === "bootstrap" && !isMetadata ? null : undefined;
     case "offset-gap":
       return isMetadata ? "unknown" : null;
+    case "unassigned-directory":
+      return "fails-partition";
     case "damaged-swap":
       return "unknown";
     default:

@@ -13,7 +13,8 @@ export interface QuorumPlace {
   observations: Observation[];
 }
 
-function votersOf({ staticVoters }: Survey, image: ClusterImage | null): Omit<Voter, "endpoints">[] {
+function votersOf({ config }: Survey, image: ClusterImage | null): Omit<Voter, "endpoints">[] {
+  const { staticVoters = [] } = config ?? {};
   const { isDynamic = false, voters = [] } = image?.quorum ?? {};
   const listed =
     isDynamic || staticVoters.length === 0 ? voters : staticVoters.map((id) => ({ id, directoryId: null }));

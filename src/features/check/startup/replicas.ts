@@ -63,6 +63,27 @@ function strayFor(
   );
 }
 
+/** Null where the controller has yet to learn it. */
+function assignedDirectory({ replicas, directories }: PartitionState, nodeId: number | null): string | null {
+  const id = directories[replicas.indexOf(nodeId ?? -1)];
+  return id === undefined || isReservedId(id) ? null : id;
+}
+
+/** The controller elects no replica whose directory is offline, and learns of the new one only after the election. */
+export function observeDirectoryId(
+  { config, node, directories }: Survey,
+  { name, topicId }: Replica,
+  { image }: StartMetadata,
+): Observation[] {
+  const state = name.state === null ? image.topicsById.get(topicId ?? "")?.states.get(name.partition) : undefined;
+  if (config === null || state?.leader !== null || othersWith(state, node.nodeId).length > 0) return [];
+  const assignedId = assignedDirectory(state, node.nodeId);
+  // A directory with no usable meta.properties may be the one.
+  if (assignedId === null || directories.some(({ meta }) => meta === null || meta.directoryId === assignedId))
+    return [];
+  return [observe({ code: "unassigned-directory", assignedId }, "error")];
+}
+
 /** A directory with no topic id and no segment is harmless, unless it is what remains of the partition. */
 async function isHarmlessShell(
   survey: Survey,
@@ -155,8 +176,7 @@ class MissingRule {
     const name = { topic, partition, state: null };
     const key = partitionKey(name);
     if (nodeId === null || this.served.has(key)) return [];
-    const assignedId = state.directories[state.replicas.indexOf(nodeId)];
-    const directoryId = assignedId === undefined || isReservedId(assignedId) ? null : assignedId;
+    const directoryId = assignedDirectory(state, nodeId);
     const home = this.loaded.find(({ meta }) => directoryId === null || meta?.directoryId === directoryId);
     const renamed = this.renamed.get(`${id} ${partition}`);
     // A start finishes a move that the controller has recorded.
@@ -178,7 +198,10 @@ class MissingRule {
       foundAs,
       mayBeElsewhere,
     } as const;
-    const lostOffsets = isLost && foundAs === null ? { first: null, last: null } : null;
+    const lostOffsets =
+      isLost && foundAs === null
+        ? { first: null, last: home?.isClean && recordedOffset ? recordedOffset - 1n : null }
+        : null;
     return [
       observe(fact, isLost ? "error" : "warning", {
         file: home?.directory.storage.join(home.directory.path, key) ?? key,

@@ -18,6 +18,7 @@ import { observeIdentity, surveyedAt } from "./identity.js";
 import { placeInQuorum, type QuorumPlace } from "./quorum.js";
 import {
   absentDirectories,
+  observeDirectoryId,
   observeMissingPartitions,
   othersWith,
   type StartMetadata,
@@ -207,7 +208,11 @@ class StartModel {
       const checked = this.checked.partitions.get(replica.partition);
       if (checked === undefined) continue;
       if (survey.config !== null) amend(checked, checked.observations.map(onOwnDisk));
-      if (metadata !== null) amend(checked, await withStrayRules(survey, replica, checked.observations, metadata));
+      if (metadata !== null)
+        amend(checked, [
+          ...(await withStrayRules(survey, replica, checked.observations, metadata)),
+          ...observeDirectoryId(survey, replica, metadata),
+        ]);
       // A directory with no usable meta.properties is not opened.
       if (checked.observations.length === 0 || (surveyed.meta === null && surveyed.hasMetaFile)) continue;
       const { topic, partition } = replica.name;

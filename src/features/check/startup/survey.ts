@@ -2,21 +2,14 @@
 
 import { groupBy } from "../../../base/collections.js";
 import { mapConcurrently } from "../../../base/tasks.js";
-import {
-  CLEAN_SHUTDOWN,
-  META_PROPERTIES,
-  METADATA_TOPIC,
-  type PartitionName,
-  QUORUM_FILE,
-} from "../../../format/files/names.js";
+import { CLEAN_SHUTDOWN, META_PROPERTIES, METADATA_TOPIC, type PartitionName } from "../../../format/files/names.js";
 import type { ServerConfig } from "../../../format/files/server-config.js";
-import { type MetaProperties, votersIn } from "../../../format/files/text-files.js";
+import type { MetaProperties } from "../../../format/files/text-files.js";
 import { CHECKPOINTS, type KafkaNode, type LogDirectory } from "../../../log/log-directory.js";
 import type { Logs } from "../../../log/open-logs.js";
 import { type Partition, topicIdAt } from "../../../log/partition.js";
 import type { MetadataLogs, ReplayedMetadata } from "../../../state/metadata/read-log.js";
 import { nullIfUnreadable } from "../../../storage/failures.js";
-import { readFile } from "../../../storage/read-file.js";
 
 export interface SurveyedDirectory {
   directory: LogDirectory;
@@ -46,8 +39,7 @@ export interface Survey {
   directories: SurveyedDirectory[];
   metadataLog: Partition | null;
   metadata: ReplayedMetadata | null;
-  /** The voters that the config or `quorum-state` lists. */
-  staticVoters: number[];
+
   /** Set if its files come from an archive that is cut short. */
   mayLackFiles: boolean;
 }
@@ -84,11 +76,6 @@ async function surveyDirectory(
   };
 }
 
-async function staticVotersOf(log: Partition | null): Promise<number[]> {
-  const bytes = log && (await readFile(log.storage, log.storage.join(log.path, QUORUM_FILE)).catch(nullIfUnreadable));
-  return bytes ? votersIn(bytes) : [];
-}
-
 /** Each node with its directories under the paths. */
 async function listedNodes({ nodes, logDirectories }: Logs): Promise<[KafkaNode, LogDirectory[]][]> {
   const byNode = groupBy(logDirectories, ({ node }) => node);
@@ -119,7 +106,7 @@ export async function surveyNodes(logs: Logs, metadataLogs: MetadataLogs, isWhol
       directories,
       metadataLog,
       metadata: metadataLog && (await metadataLogs.replay(metadataLog)),
-      staticVoters: config?.staticVoters ?? (await staticVotersOf(metadataLog)),
+
       mayLackFiles: archives.some(({ cut }) => cut !== null),
     };
   });
