@@ -5,6 +5,7 @@ import { verdictFor } from "../../src/findings/verdict.js";
 
 /** For the codes whose wording depends on their facts. */
 const WORST_FACTS = {
+  "unwritable-file": {},
   "bad-meta-properties": {},
   "stray-directory": {},
   "wrong-topic-id": {},

@@ -150,8 +150,8 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
     describe: ({ owner, fileOwner, mode }) =>
       `User ${owner}, who owns the log directory, lacks access to this: it belongs to user ${fileOwner}, with mode ${mode}.`,
     cause: "Kafka or a copy was once run as root.",
-    broker:
-      "Unless another group or an ACL lets it in, the node fails this log directory, and stops if that has the metadata log or is the only one.",
+    broker: (_, { file }) =>
+      `Unless another group or an ACL lets it in, the node fails this log directory${/\.(time)?index$/.test(file ?? "") ? " when it first needs this index" : ""}, and stops if that has the metadata log or is the only one.`,
     wayOut: ({ owner }) => `Give everything in the log directory to user ${owner}, with chown -R and chmod -R u+rwX.`,
   },
   "disk-full": {
