@@ -131,8 +131,10 @@ function writeOpening(out: TerminalText, report: Report, { isStartup, isVerbose 
     .slice(0, 1)
     .find(({ start }) => start.steps.length > 0 || !start.caveats.includes("no-config"));
   const sentences = [leading && startSentence(leading.node, leading.start), !isStartup && verdictSentence(report)];
+  const gateLead =
+    verdict === "healthy" && leading?.start.outcome === "unknown" ? "NO OBSTACLE FOUND: " : GATE_LEADS[verdict];
   out.paragraph(
-    isStartup ? GATE_LEADS[verdict] : `${verdict.toUpperCase()}: `,
+    isStartup ? gateLead : `${verdict.toUpperCase()}: `,
     sentences.filter(Boolean).join(" "),
     VERDICT_STYLES[verdict],
   );

@@ -159,7 +159,7 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
     describe: ({ freeBytes, lacksInodes }) =>
       `This file system has ${lacksInodes ? "no free inode" : `${formatSize(freeBytes)} free`}.`,
     broker:
-      '"No space left on device". The node fails this log directory at its first writes, and stops if that has the metadata log or is the only one.',
+      '"No space left on device". The node fails this log directory at the first write that finds no room, and stops if that has the metadata log or is the only one.',
     wayOut:
       "Grow the volume, or move whole partition directories to another log directory of this broker. Do not delete segments or indexes.",
   },

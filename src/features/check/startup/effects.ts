@@ -21,7 +21,7 @@ const OF_CLEAN_START: Readonly<Partial<Record<StartEffect["kind"], Effect>>> = {
 };
 
 /** For the codes whose effect depends on their facts. Undefined leaves it to the code's trait. */
-function byFacts({ fact }: Observation, isMetadata: boolean): Effect | null | undefined {
+function byFacts({ fact, file }: Observation, isMetadata: boolean): Effect | null | undefined {
   switch (fact.code) {
     case "bad-meta-properties":
       return fact.isFatal ? "exits" : undefined;
@@ -39,6 +39,10 @@ function byFacts({ fact }: Observation, isMetadata: boolean): Effect | null | un
       return isMetadata ? "unknown" : null;
     case "unassigned-directory":
       return "fails-partition";
+    // These two fail a directory only at the first write that finds no room, or the first use of the index.
+    case "unwritable-file":
+      return /\.(time)?index$/.test(file ?? "") ? "unknown" : undefined;
+    case "disk-full":
     case "damaged-swap":
       return "unknown";
     default:
