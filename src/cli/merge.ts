@@ -25,7 +25,7 @@ async function readAssignments(path: string): Promise<Map<string, Assignment>> {
   return assignments;
 }
 
-async function merge(paths: string[], flags: { json?: boolean; describe?: string }): Promise<void> {
+async function merge(paths: string[], flags: { json?: boolean; describe?: string; verbose?: boolean }): Promise<void> {
   refuseTerminalInput([...paths, flags.describe ?? ""]);
   const assignments =
     flags.describe === undefined ? new Map<string, Assignment>() : await readAssignments(flags.describe);
@@ -39,7 +39,7 @@ async function merge(paths: string[], flags: { json?: boolean; describe?: string
   }
   const report = merger.finish(assignments);
   conclude(report.verdict);
-  printResult(report, flags.json, formatMerged);
+  printResult(report, flags.json, (result, terminal) => formatMerged(result, terminal, flags.verbose));
 }
 
 export function addMerge(program: Command): void {
@@ -49,6 +49,7 @@ export function addMerge(program: Command): void {
     .description("Join reports, and say where replicas diverge and which broker has each damaged range intact.")
     .argument("<report...>", "files that check --json wrote; - is standard input")
     .option("--describe <file>", "the saved output of kafka-topics --describe, where no metadata log was checked")
+    .option("--verbose", "list every partition, and not only the five in most danger")
     .option("--json", "print the report as JSON")
     .addHelpText("after", HELP)
     .action(merge);

@@ -144,6 +144,8 @@ export type NodeFact =
   | { code: "misplaced-metadata-log"; metadataLogDir: string }
   | {
       code: "not-a-voter";
+      /** `static`: the log has no voters of its own, and the config lists none. `role`: it is configured as only a broker. */
+      why: "ids" | "no-voters" | "static" | "role";
       nodeId: number | null;
       directoryId: string | null;
       voters: readonly { id: number; directoryId: string | null }[];
@@ -151,6 +153,7 @@ export type NodeFact =
   | ({ code: "metadata-replay-failure"; offset: bigint; recordType: string | null; followsGap: boolean } & Reason)
   | {
       code: "missing-partition";
+      nodeId: number | null;
       topic: string;
       partition: number;
       directoryId: string | null;
@@ -163,7 +166,12 @@ export type NodeFact =
       /** Set if it may be in a log directory that was not given. */
       mayBeElsewhere: boolean;
     }
-  | { code: "stray-partition"; topicId: string | null; why: "unknown-topic" | "deleted" | "moved" | "empty" | "no-id" }
+  | {
+      code: "stray-partition";
+      topicId: string | null;
+      why: "unknown-topic" | "deleted" | "moved" | "empty" | "other-node";
+    }
+  | { code: "short-future"; endOffset: bigint; expectedOffset: bigint; replaces: string | null }
   | { code: "unassigned-directory"; assignedId: string }
   | { code: "unwritable-file"; owner: number; fileOwner: number; mode: string; logDirectory: string }
   | { code: "disk-full"; freeBytes: number; lacksInodes: boolean };

@@ -104,6 +104,7 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
   "metadata-replay-failure":     row("intact", "fails",  "passes",    "none",    "normal", "void"),
   "missing-partition":           row("absent", "empties","passes",    "none",    "normal", "void"),
   "stray-partition":             row("intact", "strays", "passes",    "none",    "normal", "void"),
+  "short-future":                row("intact", "passes", "passes",    "none",    "normal", "void"),
   "unassigned-directory":        row("intact", "passes", "passes",    "none",    "normal", "void"),
   "unwritable-file":             row("intact", "offline","passes",    "none",    "normal", "holds"),
   "disk-full":                   row("intact", "offline","passes",    "none",    "normal", "holds"),

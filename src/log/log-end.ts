@@ -25,7 +25,9 @@ export async function endOffsetOf(
       maxBatchBytes,
     })) {
       if ("batches" in item) for (const { lastOffset } of item.batches) end = lastOffset + 1n;
-      else if (isTrouble(item.observation)) skipped.push(item.observation);
+      // A log that has lost its end has an end all the same.
+      else if (isTrouble(item.observation) && item.observation.fact.code !== "log-too-short")
+        skipped.push(item.observation);
     }
     if (skipped.some(({ resumeOffset }) => resumeOffset === null || end === null || resumeOffset >= end)) return null;
     if (end !== null) return end;

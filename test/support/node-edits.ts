@@ -119,6 +119,11 @@ export function editsFor(home: string, random: Random) {
         { recursive: true },
       ),
     ),
+    "leave a short -future copy where a partition was": withPartition((path) => {
+      cpSync(path, join(otherDirectory(path), basename(path)), { recursive: true });
+      removeSegment(segments(path).at(-1));
+      renameSync(path, `${path}.${SUFFIX}-future`);
+    }),
     "rename a partition": withPartition((path) =>
       renameSync(path, `${path}.${SUFFIX}-${random.pick(["delete", "stray"])}`),
     ),

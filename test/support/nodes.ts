@@ -61,7 +61,7 @@ export function clusterNode(nodeId, states, { later = [], segment = smallSegment
     ...[1, 2].map((brokerId) => metadataRecord("RegisterBroker", { brokerId, logDirs: [idOf("d")] }, 3)),
     metadataRecord("Topic", { name: "t", topicId: idOf("t") }),
     ...states.map((state, partitionId) =>
-      metadataRecord("Partition", { topicId: idOf("t"), partitionId, leader: state.isr[0] ?? -1, ...state }),
+      metadataRecord("Partition", { topicId: idOf("t"), partitionId, leader: state.isr[0] ?? -1, ...state }, 1),
     ),
   ];
   const own = states.flatMap(({ replicas }, partition) => (replicas.includes(nodeId) ? partition : []));

@@ -13,6 +13,7 @@ import {
 } from "./startup/result.js";
 
 const MAX_NAMES = 4;
+const MAX_CLAUSES = 3;
 
 const VERBS: Readonly<Record<Effect, (what: string) => string>> = {
   exits: (what) => `stops at ${what}`,
@@ -31,9 +32,12 @@ const CAVEATS: Readonly<Record<Caveat, (start: Start) => string>> = {
   "missing-directories": () => "It has registered a log directory that is not among these.",
   unread: () => "Some of its files could not be read.",
   "old-metadata-version": () => "Kafka 4.0 and later refuse its metadata.version, which is below 3.3-IV3.",
+  "new-cluster": () =>
+    "It is the only voter and has no metadata, so it begins an empty cluster: any broker that has data sets it aside.",
+  "metadata-behind": () => "Its own metadata log does not account for all of its files.",
   "metadata-to-fetch": () => "It has no metadata yet, so the quorum's decides which partitions it keeps.",
   quorum: ({ metadataOffset }) =>
-    `This rests on its metadata up to offset ${metadataOffset}, and on a majority of its quorum being up.`,
+    `This rests on its metadata up to offset ${metadataOffset}, and on a majority of its quorum being up with the same cluster id.`,
   "no-config": () => "Only --config can tell whether these are the directories and the id that it starts with.",
 };
 
@@ -55,7 +59,7 @@ function clauses(steps: readonly StartStep[]): string {
       return VERBS[effect](someOf([...new Set(names)], isCause ? 2 : MAX_NAMES));
     },
   );
-  return parts.join("; it ");
+  return parts.slice(0, MAX_CLAUSES).join("; it ") + (parts.length > MAX_CLAUSES ? "; and more" : "");
 }
 
 function coverSentence(steps: readonly StartStep[]): string {
@@ -68,8 +72,13 @@ function coverSentence(steps: readonly StartStep[]): string {
     : ` For ${counted(alone ?? 0, "partition")}, no other replica is known to have those records.`;
 }
 
-export function startSentence({ nodeId }: NodeReport, { outcome, steps, isClean }: Start): string {
-  const node = nodeId === null ? "This node" : `Node ${nodeId}`;
+/** @param needsPath Set where another node in the report has the same id, as a backup does. */
+export function startSentence(
+  { nodeId, logDirectories }: NodeReport,
+  { outcome, steps, isClean }: Start,
+  needsPath = false,
+): string {
+  const node = (nodeId === null ? "This node" : `Node ${nodeId}`) + (needsPath ? ` in ${logDirectories[0]}` : "");
   const [exits, rest] = [
     steps.filter(({ effect }) => effect === "exits"),
     steps.filter(({ effect }) => effect !== "exits"),
@@ -78,7 +87,7 @@ export function startSentence({ nodeId }: NodeReport, { outcome, steps, isClean 
     return `${node} does not start: it ${clauses(exits)}.${rest.length === 0 ? "" : ` Once past that, it ${clauses(rest)}.${coverSentence(rest)}`}`;
   if (outcome === "starts") return `${node} starts${isClean ? "" : " with a recovery"}, and deletes nothing.`;
   if (outcome !== "unknown") return `${node} starts, but it ${clauses(steps)}.${coverSentence(steps)}`;
-  return `Whether ${node.toLowerCase()} starts is unknown${steps.length === 0 ? ", though nothing here stops it" : `: it ${clauses(steps)}`}.`;
+  return `Whether ${node.replace(/^./, (first) => first.toLowerCase())} starts is unknown${steps.length === 0 ? ", though nothing here stops it" : `: it ${clauses(steps)}`}.`;
 }
 
 /** What the answer rests on. A refusal rests on nothing more. */

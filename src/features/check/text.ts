@@ -109,7 +109,8 @@ function writeAdvice(out: TerminalText, steps: readonly Step[], isBrief: boolean
   for (const [index, { title, text, brief, commands }] of steps.entries()) {
     out.line(["bold", `${index + 1}. ${title}`]);
     if (!isBrief || brief) out.paragraph("   ", (isBrief && brief) || text);
-    for (const command of isBrief ? commands.slice(0, 1) : commands) writeCommand(out, "   ", command);
+    // The first step's commands open the report too.
+    for (const command of isBrief ? commands.slice(0, Number(index > 0)) : commands) writeCommand(out, "   ", command);
   }
 }
 
@@ -130,7 +131,13 @@ function writeOpening(out: TerminalText, report: Report, { isStartup, isVerbose 
   const leading = starts
     .slice(0, 1)
     .find(({ start }) => start.steps.length > 0 || !start.caveats.includes("no-config"));
-  const sentences = [leading && startSentence(leading.node, leading.start), !isStartup && verdictSentence(report)];
+  const answerOf = ({ node, start }: (typeof starts)[number]): string =>
+    startSentence(
+      node,
+      start,
+      nodes.some((other) => other !== node && other.nodeId === node.nodeId),
+    );
+  const sentences = [leading && answerOf(leading), !isStartup && verdictSentence(report)];
   const gateLead =
     verdict === "healthy" && leading?.start.outcome === "unknown" ? "NO OBSTACLE FOUND: " : GATE_LEADS[verdict];
   out.paragraph(
@@ -146,7 +153,7 @@ function writeOpening(out: TerminalText, report: Report, { isStartup, isVerbose 
   const told = new Set<string>();
   for (const found of shown) {
     const caveats = caveatSentences(found.start).filter((sentence) => told.size < told.add(sentence).size);
-    const text = [...(found === leading ? [] : [startSentence(found.node, found.start)]), ...caveats].join(" ");
+    const text = [...(found === leading ? [] : [answerOf(found)]), ...caveats].join(" ");
     if (text !== "") out.paragraph(found === leading ? "Basis  " : "Start  ", text, "bold");
   }
   out.more(starts.length - shown.length, "--verbose");
@@ -185,8 +192,8 @@ export function formatReport(report: Report, terminal: Terminal, style: ReportSt
   writeOpening(out, report, style);
   const troubled = report.partitions.filter(({ verdict }) => verdict !== "healthy");
   const advice = adviceFor(worstFirst(troubled.filter(({ verdict }) => verdict === "damaged")));
-  const [next] = advice[0]?.commands ?? [];
-  if (next !== undefined) out.line(["bold", "Next   "], ["cyan", next.line]);
+  for (const [at, { line }] of (advice[0]?.commands ?? []).entries())
+    out.line(["bold", at === 0 ? "Next   " : "       "], ["cyan", line]);
 
   const isBrief = !isVerbose && troubled.length + report.findings.filter(isNotable).length > MAX_PLACES_IN_FULL;
   if (isBrief) writeBriefly(out, report);

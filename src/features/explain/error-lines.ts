@@ -15,6 +15,8 @@ export interface Diagnosis {
   /** Null where the files have nothing to add. */
   command: string | null;
   weight: Weight;
+  /** Whether the operating system refused something, from which any other error can follow. */
+  isOfMachine: boolean;
   /** The same for all lines of one family. */
   family: number;
 }
@@ -58,5 +60,12 @@ export function diagnoseLine(text: string): Diagnosis | null {
   const family = FAMILIES.findIndex(([pattern]) => pattern.test(shortened));
   if (family < 0) return null;
   const [, codes, causes, scope = "partition", weight = "cause"] = FAMILIES[family] as Family;
-  return { causes, codes, command: commandFor(scope, shortened), weight, family };
+  return {
+    causes,
+    codes,
+    command: commandFor(scope, shortened),
+    weight,
+    isOfMachine: family < MACHINE_FAMILIES.length,
+    family,
+  };
 }

@@ -14,10 +14,11 @@ import type { LogEnds } from "./log-ends.js";
 import type { GroupOffset, GroupReport } from "./result.js";
 
 /** 0 where that is not known. A tiered log starts below its first local segment, and its checkpoint says where. */
-async function startOf(replica: Partition, isTiered: boolean): Promise<bigint> {
+async function startOf(replica: Partition, isTiered: boolean | undefined): Promise<bigint> {
   const { logStartOffset } = await checkpointsOf(replica);
   const first = replica.mayLackFiles || isTiered ? null : baseOffsetInName(replica.segmentNames[0] ?? "");
-  return logStartOffset ?? first ?? 0n;
+  // A checkpoint can also be stale, which only the metadata log can tell from that.
+  return isTiered === false ? higher(logStartOffset ?? 0n, first ?? 0n) : (logStartOffset ?? first ?? 0n);
 }
 
 /** A replica that is out of sync ends early by design. */
@@ -65,7 +66,7 @@ export async function observeRanges(
       const replicas = logEnds.replicasOf(entry);
       if (offset < 0n || replicas.length === 0) continue;
       const start = leastOf(
-        await Promise.all(replicas.map((replica) => startOf(replica, image?.isTiered(topic) ?? false))),
+        await Promise.all(replicas.map((replica) => startOf(replica, image?.isTiered(topic)))),
         MAX_INT64,
       );
       const known = { code: "offset-out-of-range", group, topic, partition, offset } as const;

@@ -85,7 +85,7 @@ export function resetFileOf(
     ...outOfRange.map(({ message }) => message),
     ...((encounters ?? resets) !== undefined && unchecked > 0
       ? [
-          `${counted(unchecked, "offset is", "offsets are")} for partitions whose logs are not here, and could not be checked.`,
+          `${counted(unchecked, "offset is", "offsets are")} for partitions whose logs are not here, or whose end is unreadable, and could not be checked.`,
         ]
       : []),
     ...wanted

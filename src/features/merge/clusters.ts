@@ -3,7 +3,9 @@
 import { ascending } from "../../base/collections.js";
 import type { Fact } from "../../findings/facts.js";
 import type { Assignment } from "../../format/files/topic-description.js";
-import { hasReplicas, type StoredPartition, type StoredReport } from "./stored-report.js";
+import { hasReplicas, type StoredFinding, type StoredPartition, type StoredReport } from "./stored-report.js";
+
+const NO_OUTLOOK = { consumer: null, follower: null, cleaner: null, broker: null };
 
 export class Clusters {
   /** By `topic-partition`, each from the node whose metadata is furthest on. */
@@ -48,4 +50,26 @@ export class Clusters {
       if (brokers.length > 0) yield { code: "missing-report", clusterId, brokers: brokers.sort(ascending) };
     }
   }
+}
+
+/** A missing partition is only a warning on a broker that counts on others. It is an error if they all lack it too. */
+export function withSharedLosses<Found extends StoredFinding>(findings: readonly Found[]): Found[] {
+  const keyOf = ({ details }: Found, nodeId = details?.nodeId): string =>
+    `${details?.topic}-${details?.partition} ${nodeId}`;
+  const isMissing = ({ code, details }: Found): boolean => code === "missing-partition" && !details?.mayBeElsewhere;
+  const lacking = new Set(findings.filter(isMissing).map((finding) => keyOf(finding)));
+  return findings.map((finding) => {
+    const others = isMissing(finding) ? finding.details?.otherReplicas : null;
+    const isShared =
+      Array.isArray(others) && others.length > 0 && others.every((id) => lacking.has(keyOf(finding, id)));
+    return isShared
+      ? {
+          ...finding,
+          severity: "error",
+          message: `${finding.message} Every other replica in sync lacks it too.`,
+          outlook: NO_OUTLOOK,
+          wayOut: null,
+        }
+      : finding;
+  });
 }

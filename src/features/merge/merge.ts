@@ -4,10 +4,10 @@ import { ascending, groupBy } from "../../base/collections.js";
 import type { Fact } from "../../findings/facts.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
 import { type Observation, observe } from "../../findings/observation.js";
-import { type Verdict, verdictOf, worstVerdict } from "../../findings/verdict.js";
+import { type Verdict, verdictFor, verdictOf, worstVerdict } from "../../findings/verdict.js";
 import type { Assignment } from "../../format/files/topic-description.js";
 import type { Depth } from "../check/result.js";
-import { Clusters } from "./clusters.js";
+import { Clusters, withSharedLosses } from "./clusters.js";
 import type { Replica } from "./losses.js";
 import { DANGERS, HARMLESS_DANGERS, type Risk, riskOf } from "./risks.js";
 import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
@@ -118,17 +118,17 @@ export class Merger {
       ...[...this.missingShards(), ...this.clusters.missingReports()].map((fact) => observe(fact, "warning")),
     ];
     const risks = this.risks(assignments);
-    const isDamaged = risks.some(({ danger }) => !HARMLESS_DANGERS.includes(danger));
+    const ofDirectories = withSharedLosses([...this.ofDirectories.values()]);
+    const isDamaged =
+      ofDirectories.some(({ code, severity }) => verdictFor(code, severity) === "damaged") ||
+      risks.some(({ danger }) => !HARMLESS_DANGERS.includes(danger));
     const hosts = new Set(Array.from(this.series.values(), ({ host }) => host).filter((host) => host !== null));
     return {
       schemaVersion: 1,
       verdict: isDamaged ? "damaged" : worstVerdict([verdictOf(own), ...this.verdicts]),
       depth: this.verdicts.length === 0 ? "batches" : this.depth,
       hosts: [...hosts].sort(),
-      findings: [
-        ...own.map((observation) => ({ host: null, ...findingOf(observation) })),
-        ...this.ofDirectories.values(),
-      ],
+      findings: [...own.map((observation) => ({ host: null, ...findingOf(observation) })), ...ofDirectories],
       risks,
       partitions: this.partitions,
     };

@@ -6,7 +6,7 @@ import type { Place, Replica } from "./losses.js";
 import type { MergedReport } from "./merge.js";
 import { type Danger, HARMLESS_DANGERS, type Risk } from "./risks.js";
 
-const MAX_LISTED = 50;
+const MAX_LISTED = 5;
 const MAX_LINES_EACH = 10;
 
 const DANGER_TEXTS: Readonly<Record<Danger, string>> = {
@@ -47,7 +47,7 @@ function writeRisk(out: TerminalText, risk: Risk): void {
   for (const place of risk.damaged)
     if (!risk.losses.some(({ host, path }) => host === place.host && path === place.path))
       out.line(`  ${nameOf(place)} is damaged, with no record unreadable`);
-  writeSome(out, risk.losses, MAX_LISTED, (loss) => {
+  writeSome(out, risk.losses, MAX_LINES_EACH, (loss) => {
     out.line(`  ${nameOf(loss)} cannot read ${rangesText([loss.lostOffsets])}`);
     for (const copy of loss.intactOn)
       out.line("    ", ["green", "intact"], ` on ${nameOf(copy)}: ${rangesText(copy.offsets)}`);
@@ -86,6 +86,7 @@ function writeReplica(out: TerminalText, replica: Replica): void {
 export function formatMerged(
   { verdict, hosts, findings, risks, partitions }: MergedReport,
   terminal: Terminal,
+  isVerbose = false,
 ): string {
   const unhealthy = partitions.filter((replica) => replica.verdict !== "healthy");
   const warned = partitions.filter(
@@ -95,15 +96,17 @@ export function formatMerged(
   const diverged = risks.filter(({ divergences }) => divergences.some(({ isUncommitted }) => !isUncommitted)).length;
   const total = `${counted(partitions.length, "replica")} on ${counted(hosts.length, "host")}`;
   const sentences = [
+    verdict === "damaged" && damaged + diverged === 0 ? "A node or a log directory has errors." : "",
     damaged > 0 ? `Damage in ${grouped(damaged)} of ${total}.` : `No damage was found in ${total}.`,
     diverged > 0 ? `The replicas of ${counted(diverged, "partition")} diverge.` : "",
-    verdict === "damaged" && damaged + diverged === 0 ? "A log directory's own files are damaged." : "",
+
     warned.length > 0 ? `Warnings in ${counted(warned.length, "healthy replica")}.` : "",
     verdict === "incomplete" ? "Not everything was checked." : "",
   ];
+  const max = isVerbose ? Number.POSITIVE_INFINITY : MAX_LISTED;
   const out = reportText(terminal, verdict, sentences.filter(Boolean).join(" "));
   const notable = findings.filter(({ severity }) => severity !== "info");
-  writeSome(out, notable, MAX_LISTED, ({ host, severity, code, file, message }) => {
+  writeSome(out, notable, max, ({ host, severity, code, file, message }) => {
     out.line();
     out.line(
       [severity === "error" ? "red" : "yellow", `${severity} ${code}`],
@@ -111,7 +114,7 @@ export function formatMerged(
     );
     out.paragraph("  ", message);
   });
-  writeSome(out, risks, MAX_LISTED, (risk) => writeRisk(out, risk));
-  writeSome(out, [...unhealthy, ...warned], MAX_LISTED, (replica) => writeReplica(out, replica));
+  writeSome(out, risks, max, (risk) => writeRisk(out, risk));
+  writeSome(out, [...unhealthy, ...warned], max, (replica) => writeReplica(out, replica));
   return out.toString();
 }

@@ -5,8 +5,8 @@ import { UsageError } from "../../base/errors.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
 import { observe } from "../../findings/observation.js";
-import { isNotable, type Verdict, worstVerdict } from "../../findings/verdict.js";
-import { METADATA_TOPIC } from "../../format/files/names.js";
+import { isNotable, type Verdict, verdictOf, worstVerdict } from "../../findings/verdict.js";
+import { METADATA_TOPIC, QUORUM_FILE } from "../../format/files/names.js";
 import { type Logs, nothingToRead } from "../../log/open-logs.js";
 import type { TopicFacts } from "../../state/metadata/image.js";
 import { type AsOf, type MetadataLog, MetadataLogs, readMetadataLog } from "../../state/metadata/read-log.js";
@@ -44,6 +44,12 @@ export interface DescribeOptions {
   topics?: readonly string[] | undefined;
 }
 
+/** A format leaves the first snapshot, and no segment. */
+async function isOnlyFormatted({ partition }: CheckedPartition, metadata: MetadataLogs): Promise<boolean> {
+  const replayed = partition.segmentNames.length === 0 ? await metadata.replay(partition) : null;
+  return replayed?.log.snapshot?.endOffset === 0n && !replayed.names.has(QUORUM_FILE);
+}
+
 async function describeLog(
   found: CheckedPartition,
   metadata: MetadataLogs,
@@ -65,7 +71,8 @@ async function describeLog(
   const { clusterId = null, nodeId = null } = partition.logDirectory?.node ?? {};
   return {
     ...log,
-    isContinuous: log.isContinuous && (asOf !== undefined || !lacksOffsets(found)),
+    isContinuous:
+      log.isContinuous && (asOf !== undefined || !lacksOffsets(found) || (await isOnlyFormatted(found, metadata))),
     clusterId,
     nodeId,
     timestamp,
@@ -88,6 +95,11 @@ export async function describeMetadata(logs: Logs, options: DescribeOptions = {}
     throw nothingToRead(logs, `No directory ${METADATA_TOPIC}-0 could be read under ${logs.paths.join(", ")}.`);
   const metadata = new MetadataLogs({});
   const checked = await checkPartitions(partitions, { deep: true, metadata });
+  for (const found of checked)
+    if (await isOnlyFormatted(found, metadata)) {
+      found.observations = found.observations.filter(({ fact }) => fact.code !== "nothing-to-check");
+      found.verdict = verdictOf(found.observations);
+    }
   const described = await mapConcurrently(checked, 1, (found) => describeLog(found, metadata, options));
   const seen = new Set(
     described.flatMap(({ topics, history = [] }) => [

@@ -34,7 +34,7 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
   },
   "identity-mismatch": {
     meaning:
-      "A `meta.properties` has another node id than the config, or another cluster id than the node's other directories. Needs `--config`.",
+      "A `meta.properties` has another node id than the config or the metadata log, or another cluster id than the node's other directories or its quorum.",
     describe: ({ key, stored, expected, source }) =>
       `This file has ${stored === null ? `no ${key}` : `${key}=${stored}`}, and ${source} has ${expected}.`,
     cause: "Another node's volume, a directory that was formatted again, or a changed config.",
@@ -61,21 +61,29 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
   "not-a-voter": {
     meaning:
       "A controller's node id and directory id are not among its quorum's voters. An error if it has no other controller to follow.",
-    describe: ({ nodeId, directoryId, voters }) =>
-      voters.length === 0
-        ? "The metadata log here names no voter, and the config names no controller but this one."
-        : `This is node ${nodeId} with the directory.id ${directoryId}. The metadata log's voters are ${voters.map((voter) => `${voter.id} with ${voter.directoryId}`).join(", ")}.`,
-    cause: "The metadata directory was moved, emptied or formatted again, or an id was edited.",
+    describe: ({ why, nodeId, directoryId, voters }) =>
+      ({
+        "no-voters": "The metadata log here names no voter, and the config names no controller but this one.",
+        static: "This quorum is static, and the config has no controller.quorum.voters.",
+        role: "This node is its quorum's only voter, and process.roles lacks controller.",
+        ids: `This is node ${nodeId}, with ${directoryId === null ? "no directory.id" : `the directory.id ${directoryId}`}. The metadata log's voters are ${voters.map((voter) => `${voter.id} with ${voter.directoryId}`).join(", ")}.`,
+      })[why],
+    cause: "The metadata directory was moved, emptied or formatted again, or an id or the config was edited.",
     broker: (_, { severity }) =>
       severity === "error"
         ? "The node finds no leader, and never serves."
         : "The node follows the leader with no vote, so the quorum can bear one failure fewer.",
-    wayOut: ({ voters }, { severity }) =>
-      voters.length === 0
-        ? "Set metadata.log.dir to the directory that holds this node's __cluster_metadata-0, or restore that. Do not format: the broker would set every partition aside."
-        : severity === "error"
-          ? "Give meta.properties and the config the voter's ids again."
-          : "If the disk is new, remove the old voter from the quorum, and add this controller.",
+    wayOut: ({ why }, { severity }) =>
+      ({
+        "no-voters":
+          "If the node has run before, set metadata.log.dir to the directory with its __cluster_metadata-0, or restore that. Do not format it again: the broker would set every partition aside. A new node needs the other controllers' addresses, or a format as the first voter.",
+        static: "Put controller.quorum.voters back in the config.",
+        role: "Put controller back in process.roles.",
+        ids:
+          severity === "error"
+            ? "Give meta.properties and the config the voter's ids again."
+            : "If the disk is new, remove the old voter from the quorum, and add this controller.",
+      })[why],
   },
   "metadata-replay-failure": {
     meaning: "A controller cannot apply a record of the metadata log, though its CRC matches.",
@@ -88,7 +96,7 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
   },
   "missing-partition": {
     meaning:
-      "The metadata log assigns a partition to this broker, and no log directory has it. A warning if other replicas have all of it.",
+      "The metadata log or a checkpoint gives this broker a partition, and no log directory has it. A warning if other replicas have all of it.",
     describe: ({ topic, partition, directoryId, recordedOffset, foundAs, mayBeElsewhere }) =>
       [
         `${topic}-${partition} is assigned to this broker${directoryId === null ? "" : `, in the directory with id ${directoryId}`}, and is not here.`,
@@ -123,7 +131,7 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
         deleted: "Its topic has been deleted.",
         moved: "It has been moved to other brokers.",
         empty: "This directory has no segment and no topic id.",
-        "no-id": "This directory has no topic id.",
+        "other-node": "The metadata log has this very directory as another broker's.",
       })[why],
     cause: ({ why }) =>
       why === "unknown-topic"
@@ -131,9 +139,23 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
         : null,
     broker: "The next start renames it to end in -stray, and does not serve it.",
     wayOut: ({ why }) =>
-      why === "unknown-topic"
-        ? "Restore the metadata log that knows this topic before the start. If the directory does not belong here, move it out."
-        : null,
+      why === "other-node"
+        ? "Give the node its own id again before the start."
+        : why === "unknown-topic"
+          ? "Restore the metadata log that knows this topic before the start. If the directory does not belong here, move it out."
+          : null,
+  },
+  "short-future": {
+    meaning: "A `-future` directory that the next start puts in its partition's place is shorter than the partition.",
+    describe: ({ endOffset, expectedOffset }) =>
+      `The metadata log assigns the partition to this directory. It ends before offset ${endOffset}, and the partition has reached ${expectedOffset}.`,
+    cause: "A crash at the end of a move between log directories, or a move by hand.",
+    broker: ({ replaces }) =>
+      `The next start serves it as the partition${replaces === null ? "" : `, and erases ${replaces}`}.`,
+    wayOut: ({ replaces }) =>
+      replaces === null
+        ? "Restore the partition's own directory, and then move this one out."
+        : "Before the start, move this directory out of the log directory.",
   },
   "unassigned-directory": {
     meaning:

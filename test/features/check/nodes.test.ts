@@ -36,6 +36,11 @@ const secondDisk = (meta = META.replace(/directory.id=.*/, `directory.id=${idOf(
 const TWO_DISKS = configOf({ "log.dirs": "logs,disk" });
 const killed = (files) => without(files, /cleanshutdown/);
 const only = (pattern) => without(REAL_NODE, { test: (path) => !pattern.test(path) });
+const withFuture = (files) => ({
+  ...renamed(secondDisk(), ORDERS, "disk/orders-0"),
+  ...renamed(files, ORDERS, `${ORDERS}.1f-future`),
+});
+const STATIC = { "controller.quorum.voters": "1@localhost:9093", "controller.quorum.bootstrap.servers": null };
 const terminal = { color: false, columns: 100 };
 
 describe.each([
@@ -97,6 +102,37 @@ describe.each([
     { ...REAL_NODE, "logs/lost+found/x": "" },
     configOf({ "process.roles": "controller" }),
     ["starts"],
+  ],
+  ["has a -future directory that has caught up", withFuture(only(/orders-0/)), TWO_DISKS, ["starts"]],
+  [
+    "has one that is behind",
+    withFuture(only(/orders-0.(0+\.|partition)/)),
+    TWO_DISKS,
+    ["deletes", `cuts short-future ${ORDERS}.1f-future`],
+  ],
+  [
+    "is the only voter, with a static quorum and no metadata log",
+    only(/meta.properties|orders-0/),
+    configOf(STATIC),
+    ["deletes", `sets-aside stray-partition ${ORDERS}`],
+  ],
+  [
+    "is the only controller, and has lost its log's end",
+    edited(METADATA_SEGMENT, cutAt(300)),
+    configOf({ "process.roles": "controller" }),
+    ["deletes", `reuses-offsets log-too-short ${METADATA}`],
+  ],
+  [
+    "is the only voter, and is made a broker",
+    REAL_NODE,
+    configOf({ "process.roles": "broker" }),
+    ["refuses", "exits not-a-voter server.properties"],
+  ],
+  [
+    "is a broker with no metadata, and lacks a partition",
+    without(REAL_NODE, /__cluster|orders-0/),
+    configOf({ "process.roles": "broker" }),
+    ["deletes", `recreates missing-partition ${ORDERS}`],
   ],
   ["lacks a partition", without(REAL_NODE, /orders-0/), config, ["deletes", `recreates missing-partition ${ORDERS}`]],
   [
@@ -228,6 +264,8 @@ describe("a cluster's node", () => {
 
   it("passes the gate with a loss only if another replica is in sync", async () => {
     expect(linesOf(await gate(without(node, /t-0/)))).toEqual(["healthy", "warning missing-partition logs/t-0"]);
+    expect(startsIn(await gate(without(node, /t-0/)))).toEqual(["deletes", "recreates missing-partition logs/t-0"]);
+    expect(linesOf(await nodeReport(without(node, /t-0/)))).toEqual(["healthy", "warning missing-partition logs/t-0"]);
     expect(linesOf(await gate(without(node, /t-1/)))).toEqual(["damaged", "error missing-partition logs/t-1"]);
     const holed = (partition) => gate(killed(edited(`logs/t-${partition}/${logName(0)}`, zero(100, 100), node)));
     expect([(await holed(0)).verdict, (await holed(1)).verdict]).toEqual(["healthy", "damaged"]);
@@ -253,6 +291,45 @@ describe("a cluster's node", () => {
     };
     expect(linesOf(await nodeReport(foreign))).toEqual(["damaged", "error stray-partition null"]);
     expect(linesOf(await nodeReport(killed(foreign)))).toEqual(["healthy", "warning stray-partition null"]);
+  });
+
+  it("claims nothing of its partitions while it has no metadata", async () => {
+    const report = await gate(without(node, /__cluster/));
+    expect([report.verdict, startsIn(report)]).toEqual(["healthy", ["unknown"]]);
+  });
+
+  it("fails the gate with a foreign topic id, even after a kill", async () => {
+    const files = { ...killed(node), "logs/t-1/partition.metadata": `version: 0\ntopic_id: ${idOf("x")}` };
+    expect(linesOf(await gate(files))).toEqual(["damaged", "error wrong-topic-id partition.metadata"]);
+  });
+
+  it("does not start under a new id, or as a voter of a static quorum that its config does not list", async () => {
+    const renumbered = edited("logs/meta.properties", (text) => text.replace("node.id=1", "node.id=4"), node);
+    expect(startsIn(await nodeReport(renumbered)).slice(0, 2)).toEqual([
+      "refuses",
+      "exits identity-mismatch logs/meta.properties",
+    ]);
+    expect(linesOf(await nodeReport(node, { config }))).toEqual(["healthy", "warning not-a-voter server.properties"]);
+  });
+
+  it("does not take its own directory, under its old id, for another replica", async () => {
+    const own = clusterNode(1, [{ replicas: [1], isr: [1], directories: [idOf("d")] }]);
+    const { nodes } = await nodeReport(
+      edited("logs/meta.properties", (text) => text.replace("node.id=1", "node.id=4"), own),
+    );
+    expect(nodes[0].start.steps[1]).toMatchObject({ effect: "sets-aside", otherReplicas: [] });
+  });
+
+  it("does not count on a replica that lacks the partition too", async () => {
+    const nodes = [1, 2].map((id) => without(clusterNode(id, [{ replicas: [1, 2], isr: [1, 2] }]), /t-0/));
+    const merger = new Merger();
+    for (const [at, files] of nodes.entries()) merger.add(`${at}`, toJson(await nodeReport(files, { host: `h${at}` })));
+    const together = await nodeReport({ ...under("a", nodes[0]), ...under("b", nodes[1]) });
+    expect([(await nodeReport(nodes[0])).verdict, together.verdict, merger.finish(new Map()).verdict]).toEqual([
+      "healthy",
+      "damaged",
+      "damaged",
+    ]);
   });
 
   it("gives merge the assignments, and the brokers that must report", async () => {

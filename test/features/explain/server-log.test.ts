@@ -61,3 +61,20 @@ it("takes a log from a file in UTF-16, or from standard input, and says when it 
     stderr: expect.stringContaining("no error that segscan knows"),
   });
 });
+
+it.each([
+  "org.apache.kafka.common.errors.SerializationException: Unknown magic byte!",
+  "Error deserializing record for partition orders-0",
+  "WARN [LocalKafkaJournal] Journal utilization (96.0%) has gone over 95%",
+  "java.net.BindException: Permission denied",
+])("blames no file for %s", (line) => {
+  expect(diagnoseLine(line)?.codes ?? []).toEqual([]);
+});
+
+it.each([
+  ["in an earlier run", ["INFO [KafkaRaftServer nodeId=1] Kafka Server started", ...LOG.slice(3, 7)]],
+  ["in the same run", LOG.slice(3)],
+])("passes over an error that the node outlived %s", (_, later) => {
+  const { problems } = problemsIn(["ERROR Record is corrupt (stored crc = 1, computed crc = 2)", ...later].join("\n"));
+  expect(problems[0].diagnosis.codes[0]).toBe("disk-full");
+});

@@ -6,7 +6,7 @@ import { zero } from "../../support/damage.js";
 import { logName, scratch, segscan } from "../../support/files.js";
 import { commit, groupRecord, logOf } from "../../support/internal.js";
 import { logsOf } from "../../support/logs.js";
-import { clusterNode } from "../../support/nodes.js";
+import { clusterNode, without } from "../../support/nodes.js";
 
 const SHARD = `logs/__consumer_offsets-0/${logName(0)}`;
 const LOG = { [`logs/t-0/${logName(10)}`]: join([10, 11, 12].map((offset) => batch({ offset, time: TIME + offset }))) };
@@ -20,6 +20,18 @@ it.each([
   ["below the start", committed(9), LOG, ["g,t,0,10"]],
   ["below a start inside the first segment", committed(10), startingAt(11), ["g,t,0,11"]],
   ["in the remote part of a tiered log", committed(5), startingAt(0), []],
+  [
+    "below the first segment, with a stale checkpoint",
+    committed(5),
+    { ...without(clusterNode(1, [{ replicas: [1], isr: [1] }]), /t-0.0|replication/), ...startingAt(2) },
+    ["g,t,0,10"],
+  ],
+  [
+    "past the end of a log that was cut",
+    committed(14),
+    { ...LOG, "logs/.kafka_cleanshutdown": "", "logs/recovery-point-offset-checkpoint": "0\n1\nt 0 20\n" },
+    ["g,t,0,13"],
+  ],
   ["past the end", committed(14), LOG, ["g,t,0,13"]],
   ["past the end, with records that are newer than the commit", committed(14, 11), LOG, ["g,t,0,11"]],
   [

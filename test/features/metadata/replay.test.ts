@@ -7,7 +7,7 @@ import { int, join, TIME } from "../../support/batches.js";
 import { logName } from "../../support/files.js";
 import { logOf, metadataRecord as record } from "../../support/internal.js";
 import { logsOf } from "../../support/logs.js";
-import { idOf } from "../../support/nodes.js";
+import { idOf, METADATA, REAL_NODE } from "../../support/nodes.js";
 import { under } from "../../support/planned.js";
 
 const [T, U] = ["t", "u"].map(idOf);
@@ -117,4 +117,16 @@ it("goes back as far as the files do, and no further", async () => {
   expect(await eventsIn(trimmed)).toEqual(["6 deleted"]);
   await expect(reportOf(trimmed, { asOf: { offset: 4n } })).rejects.toThrow("does not go back that far");
   expect((await reportOf(WHOLE, { history: true, topics: ["never"] })).verdict).toBe("incomplete");
+});
+
+it("calls a node that has only been formatted healthy", async () => {
+  const file = logName(0, "-0000000000.checkpoint");
+  expect(
+    (
+      await reportOf({
+        [file]: REAL_NODE[`${METADATA}/${file}`],
+        "partition.metadata": REAL_NODE[`${METADATA}/partition.metadata`],
+      })
+    ).verdict,
+  ).toBe("healthy");
 });

@@ -12,7 +12,7 @@ import { normalPath } from "../../../storage/storage.js";
 import { type CheckLogsOptions, checkLogs } from "../check-logs.js";
 import { type CheckedNode, type CheckResult, generalObservations } from "../result.js";
 import type { Shard } from "../shard.js";
-import { blocksStart, type NodeReport, type StartStep } from "./result.js";
+import { blocksStart, isLoss, type NodeReport, type StartStep } from "./result.js";
 import { judgeStart } from "./start.js";
 import { type Survey, surveyNodes } from "./survey.js";
 
@@ -47,6 +47,23 @@ function withoutEmptyDirectories(logs: Logs, surveys: readonly Survey[]): Logs {
   return { ...logs, unread: logs.unread.filter((observation) => !isExplained(observation)) };
 }
 
+/** A replica that loses the same log at its own start cannot make the loss good. */
+function discountSharedLosses(nodes: readonly CheckedNode[], steps: ReadonlyMap<Observation, StartStep>): void {
+  const losses = nodes.flatMap(({ clusterId, nodeId, start }) =>
+    (start?.steps ?? [])
+      .filter(isLoss)
+      .map((step) => ({ step, nodeId, log: `${clusterId} ${step.path.split(/[\\/]/).at(-1)}` })),
+  );
+  const losers = new Set(losses.map(({ log, nodeId }) => `${log} ${nodeId}`));
+  for (const { step, log } of losses)
+    step.otherReplicas = step.otherReplicas.filter((id) => !losers.has(`${log} ${id}`));
+  for (const [observation, { otherReplicas }] of steps)
+    if (observation.fact.code === "missing-partition") {
+      observation.fact = { ...observation.fact, otherReplicas };
+      if (otherReplicas.length === 0) observation.severity = "error";
+    }
+}
+
 /** The gate reports only what the start acts on, and what could not be read. A loss that a replica makes good is a warning. */
 function keepOnlyStart(
   { logs, nodes, logDirectories, partitions }: CheckResult,
@@ -56,8 +73,11 @@ function keepOnlyStart(
     observations.flatMap((observation): Observation[] => {
       const step = steps.get(observation);
       if (step !== undefined) return [blocksStart(step) ? observation : { ...observation, severity: "warning" }];
+      const { code } = observation.fact;
+      if (observation.severity === "warning" && (code === "stray-partition" || code === "missing-partition"))
+        return [observation];
       // A start does not read the files that a check skips.
-      return isUnread(observation) && observation.fact.code !== "skipped-file" ? [observation] : [];
+      return isUnread(observation) && code !== "skipped-file" ? [observation] : [];
     });
   logs.unread = kept(logs.unread);
   for (const holder of [...nodes, ...logDirectories, ...partitions]) holder.observations = kept(holder.observations);
@@ -76,6 +96,7 @@ export async function checkNodes(given: Logs, options: CheckNodesOptions = {}): 
     partitions: new Map(partitions.map((found) => [found.partition, found])),
     logDirectories: new Map(logDirectories.map(({ logDirectory, observations }) => [logDirectory, observations])),
     unread: logs.unread.filter(({ fact }) => fact.code !== "skipped-file"),
+    surveys,
   };
   const steps = new Map<Observation, StartStep>();
   result.nodes = await mapConcurrently(surveys, 1, async (survey): Promise<CheckedNode> => {
@@ -90,6 +111,7 @@ export async function checkNodes(given: Logs, options: CheckNodesOptions = {}): 
       observations: judged?.observations ?? [],
     };
   });
+  discountSharedLosses(result.nodes, steps);
   if (options.isStartup) keepOnlyStart(result, steps);
   return {
     ...result,

@@ -37,6 +37,8 @@ function byFacts({ fact, file }: Observation, isMetadata: boolean): Effect | nul
       return fact.use === "bootstrap" && !isMetadata ? null : undefined;
     case "offset-gap":
       return isMetadata ? "unknown" : null;
+    case "short-future":
+      return "cuts";
     case "unassigned-directory":
       return "fails-partition";
     // These two fail a directory only at the first write that finds no room, or the first use of the index.

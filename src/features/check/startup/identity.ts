@@ -6,10 +6,77 @@ import { directoriesOf, type ServerConfig } from "../../../format/files/server-c
 import { normalPath } from "../../../storage/storage.js";
 import type { Survey, SurveyedDirectory } from "./survey.js";
 
-const metaFileOf = ({ directory: { storage, path } }: SurveyedDirectory): string => storage.join(path, META_PROPERTIES);
+export const metaFileOf = ({ directory: { storage, path } }: SurveyedDirectory): string =>
+  storage.join(path, META_PROPERTIES);
 
-export function surveyedAt({ directories }: Survey, path: string | null): SurveyedDirectory | undefined {
+function surveyedAt({ directories }: Survey, path: string | null): SurveyedDirectory | undefined {
   return directories.find(({ directory }) => path !== null && directory.path === normalPath(directory.storage, path));
+}
+
+/** The directory in which the node looks for its metadata log. */
+export function metadataDirectoryOf(survey: Survey): SurveyedDirectory | undefined {
+  return (
+    surveyedAt(survey, survey.config?.metadataLogDir ?? null) ??
+    survey.directories.find(({ holdsMetadata }) => holdsMetadata)
+  );
+}
+
+/** The controller refuses a broker that brings a directory which another broker has registered. */
+function observeRegistered({ node, directories, metadata }: Survey): Observation[] {
+  const brokers = [...(metadata?.image.brokers.values() ?? [])];
+  return directories.flatMap((surveyed) => {
+    const { meta, isLoaded } = surveyed;
+    const owners = brokers
+      .filter(({ logDirs }) => logDirs.includes(meta?.directoryId ?? ""))
+      .map(({ brokerId }) => brokerId);
+    if (
+      meta === null ||
+      !isLoaded ||
+      Number(meta.nodeId) !== node.nodeId ||
+      owners.length === 0 ||
+      owners.includes(node.nodeId)
+    )
+      return [];
+    const fact = {
+      code: "identity-mismatch",
+      key: "node.id",
+      stored: meta.nodeId,
+      expected: String(owners[0]),
+      source: "the metadata log, for this directory,",
+    } as const;
+    return observe(fact, "error", { file: metaFileOf(surveyed) });
+  });
+}
+
+/** @param peers The other nodes that were given. Those that its log has as voters must be of its cluster. */
+function observePeers(survey: Survey, peers: readonly Survey[]): Observation[] {
+  const voterIds = new Set(
+    survey.metadata?.image.quorum.voters.flatMap(({ id, directoryId }) =>
+      id === survey.node.nodeId ? [] : (directoryId ?? []),
+    ),
+  );
+  const voters = peers.filter((peer) => voterIds.has(metadataDirectoryOf(peer)?.meta?.directoryId ?? ""));
+  const [[expected, ...otherIds], own] = [
+    [...new Set(voters.map(({ node }) => node.clusterId))],
+    metadataDirectoryOf(survey),
+  ];
+  // Of just two that disagree, either may be the right one.
+  if (
+    !own ||
+    !expected ||
+    otherIds.length > 0 ||
+    expected === survey.node.clusterId ||
+    new Set(voters.map(({ node }) => node.nodeId)).size < Math.min(voterIds.size, 2)
+  )
+    return [];
+  const fact = {
+    code: "identity-mismatch",
+    key: "cluster.id",
+    stored: survey.node.clusterId,
+    expected,
+    source: "each other voter here",
+  } as const;
+  return [observe(fact, "error", { file: metaFileOf(own) })];
 }
 
 function observeUnformatted(surveyed: SurveyedDirectory, config: ServerConfig): Observation[] {
@@ -75,14 +142,16 @@ async function observeMisplacedLogs(survey: Survey, { metadataLogDir }: ServerCo
   return found;
 }
 
-export async function observeIdentity(survey: Survey): Promise<Observation[]> {
+export async function observeIdentity(survey: Survey, peers: readonly Survey[]): Promise<Observation[]> {
   const { config, directories } = survey;
-  if (config === null) return observeDirectoryIds(survey);
+  if (config === null)
+    return [...observeDirectoryIds(survey), ...observeRegistered(survey), ...observePeers(survey, peers)];
   return [
     ...config.faults.map((reason) => observe({ code: "bad-config", reason }, "error", { file: config.path })),
     ...observeIds(survey, config),
     ...observeDirectoryIds(survey),
     ...(await observeMisplacedLogs(survey, config)),
     ...directories.flatMap((surveyed) => observeUnformatted(surveyed, config)),
+    ...observeRegistered(survey),
   ];
 }

@@ -1,11 +1,11 @@
-// A broker holds its partition directories against the metadata. It sets aside those that are not its own, and creates
-// those that it lacks.
+// A broker holds its partition directories against the metadata, and sets aside those that are not its own.
 
 import { greatestOf } from "../../../base/longs.js";
 import { type Observation, observe } from "../../../findings/observation.js";
 import { type PartitionName, partitionKey } from "../../../format/files/names.js";
 import { isReservedId } from "../../../format/files/text-files.js";
-import { type ClusterImage, completeReplicas, type PartitionState, type Topic } from "../../../state/metadata/image.js";
+import type { Partition } from "../../../log/partition.js";
+import { type ClusterImage, completeReplicas, type PartitionState } from "../../../state/metadata/image.js";
 import { nullIfUnreadable } from "../../../storage/failures.js";
 import type { Replica, Survey, SurveyedDirectory } from "./survey.js";
 
@@ -20,14 +20,12 @@ export interface StartMetadata {
   isWhole: boolean;
 }
 
-/** A broker makes a partition's directory well within this time. */
-const CREATION_MS = 60_000n;
-
 export function othersWith(state: PartitionState | undefined, nodeId: number | null): number[] {
   return state === undefined ? [] : completeReplicas(state).filter((id) => id !== nodeId);
 }
 
-const loadedIn = ({ directories }: Survey): SurveyedDirectory[] => directories.filter(({ isLoaded }) => isLoaded);
+export const loadedIn = ({ directories }: Survey): SurveyedDirectory[] =>
+  directories.filter(({ isLoaded }) => isLoaded);
 
 /** The ids of the log directories that the broker registered, and that are not here. */
 export function absentDirectories({ node, directories }: Survey, image: ClusterImage): string[] {
@@ -36,7 +34,7 @@ export function absentDirectories({ node, directories }: Survey, image: ClusterI
 }
 
 /** How far the checkpoints say that a partition had got. Null if none has it. */
-async function recordedOffsetOf(
+export async function recordedOffsetOf(
   directories: readonly SurveyedDirectory[],
   name: PartitionName,
 ): Promise<bigint | null> {
@@ -49,13 +47,15 @@ async function recordedOffsetOf(
 
 function strayFor(
   { name, topicId }: Replica,
-  nodeId: number | null,
+  { node: { nodeId }, directories }: Survey,
   { image, isDecisive }: StartMetadata,
 ): Observation | null {
   if (topicId === null) return null;
   const state = image.topicsById.get(topicId)?.states.get(name.partition);
   // A node that has yet to fetch the metadata knows no topic at all.
   if (state?.replicas.includes(nodeId ?? -1) || (!isDecisive && image.topics.size === 0)) return null;
+  if (directories.some(({ meta }) => state?.directories.includes(meta?.directoryId ?? "")))
+    return observe({ code: "stray-partition", topicId, why: "other-node" }, "error");
   const why = state !== undefined ? "moved" : image.removedTopicIds.has(topicId) ? "deleted" : "unknown-topic";
   return observe(
     { code: "stray-partition", topicId, why },
@@ -64,7 +64,7 @@ function strayFor(
 }
 
 /** Null where the controller has yet to learn it. */
-function assignedDirectory({ replicas, directories }: PartitionState, nodeId: number | null): string | null {
+export function assignedDirectory({ replicas, directories }: PartitionState, nodeId: number | null): string | null {
   const id = directories[replicas.indexOf(nodeId ?? -1)];
   return id === undefined || isReservedId(id) ? null : id;
 }
@@ -114,11 +114,13 @@ export async function withStrayRules(
       ...known.filter(({ fact }) => fact.code !== "nothing-to-check"),
       observe({ code: "stray-partition", topicId, why: "empty" }, "info"),
     ];
-  const stray = strayFor(replica, survey.node.nodeId, metadata);
+  const stray = strayFor(replica, survey, metadata);
   const wrongId = known.find(({ fact }) => fact.code === "wrong-topic-id");
   if (wrongId?.fact.code === "wrong-topic-id" && wrongId.fact.storedId.startsWith(topicId ?? "\0")) {
     const otherTopic = stray === null ? metadata.image.topicsById.get(topicId ?? "")?.name : undefined;
-    const severity = otherTopic !== undefined || stray?.severity === "error" ? "error" : wrongId.severity;
+    // This id was read before the metadata, so the topic was not made again in between.
+    const isForeign = stray?.severity === "error" || (stray?.severity === "warning" && metadata.isWhole);
+    const severity = otherTopic !== undefined || isForeign ? "error" : wrongId.severity;
     const amended: Observation = { ...wrongId, severity, fact: { ...wrongId.fact, ...(otherTopic && { otherTopic }) } };
     return known.map((found) => (found === wrongId ? amended : found));
   }
@@ -128,95 +130,25 @@ export async function withStrayRules(
   return isStillThere ? [...known, stray] : known;
 }
 
-class MissingRule {
-  private readonly loaded: SurveyedDirectory[];
-  private readonly served = new Set<string>();
-  /** Directories that the broker does not serve under their topic's name, by topic id and partition. */
-  private readonly renamed = new Map<string, { replica: Replica; directoryId: string | null }>();
-  private readonly hasAllDirectories: boolean;
-
-  constructor(
-    private readonly survey: Survey,
-    private readonly metadata: StartMetadata,
-  ) {
-    this.loaded = loadedIn(survey);
-    for (const { replicas, meta } of this.loaded)
-      for (const replica of replicas) {
-        if (replica.name.state === null) this.served.add(partitionKey(replica.name));
-        this.renamed.set(`${replica.topicId} ${replica.name.partition}`, {
-          replica,
-          directoryId: meta?.directoryId ?? null,
-        });
-      }
-    this.hasAllDirectories = survey.config !== null || absentDirectories(survey, metadata.image).length === 0;
-  }
-
-  /** With no checkpoint to say so: whether the broker must have had the partition. */
-  private hasHeld(state: PartitionState, home: SurveyedDirectory | undefined): boolean {
-    const { image, timestamp, isWhole } = this.metadata;
-    const isRegistered =
-      this.survey.config !== null || (image.brokers.get(this.survey.node.nodeId ?? -1)?.logDirs.length ?? 0) > 0;
-    const isOld = state.assignedAt + CREATION_MS < (timestamp ?? 0n);
-    return (
-      isWhole &&
-      isRegistered &&
-      this.hasAllDirectories &&
-      (isOld || this.loaded.some(({ isClean }) => isClean) || home?.hasCheckpoints !== true)
-    );
-  }
-
-  /** A running broker may have made it since, and a link may be broken. */
-  private async isListedNow(key: string): Promise<boolean> {
-    const statuses = await Promise.all(this.loaded.map(({ directory }) => directory.isAbsent(key)));
-    return statuses.includes(false);
-  }
-
-  async observe({ name: topic, id }: Topic, partition: number, state: PartitionState): Promise<Observation[]> {
-    const { nodeId } = this.survey.node;
-    const name = { topic, partition, state: null };
-    const key = partitionKey(name);
-    if (nodeId === null || this.served.has(key)) return [];
-    const directoryId = assignedDirectory(state, nodeId);
-    const home = this.loaded.find(({ meta }) => directoryId === null || meta?.directoryId === directoryId);
-    const renamed = this.renamed.get(`${id} ${partition}`);
-    // A start finishes a move that the controller has recorded.
-    if (renamed?.replica.name.state === "future" && renamed.directoryId === directoryId) return [];
-    const recordedOffset = await recordedOffsetOf(this.loaded, name);
-    if (!(recordedOffset || this.hasHeld(state, home)) || (await this.isListedNow(key))) return [];
-
-    const [otherReplicas, foundAs] = [othersWith(state, nodeId), renamed?.replica.partition.path ?? null];
-    const mayBeElsewhere = !this.hasAllDirectories;
-    const wasEmpty = recordedOffset === 0n && home?.isClean === true;
-    const isLost = otherReplicas.length === 0 && !mayBeElsewhere && !wasEmpty;
-    const fact = {
-      code: "missing-partition",
-      topic,
-      partition,
-      directoryId,
-      recordedOffset,
-      otherReplicas,
-      foundAs,
-      mayBeElsewhere,
-    } as const;
-    const lostOffsets =
-      isLost && foundAs === null
-        ? { first: null, last: home?.isClean && recordedOffset ? recordedOffset - 1n : null }
-        : null;
-    return [
-      observe(fact, isLost ? "error" : "warning", {
-        file: home?.directory.storage.join(home.directory.path, key) ?? key,
-        lostOffsets,
-      }),
-    ];
-  }
-}
-
-export async function observeMissingPartitions(survey: Survey, metadata: StartMetadata): Promise<Observation[]> {
-  if (survey.mayLackFiles || loadedIn(survey).length === 0) return [];
-  const [rule, found] = [new MissingRule(survey, metadata), [] as Observation[]];
-  for (const topic of metadata.image.topics.values())
-    for (const [partition, state] of topic.states)
-      if (state.replicas.includes(survey.node.nodeId ?? -1))
-        found.push(...(await rule.observe(topic, partition, state)));
-  return found;
+/** A start finishes a move that the controller has recorded, whether or not the `-future` directory has caught up. */
+export async function observeFuture(
+  survey: Survey,
+  { meta }: SurveyedDirectory,
+  { partition, name, topicId }: Replica,
+  { image }: StartMetadata,
+  endOf: (partition: Partition) => bigint,
+): Promise<Observation[]> {
+  const state = name.state === "future" ? image.topicsById.get(topicId ?? "")?.states.get(name.partition) : undefined;
+  if (state === undefined || assignedDirectory(state, survey.node.nodeId) !== (meta?.directoryId ?? "")) return [];
+  const loaded = loadedIn(survey);
+  const current = loaded
+    .flatMap(({ replicas }) => replicas)
+    .find((other) => other.name.state === null && other.topicId === topicId && other.name.partition === name.partition);
+  const [endOffset, expectedOffset] = [
+    endOf(partition),
+    current ? endOf(current.partition) : ((await recordedOffsetOf(loaded, name)) ?? 0n),
+  ];
+  return endOffset < expectedOffset
+    ? [observe({ code: "short-future", endOffset, expectedOffset, replaces: current?.partition.path ?? null }, "error")]
+    : [];
 }

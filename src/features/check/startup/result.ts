@@ -27,24 +27,28 @@ export interface StartStep {
  * `no-config`: only the config says whether these are the node's directories and its id.
  * `quorum`: a majority of the quorum must be up, and its metadata may be further on.
  * `metadata-to-fetch`: the node has none of its own, so the quorum's decides which partitions it keeps.
+ * `new-cluster`: it is the only voter and has no metadata, so it begins an empty cluster.
  * `old-metadata-version`: Kafka 4 refuses this cluster.
  * The rest rule out the outcome `starts`: ZooKeeper has the cluster's state, the metadata log or a log directory is
- * not here, or something could not be read.
+ * not here, something could not be read, or the node's metadata does not account for its files.
  */
 export type Caveat =
   | "no-config"
   | "quorum"
   | "metadata-to-fetch"
+  | "new-cluster"
+  | "metadata-behind"
   | "old-metadata-version"
   | "zookeeper"
   | "no-metadata-log"
   | "missing-directories"
   | "unread";
 
+/** The verdict on a node's next start. */
 export interface Start {
   /** The worst that happens. `deletes` includes setting aside, emptying and reusing offsets. */
   outcome: "refuses" | "partly-offline" | "deletes" | "unknown" | "starts";
-  /** Whether every log directory has the marker of a clean stop. */
+  /** Whether every log directory with a partition has the marker of a clean stop. */
   isClean: boolean;
   /** The last metadata record that the start replays from this node's own disk. */
   metadataOffset: bigint | null;

@@ -4,22 +4,23 @@
 import { greatestOf, leastOf } from "../../../base/longs.js";
 import type { Observation } from "../../../findings/observation.js";
 import { isDamage, isUnread, verdictOf } from "../../../findings/verdict.js";
-import { offsetFileName } from "../../../format/files/names.js";
+import { baseOffsetInName, offsetFileName } from "../../../format/files/names.js";
 import type { LogDirectory } from "../../../log/log-directory.js";
 import { RECOVERY_POINT } from "../../../log/log-evidence.js";
 import type { Partition } from "../../../log/partition.js";
 import { OLDEST_METADATA_VERSION } from "../../../state/metadata/features.js";
-import { METADATA_VERSION } from "../../../state/metadata/image.js";
+import { ClusterImage, METADATA_VERSION } from "../../../state/metadata/image.js";
 import { type ReplayedMetadata, readMetadataLog } from "../../../state/metadata/read-log.js";
 import { nullIfUnreadable } from "../../../storage/failures.js";
-import type { CheckedPartition } from "../result.js";
+import { type CheckedPartition, lastOffsetOf } from "../result.js";
 import { effectOf } from "./effects.js";
-import { observeIdentity, surveyedAt } from "./identity.js";
+import { metadataDirectoryOf, observeIdentity } from "./identity.js";
+import { observeMissingPartitions, observeUnrecorded } from "./missing-partitions.js";
 import { placeInQuorum, type QuorumPlace } from "./quorum.js";
 import {
   absentDirectories,
   observeDirectoryId,
-  observeMissingPartitions,
+  observeFuture,
   othersWith,
   type StartMetadata,
   withStrayRules,
@@ -32,6 +33,8 @@ export interface Checked {
   partitions: ReadonlyMap<Partition, CheckedPartition>;
   logDirectories: ReadonlyMap<LogDirectory, Observation[]>;
   unread: readonly Observation[];
+  /** Every node that was given. */
+  surveys: readonly Survey[];
 }
 
 export interface Judgement {
@@ -70,7 +73,13 @@ function outcomeOf(steps: readonly StartStep[], caveats: readonly Caveat[]): Sta
   if (has("exits")) return "refuses";
   if (has("fails-directory", "fails-partition")) return "partly-offline";
   if (steps.some(isLoss)) return "deletes";
-  const unsettling: readonly Caveat[] = ["zookeeper", "no-metadata-log", "missing-directories", "unread"];
+  const unsettling: readonly Caveat[] = [
+    "zookeeper",
+    "no-metadata-log",
+    "missing-directories",
+    "unread",
+    "metadata-behind",
+  ];
   return has("unknown") || caveats.some((caveat) => unsettling.includes(caveat)) ? "unknown" : "starts";
 }
 
@@ -80,6 +89,8 @@ class StartModel {
   private readonly failed = new Set<SurveyedDirectory>();
   private readonly loaded: SurveyedDirectory[];
   private hasUnread = false;
+  /** Set once there is a sign that the metadata log is behind the other files. */
+  private isBehind = false;
 
   constructor(
     private readonly survey: Survey,
@@ -90,18 +101,23 @@ class StartModel {
 
   async run(): Promise<Judgement> {
     const { survey } = this;
-    this.meetOwn(await observeIdentity(survey));
+    this.meetOwn(await observeIdentity(survey, this.checked.surveys));
     const { replayed, quorum, metadata } = await this.loadMetadata();
     for (const directory of survey.directories) this.loadDirectory(directory);
     for (const directory of this.loaded) await this.loadPartitions(directory, metadata);
     if (metadata !== null) this.meetOwn(await observeMissingPartitions(survey, metadata));
 
+    const hasNoMetadata =
+      !quorum.isOnlyVoter && (replayed ? replayed.log.logEndOffset === 0n : Boolean(survey.config?.metadataLogDir));
+    if (hasNoMetadata && survey.config !== null) this.meetOwn(await observeUnrecorded(survey));
+    this.isBehind ||= hasNoMetadata && this.loaded.some(({ replicas }) => replicas.length > 0);
+
     const steps = [...this.steps.values()];
     // With no log directory left, a broker stops.
     if (this.loaded.every((directory) => this.failed.has(directory)))
       for (const step of steps) if (step.effect === "fails-directory") step.effect = "exits";
-    const caveats = this.caveatsOf(replayed, quorum);
-    const isClean = this.loaded.every((directory) => directory.isClean);
+    const caveats = this.caveatsOf(replayed, quorum, hasNoMetadata);
+    const isClean = this.loaded.every((directory) => directory.isClean || directory.replicas.length === 0);
     const metadataOffset = replayed?.log.logEndOffset ? replayed.log.logEndOffset - 1n : null;
     const start = { outcome: outcomeOf(steps, caveats), isClean, metadataOffset, steps, caveats };
     return { start, observations: this.own, steps: this.steps };
@@ -124,11 +140,10 @@ class StartModel {
     place: { path?: string; otherReplicas?: number[]; isMetadata?: boolean },
   ): void {
     const { path, otherReplicas = [], isMetadata = false } = place;
-    const isVital =
-      directory !== undefined &&
-      (directory.holdsMetadata || directory === surveyedAt(this.survey, this.survey.config?.metadataLogDir ?? null));
+    const isVital = directory !== undefined && directory === metadataDirectoryOf(this.survey);
     for (const observation of observations) {
       this.hasUnread ||= isUnread(observation);
+      this.isBehind ||= observation.fact.code === "stray-partition" && observation.severity === "warning";
       const found = effectOf(observation, directory?.isClean ?? false, isMetadata);
       const effect = found === "fails-directory" && isVital ? "exits" : found;
       if (effect === "fails-directory" && directory) this.failed.add(directory);
@@ -165,7 +180,17 @@ class StartModel {
         log,
         log.observations.filter(({ fact }) => fact.code !== "nothing-to-check"),
       );
-    const directory = survey.directories.find(({ holdsMetadata }) => holdsMetadata);
+    const snapshotEnd = replayed?.log.snapshot?.endOffset ?? 0n;
+    const isShort = ({ fact }: Observation): boolean =>
+      fact.code === "log-too-short" && fact.recordedOffset > snapshotEnd;
+    // A voter flushes each record, so a log that is short has lost some. No other can give the only voter's back.
+    if (log && quorum.isOnlyVoter && survey.config !== null)
+      amend(
+        log,
+        log.observations.map((found) => (isShort(found) ? { ...found, severity: "error" } : found)),
+      );
+    this.isBehind ||= quorum.isOnlyVoter && log?.observations.some(isShort) === true;
+    const directory = metadataDirectoryOf(survey);
     if (log)
       this.meet(log.observations, directory, {
         path: log.partition.path,
@@ -176,13 +201,19 @@ class StartModel {
     if (!log?.observations.some((found) => this.steps.get(found)?.effect === "exits"))
       this.meetOwn(quorum.observations);
 
+    if (survey.metadataLog === null && quorum.isOnlyVoter && directory?.meta)
+      return {
+        replayed,
+        quorum,
+        metadata: { image: new ClusterImage(), timestamp: null, isWhole: false, isDecisive: true },
+      };
     const isUsable =
       replayed?.log.isStartCovered &&
       replayed.failure === null &&
       !log?.observations.some(({ fact, severity }) => fact.code === "bad-kraft-snapshot" && severity === "error");
     if (!isUsable || (!replayed.log.isContinuous && !log?.observations.some(isDamage)))
       return { replayed, quorum, metadata: null };
-    const isWhole = hasSegments && !log?.observations.some(isDamage);
+    const isWhole = hasSegments && !log?.observations.some((found) => isDamage(found) || isShort(found));
     // A clean stop leaves a producer snapshot at the metadata log's very end.
     const endedWithBroker =
       isWhole &&
@@ -204,6 +235,10 @@ class StartModel {
 
   private async loadPartitions(surveyed: SurveyedDirectory, metadata: StartMetadata | null): Promise<void> {
     const { survey } = this;
+    const endOf = (partition: Partition): bigint => {
+      const lastOffset = lastOffsetOf(this.checked.partitions.get(partition) ?? { segments: [] });
+      return greatestOf([baseOffsetInName(partition.segmentNames.at(-1) ?? "") ?? 0n], (lastOffset ?? -1n) + 1n);
+    };
     for (const replica of surveyed.replicas) {
       const checked = this.checked.partitions.get(replica.partition);
       if (checked === undefined) continue;
@@ -212,16 +247,22 @@ class StartModel {
         amend(checked, [
           ...(await withStrayRules(survey, replica, checked.observations, metadata)),
           ...observeDirectoryId(survey, replica, metadata),
+          ...(await observeFuture(survey, surveyed, replica, metadata, endOf)),
         ]);
       // A directory with no usable meta.properties is not opened.
       if (checked.observations.length === 0 || (surveyed.meta === null && surveyed.hasMetaFile)) continue;
       const { topic, partition } = replica.name;
-      const otherReplicas = othersWith(metadata?.image.topics.get(topic)?.states.get(partition), survey.node.nodeId);
+      // Under a wrong node id, one of the "others" is this very directory.
+      const isRenumbered = checked.observations.some(
+        ({ fact }) => fact.code === "stray-partition" && fact.why === "other-node",
+      );
+      const state = isRenumbered ? undefined : metadata?.image.topics.get(topic)?.states.get(partition);
+      const otherReplicas = othersWith(state, survey.node.nodeId);
       this.meet(checked.observations, surveyed, { path: replica.partition.path, otherReplicas });
     }
   }
 
-  private caveatsOf(replayed: ReplayedMetadata | null, { isOnlyVoter }: QuorumPlace): Caveat[] {
+  private caveatsOf(replayed: ReplayedMetadata | null, { isOnlyVoter }: QuorumPlace, hasNoMetadata: boolean): Caveat[] {
     const { survey } = this;
     const { config, directories, metadataLog, mayLackFiles } = survey;
     const isKraft = config
@@ -236,7 +277,9 @@ class StartModel {
         config === null && replayed !== null && absentDirectories(survey, replayed.image).length > 0,
       unread: this.hasUnread || mayLackFiles || this.checked.unread.some(isInside),
       "old-metadata-version": (replayed?.image.features.get(METADATA_VERSION) ?? Number.NaN) < OLDEST_METADATA_VERSION,
-      "metadata-to-fetch": isKraft && !isOnlyVoter && (replayed ? replayed.log.logEndOffset === 0n : config !== null),
+      "new-cluster": isOnlyVoter && !replayed?.log.logEndOffset,
+      "metadata-to-fetch": hasNoMetadata,
+      "metadata-behind": this.isBehind,
       quorum: isKraft && !isOnlyVoter && (replayed?.log.logEndOffset ?? 0n) > 0n,
       "no-config": config === null,
     };

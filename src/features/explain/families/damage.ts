@@ -9,7 +9,7 @@ const RECOVERED =
 
 export const DAMAGE_FAMILIES: readonly Family[] = [
   [
-    /is not a (consumer|share|streams) group|Replaying record|Deserializing record|Received a tombstone record to delete|still owned at/i,
+    /is not a (consumer|share|streams) group|Replaying record|Deserializing record .*failed|Received a tombstone record to delete|still owned at/i,
     ["replay-failure"],
     [
       "A partition of __consumer_offsets holds records that the coordinator cannot replay, as in KAFKA-20845. segscan groups names them, and the groups that they take down.",
@@ -30,7 +30,7 @@ export const DAMAGE_FAMILIES: readonly Family[] = [
     ["A batch's length is damaged, or the reader was sent to bytes that are not the start of a batch."],
   ],
   [
-    /invalid magic (found|used)|unsupported magic|unknown magic byte|unsupported message(set)? .*(magic|version)/i,
+    /invalid magic (found|used)|unsupported magic|unknown magic byte(?!!)|unsupported message(set)? .*(magic|version)/i,
     ["bad-magic", "foreign-bytes"],
     ["A batch's magic byte is damaged, or the client is too old for this format."],
   ],
@@ -58,6 +58,13 @@ export const DAMAGE_FAMILIES: readonly Family[] = [
     [
       "In a fetch, the leader met a broken header while looking for the offset. It need not be a CRC fault.",
       "In a produce request, the batch was damaged on its way, or has a null key for a compacted topic.",
+    ],
+  ],
+  [
+    /log contains a message larger than maximum allowable size/i,
+    ["bad-length"],
+    [
+      "The cleaner has met a batch above the topic's max.message.bytes. Either that setting was lowered, or the batch's length is damaged.",
     ],
   ],
   [
@@ -103,19 +110,19 @@ export const DAMAGE_FAMILIES: readonly Family[] = [
     "healed",
   ],
   [
-    /Invalid message size|Failed to read `|Failed to (load|read) record batch|Unexpected EOF while attempting to read|Could not determine next batch size|Invalid batch size|has been truncated during write/i,
+    /Invalid message size: |Failed to read `|Failed to (load|read) record batch|Unexpected EOF while attempting to read|Could not determine next batch size|Invalid batch size|has been truncated during write/i,
     ["torn-write", "torn-tail", "bad-length", "foreign-bytes"],
     ["A segment ends inside a batch, or a batch's length is damaged. A crash or a full disk leaves that."],
   ],
   [
-    /Deleting all segments because|segment files were deleted from the file system|Found an orphaned index file|Trying to roll a new log segment .* while it already exists|NoSuchFileException.*\d{20}\./i,
+    /Deleting all segments because|segment files were deleted from the file system|Found an orphaned index file|Trying to roll a new log segment .* while it already exists|NoSuchFileException: |FileNotFoundException: .*\(No such file/i,
     ["log-too-short", "missing-segment", "offset-gap"],
     [
-      "Segments have been deleted or cut behind the broker's back. A cleaner of /tmp does that to Kafka's default log.dirs.",
+      "Files have been deleted or cut behind the broker's back. A cleaner of /tmp does that to Kafka's default log.dirs.",
     ],
   ],
   [
-    /Truncating .*below high watermark|caused truncation of conflicting entries|truncation detected|LogTruncationException/i,
+    /Truncating .*below high watermark|log truncation is not allowed|Cannot increment the log start offset|caused truncation of conflicting entries|truncation detected|LogTruncationException/i,
     ["log-too-short", "epoch-mismatch"],
     [
       "Records that had been committed were cut, after an unclean election or because the leader had lost them. Copy every replica that has not started yet.",

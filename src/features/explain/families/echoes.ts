@@ -36,7 +36,7 @@ export const ECHO_FAMILIES: readonly Family[] = [
     "echo",
   ],
   [
-    /unable to register with the controller quorum|waiting for (the )?controller|Unable to register (the )?(broker|controller)/i,
+    /unable to register with the controller quorum|Unknown leader endpoints|waiting for (the )?controller|Unable to register (the )?(broker|controller)/i,
     ["not-a-voter", "identity-mismatch"],
     [
       "The node found no leader of the metadata quorum. Too few controllers are up or reachable, or this one's ids are no longer a voter's.",
@@ -47,7 +47,7 @@ export const ECHO_FAMILIES: readonly Family[] = [
   [
     /Fatal error during \w+ startup|Exiting Kafka due to fatal exception|Error starting LogManager|threads during logs loading|Encountered fatal fault/i,
     [],
-    ['The start failed. The last "Caused by" under this line names the reason: give the whole log with --log.'],
+    ['The start failed. The last "Caused by" under this line names the reason.'],
     "config",
     "echo",
   ],

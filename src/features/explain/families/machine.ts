@@ -23,7 +23,7 @@ export const MACHINE_FAMILIES: readonly Family[] = [
     "directory",
   ],
   [
-    /AccessDeniedException|Permission denied|Access is denied|Operation not permitted|is not a readable log directory/i,
+    /AccessDeniedException|^(?!.*(BindException|SocketException|LinkError|bind to)).*(Permission denied|Access is denied|Operation not permitted)|is not a readable log directory/im,
     ["unwritable-file"],
     [
       `The broker's user lacks a permission. Often Kafka was once started as root, or a volume has another owner. ${NOT_DAMAGE}`,
@@ -37,6 +37,14 @@ export const MACHINE_FAMILIES: readonly Family[] = [
       "The disk or its file system has failed, or is mounted read-only. Read the kernel's log, and copy what you can before a file system check.",
     ],
     "directory",
+  ],
+  [
+    /IOException: Invalid argument/i,
+    [],
+    [
+      `The file system refuses to resize or map a file, as network shares and a container's shared folders do. Put log.dirs on a local file system. ${NOT_DAMAGE}`,
+    ],
+    "none",
   ],
   [
     /Too many open files/i,

@@ -4,7 +4,16 @@ import type { Family } from "./family.js";
 
 export const READER_FAMILIES: readonly Family[] = [
   [
-    /(Local)?KafkaJournal|graylog2-committed-read-offset|messagejournal|journal has more messages/i,
+    /Unknown magic byte!|(Error|Exception) deserializing (record|key|value)|RecordDeserializationException/i,
+    [],
+    [
+      "The client's deserializer does not fit a record, as when a Schema Registry one meets a plain value. The log itself is not at fault: segscan dump shows the bytes.",
+    ],
+    "none",
+    "healed",
+  ],
+  [
+    /graylog2-committed-read-offset|journal has more messages|Journal\b.*(offset|Unable to start logmanager)/i,
     ["bad-read-offset", "torn-write", "bad-length"],
     [
       "Graylog's journal is damaged, or its read offset does not fit it. segscan repair mends both, so there is no need to delete the journal.",

@@ -44,13 +44,22 @@ export const START_FAMILIES: readonly Family[] = [
     "config",
   ],
   [
-    /Inconsistent(Cluster|Node|Broker)Id|INCONSISTENT_CLUSTER_ID|(doesn't|does not) match (stored|previous)|Invalid cluster\.id|Duplicate directory ID|reserved directory ID|DUPLICATE_BROKER_REGISTRATION/i,
+    /Inconsistent(Cluster|Node|Broker)Id|INCONSISTENT_CLUSTER_ID|(doesn't|does not) match (stored|previous)|Invalid cluster\.id|Duplicate directory ID|reserved directory ID/i,
     ["identity-mismatch", "duplicate-directory-id"],
     [
       "A meta.properties has another cluster id, node id or directory id than the config or the cluster expects: another node's volume, a second format, or a ZooKeeper that has lost its data.",
-      "Deleting meta.properties hides that, and the partitions can then be deleted or set aside. Find out which side has changed.",
+      "Deleting meta.properties hides that, and the partitions can then be deleted or set aside. Find out which side has changed: the gate sees only this node, and segscan check on copies of all the controllers compares them.",
     ],
     "config",
+  ],
+  [
+    /Duplicate_?Broker_?Registration|is already registered with directory/i,
+    ["identity-mismatch"],
+    [
+      "Another broker is registered with this node id, or with one of these directories. Just after a kill that is the broker's own last run, and ends with its session.",
+    ],
+    "config",
+    "healed",
   ],
   [
     /meta\.properties|(node|cluster)[. ]ID (was )?not (found|specified)|I\/O error in metadata log directory|No such directory as/i,
