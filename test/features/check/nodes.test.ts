@@ -8,6 +8,7 @@ import { cutAt, flipBit, zero } from "../../support/damage.js";
 import { logName } from "../../support/files.js";
 import { metadataRecord } from "../../support/internal.js";
 import { storageOf } from "../../support/logs.js";
+import { batchEnds } from "../../support/node-edits.js";
 import {
   clusterNode,
   configOf,
@@ -118,7 +119,7 @@ describe.each([
   ],
   [
     "is the only controller, and has lost its log's end",
-    edited(METADATA_SEGMENT, cutAt(300)),
+    edited(METADATA_SEGMENT, cutAt(batchEnds(REAL_NODE[METADATA_SEGMENT])[3])),
     configOf({ "process.roles": "controller" }),
     ["deletes", `reuses-offsets log-too-short ${METADATA}`],
   ],

@@ -98,7 +98,7 @@ export async function surveyNodes(logs: Logs, metadataLogs: MetadataLogs, isWhol
   return mapConcurrently(await listedNodes(logs), 1, async ([node, listed]) => {
     const metadataLog = listed.find((directory) => directory.metadataLog !== null)?.metadataLog ?? null;
     const directories = await mapConcurrently(listed, 1, (directory) =>
-      surveyDirectory(directory, held.get(directory) ?? [], isWhole && metadataLog !== null),
+      surveyDirectory(directory, held.get(directory) ?? [], isWhole && (metadataLog !== null || config !== null)),
     );
     return {
       node,
