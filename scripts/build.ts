@@ -29,6 +29,8 @@ const INPUTS = [
 ];
 const STAMP = "build/finished";
 const ZSTD_WASM = "node_modules/@bokuweb/zstd-wasm/dist/web/zstd.wasm";
+/** It holds its WASM as base64. */
+const ZSTD_STREAM = "node_modules/zstddec/dist/zstddec-stream.mjs";
 const SHARED: BuildOptions = { bundle: true, target: "es2022", logLevel: "warning", legalComments: "none" };
 
 /** Takes the portable build of each dependency, since the library's main entry must not import from Node. */
@@ -71,6 +73,7 @@ async function buildEmbedded(): Promise<void> {
     embed(name, readFileSync(path, "base64"));
     copyFileSync(path, `dist/${name}.wasm`);
   }
+  embed("zstd-stream", /["'](AGFzbQ[^"']+)/.exec(readFileSync(ZSTD_STREAM, "utf8"))?.[1] as string);
   embed("version", (JSON.parse(readFileSync("package.json", "utf8")) as { version: string }).version);
   embed("sample", JSON.stringify(damagedSample()));
   embed(

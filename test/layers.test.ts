@@ -65,6 +65,6 @@ it("has one place each for finding input, the exit status, offset ranges and rea
   expect(filesWith(/utf-16/)).toEqual(["base/saved-text.ts"]);
   // A Blob's and a tar member's streams are their readers' own, and are not input.
   expect(filesWith(/getReader\(/)).toEqual(
-    ["storage/blob-reader.ts", "storage/stream-reader.ts", "storage/archive/members.ts"].sort(),
+    ["storage/blob-reader.ts", "storage/stream-reader.ts", "storage/archive/tar.ts"].sort(),
   );
 });

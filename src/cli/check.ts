@@ -95,10 +95,7 @@ export function addCheck(program: Command): void {
     .command("check")
     .summary("verify segments, partitions or log directories")
     .description("Verify segments, continuing past any damage. No log is changed, and a broker may be running.")
-    .argument(
-      "[path...]",
-      "segments, partitions, log directories, or trees or tar archives of them; - is standard input",
-    )
+    .argument("[path...]", "segments, partitions, log directories, or trees or archives of them; - is standard input")
     .option("--config <file>", "check the directories of this server.properties, and whether its node starts")
     .option(
       "--override <key=value>",

@@ -6,16 +6,18 @@ import { threadsFor } from "../node/threads.js";
 import { concludeComparison } from "./exit-status.js";
 import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { refusePipes, topicOption } from "./values.js";
+import { refuseTerminalInput, rereading, topicOption } from "./values.js";
 
 async function compare(
   paths: string[],
   { json, deep, topic: topics }: { json?: boolean; deep?: boolean; topic?: string[] },
 ): Promise<void> {
-  await refusePipes("compare", paths);
+  refuseTerminalInput(paths);
   const comparison = await withProgressBar((onProgress) =>
-    withLogs(paths, { topics, onProgress }, (logs) =>
-      compareLogs(logs, { deep, onProgress, threads: threadsFor({ deep }) }),
+    withLogs(
+      paths,
+      { topics, onProgress },
+      rereading("compare", (logs) => compareLogs(logs, { deep, onProgress, threads: threadsFor({ deep }) })),
     ),
   );
   concludeComparison(comparison);

@@ -8,7 +8,7 @@ import { printable } from "../text/escape.js";
 import { conclude } from "./exit-status.js";
 import { printResult, writeError, writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
-import { jobsOption, refusePipes, repeated } from "./values.js";
+import { jobsOption, refuseTerminalInput, repeated, rereading } from "./values.js";
 
 type GroupsFlags = GroupsOptions & { json?: boolean; group?: string[]; export?: boolean; jobs?: number };
 
@@ -23,10 +23,14 @@ Exit status: 0 every shard here loads; 1 one fails or is damaged, or a stuck gro
 gets no row; 2 bad usage, or records or a named group are missing.`;
 
 async function groups(paths: string[], flags: GroupsFlags): Promise<void> {
-  await refusePipes("groups", paths);
+  refuseTerminalInput(paths);
   const { asOf, includeExpired, skipDamage } = flags;
   const options = { ...flags, groups: flags.group, threads: threadsFor(flags) };
-  const report = await withLogs(paths, {}, (logs) => replayGroups(logs, options));
+  const report = await withLogs(
+    paths,
+    {},
+    rereading("groups", (logs) => replayGroups(logs, options)),
+  );
   conclude(report.verdict);
   const isHistory = asOf !== undefined || includeExpired === true;
   if (flags.json || !(flags.export || isHistory || skipDamage || flags.resetOutOfRange))

@@ -59,4 +59,10 @@ for (const add of [
   addDemo,
 ])
   add(program);
-program.parseAsync().catch(fail);
+// Node would end with status 0, which means healthy, if a bug left the command waiting for nothing.
+const failUnfinished = (): void => fail(new Error("the command ended before its work was done"));
+process.once("beforeExit", failUnfinished);
+program
+  .parseAsync()
+  .catch(fail)
+  .finally(() => process.off("beforeExit", failUnfinished));

@@ -7,7 +7,7 @@ import type { AsOf } from "../state/metadata/read-log.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
 import { parseTime } from "./time.js";
-import { refusePipes, topicOption } from "./values.js";
+import { refuseTerminalInput, rereading, topicOption } from "./values.js";
 
 type MetadataFlags = Omit<DescribeOptions, "topics"> & Partial<Record<View | "json", boolean>> & { topic?: string[] };
 
@@ -25,8 +25,12 @@ const parseAsOf = (text: string): AsOf =>
   /^\d{1,11}$/.test(text.trim()) ? { offset: BigInt(text) } : { time: parseTime(text, true) };
 
 async function metadata(paths: string[], flags: MetadataFlags): Promise<void> {
-  await refusePipes("metadata", paths);
-  const report = await withLogs(paths, {}, (logs) => describeMetadata(logs, { ...flags, topics: flags.topic }));
+  refuseTerminalInput(paths);
+  const report = await withLogs(
+    paths,
+    {},
+    rereading("metadata", (logs) => describeMetadata(logs, { ...flags, topics: flags.topic })),
+  );
   const views = VIEWS.filter((view) => flags[view]);
   conclude(report.verdict);
   printResult(report, flags.json, (result, terminal) => formatMetadata(result, terminal, views));

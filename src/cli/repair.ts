@@ -5,6 +5,7 @@ import { type Choices, KEEP_CHOICES, OUTCOMES } from "../features/repair/steps.j
 import { formatPlan, repairCommand } from "../features/repair/text.js";
 import { isUuid } from "../format/files/text-files.js";
 import { ZERO_UUID } from "../format/messages/schema.js";
+import { DiskStorage } from "../node/disk-storage.js";
 import { undoRepair, unfinishedRepairIn } from "../node/repair/in-place.js";
 import { type RepairPathsOptions, type RepairResult, repairPaths } from "../node/repair/repair-paths.js";
 import { attempt } from "../storage/failures.js";
@@ -145,7 +146,7 @@ async function repair(paths: string[], flags: RepairFlags): Promise<void> {
   if (paths.length === 0) throw new UsageError("Give a partition directory or a log directory to repair.");
   if ((flags.inPlace ?? false) !== (flags.backup !== undefined))
     throw new UsageError("--in-place and --backup DIR go together.");
-  await refusePipes("repair", [...paths, ...(flags.replica ?? [])]);
+  await refusePipes("repair", { storage: new DiskStorage(), paths: [...paths, ...(flags.replica ?? [])] });
   const options = { ...flags, replicas: flags.replica, topics: flags.topic, outcomes: flags.outcome };
   const result = await withProgressBar((onProgress) => repairPaths(paths, { ...options, onProgress })).catch(
     (error: unknown) => {

@@ -6,16 +6,20 @@ import { threadsFor } from "../node/threads.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { jobsOption, refusePipes, topicOption } from "./values.js";
+import { jobsOption, refuseTerminalInput, rereading, topicOption } from "./values.js";
 
 async function transactions(
   paths: string[],
   { json, topic, jobs }: { json?: boolean; topic?: string[]; jobs?: number },
 ): Promise<void> {
-  await refusePipes("transactions", paths);
+  refuseTerminalInput(paths);
   const options = { topics: topic, threads: threadsFor({ jobs }) };
   const report = await withProgressBar((onProgress) =>
-    withLogs(paths, { onProgress }, (logs) => findTransactions(logs, { ...options, onProgress })),
+    withLogs(
+      paths,
+      { onProgress },
+      rereading("transactions", (logs) => findTransactions(logs, { ...options, onProgress })),
+    ),
   );
   conclude(report.verdict);
   printResult(report, json, formatTransactions);

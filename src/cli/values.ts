@@ -5,7 +5,7 @@ import { UsageError } from "../base/errors.js";
 import { MAX_INT64 } from "../base/longs.js";
 import { MAX_SHARDS, type Shard } from "../features/check/shard.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
-import { DiskStorage } from "../node/disk-storage.js";
+import type { Logs } from "../log/open-logs.js";
 import { MAX_JOBS } from "../node/threads.js";
 import { nullIfUnreadable } from "../storage/failures.js";
 import { STANDARD_INPUT } from "../storage/storage.js";
@@ -68,8 +68,16 @@ export function refuseTerminalInput(paths: readonly string[]): void {
     throw new UsageError("- reads standard input, which is a terminal. Pipe a file in, or give its path.");
 }
 
-export async function refusePipes(command: string, paths: readonly string[]): Promise<void> {
-  const statuses = await Promise.all(paths.map((path) => new DiskStorage().status(path).catch(nullIfUnreadable)));
+/** An archive that came through a pipe has been kept, so the storage of its logs shows no pipe. */
+export async function refusePipes(command: string, { storage, paths }: Pick<Logs, "storage" | "paths">): Promise<void> {
+  const statuses = await Promise.all(paths.map((path) => storage.status(path).catch(nullIfUnreadable)));
   if (statuses.some((status) => status?.kind === "stream"))
-    throw new UsageError(`${command} reads its input more than once, so it cannot take a pipe.`);
+    throw new UsageError(
+      `${command} reads its input more than once, so it cannot take a pipe${command === "repair" ? "" : ", unless that brings an archive"}.`,
+    );
+}
+
+/** For `withLogs`. */
+export function rereading<T>(command: string, use: (logs: Logs) => Promise<T>): (logs: Logs) => Promise<T> {
+  return (logs) => refusePipes(command, logs).then(() => use(logs));
 }

@@ -63,7 +63,7 @@ export type Fact =
       groupCount: number;
       groups: readonly string[];
     } & FailedRecord)
-  | { code: "cut-archive"; reason: string; lastMember: string | null }
+  | { code: "cut-archive"; reason: string; lastMember: string | null; isPastLimit?: boolean }
   | { code: "partial-copy" }
   | { code: "bad-report"; reason: string }
   | { code: "missing-shard"; host: string | null; paths: readonly string[]; indexes: readonly number[]; count: number }

@@ -1,27 +1,50 @@
 import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pipeline } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { createGunzip } from "node:zlib";
 import { readFromBytes } from "../base/bytes.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import type { ContentOptions } from "../scan/contents.js";
 import { type Spool, SpooledMember } from "../scan/spooled-member.js";
-import type { ChunkStream } from "../storage/archive/members.js";
+import { INFLATED_CHUNK_BYTES, type Inflater } from "../storage/archive/gunzip.js";
 import type { ArchiveHost } from "../storage/archive/mount.js";
 
 const MEMORY_BYTES = 8 * 1024 * 1024;
-const GUNZIP_CHUNK_BYTES = 256 * 1024;
 
-async function* gunzip(chunks: ChunkStream): ChunkStream {
-  const stream = pipeline(chunks, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => undefined);
-  try {
-    yield* stream;
-  } catch (error) {
-    // What was inflated before the failure is still in its buffer.
-    for (let chunk: Uint8Array | null = stream.read(); chunk !== null; chunk = stream.read()) yield chunk;
-    throw error;
-  }
+/** zlib goes on from one member to the next by itself, and stops at zeros. */
+function newInflater(): Inflater {
+  const stream = createGunzip({ chunkSize: INFLATED_CHUNK_BYTES });
+  let [failure, givenBytes] = [null as Error | null, 0];
+  let wake = (): void => undefined;
+  for (const event of ["readable", "end"]) stream.on(event, () => wake());
+  stream.on("error", (error) => {
+    failure = error;
+    wake();
+  });
+  return {
+    async *write(bytes) {
+      let isWritten = false;
+      givenBytes += bytes.length;
+      stream.write(bytes, () => {
+        isWritten = true;
+        wake();
+      });
+      for (;;) {
+        // What was inflated before a failure is still in its buffer.
+        const chunk: Uint8Array | null = stream.read();
+        if (chunk !== null) yield chunk;
+        else if (failure !== null) throw failure;
+        else if (isWritten || stream.readableEnded) break;
+        else await new Promise<void>((resolve) => (wake = resolve));
+      }
+      const leftBytes = givenBytes - stream.bytesWritten;
+      if (leftBytes === 0) return null;
+      stream.destroy();
+      return bytes.subarray(bytes.length - leftBytes);
+    },
+    end: async () => void (await buffer(stream.end())),
+  };
 }
 
 /** Keeps the first bytes in memory, and the rest in a temporary file that has no name, so that a kill leaves nothing. */
@@ -78,7 +101,7 @@ function openNameless(): number {
 export function spoolingHost(contents: ContentOptions | null): ArchiveHost & { close(): void } {
   const spool = new TemporarySpool();
   return {
-    gunzip,
+    newInflater,
     keep(member, set, release): Promise<void> {
       const file = new SpooledMember(spool);
       set(file);

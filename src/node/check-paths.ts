@@ -42,7 +42,7 @@ function requireStrings(name: string, value: unknown): void {
 }
 
 /**
- * Checks segments, partition directories, log directories, or trees or tar archives of them; `-` is standard input.
+ * Checks segments, partition directories, log directories, or trees or archives of them; `-` is standard input.
  * Files are only read, and a broker may be running on them.
  * Rejects with code `nothing-to-check` if the paths hold no segment.
  */

@@ -3,28 +3,16 @@
 
 import { type Logs, openLogs } from "../log/open-logs.js";
 import type { KeptMember } from "../storage/archive/contents.js";
-import type { ChunkStream } from "../storage/archive/members.js";
+import { portableInflater } from "../storage/archive/gunzip.js";
 import type { ArchiveHost } from "../storage/archive/mount.js";
 import type { BoundedSource } from "../storage/byte-source.js";
 import { sourceOf } from "../storage/input.js";
 import { MemoryStorage } from "../storage/memory-storage.js";
 import type { ScanControls } from "../storage/options.js";
-import { chunksOf } from "../storage/stream-reader.js";
+
 import type { Choice } from "./intake.js";
 
 const PART_BYTES = 8 * 1024 * 1024;
-
-async function* gunzip(chunks: ChunkStream): ChunkStream {
-  const compressed = new ReadableStream<BufferSource>({
-    async pull(controller) {
-      const { value } = await chunks.next();
-      if (value === undefined) controller.close();
-      else controller.enqueue(value as BufferSource);
-    },
-  });
-  const output = chunksOf(compressed.pipeThrough(new DecompressionStream("gzip")));
-  for (let { value } = await output.next(); value !== undefined; { value } = await output.next()) yield value;
-}
 
 class BlobMember implements KeptMember {
   readonly isThreadBound = false;
@@ -61,7 +49,7 @@ export interface OpenedChoice extends Choice {
 export async function openChoice(choice: Choice, controls: ScanControls): Promise<OpenedChoice> {
   const logs = await openLogs(new MemoryStorage(choice.files), choice.paths, {
     ...controls,
-    archives: { gunzip, keep },
+    archives: { newInflater: portableInflater, keep },
   });
   const files = new Map(choice.files);
   for (const archive of logs.archives) {

@@ -1,12 +1,26 @@
 import { execFileSync } from "node:child_process";
-import { linkSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  linkSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { buffer } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { checkPaths } from "../../src/api/node.js";
+import { spoolingHost } from "../../src/node/archive-host.js";
+import { gunzip, portableInflater } from "../../src/storage/archive/gunzip.js";
 import { batch, join, smallSegment } from "../support/batches.js";
 import { cutAt, flipBit, garble, seededBytes, zero } from "../support/damage.js";
-import { copyOf, editFile, logName, scratch, segscan } from "../support/files.js";
+import { copyOf, editFile, inChunks, logName, scratch, segscan } from "../support/files.js";
 
 const LOGS = ["4.4", "2.8"].map((version) => `test/fixtures/kafka-${version}/logs`);
 const tar = (root, ...args) => execFileSync("tar", ["c", "-C", root, ...args], { maxBuffer: 1 << 28 });
@@ -82,6 +96,97 @@ describe("a segment larger than is kept in memory", () => {
       stderr: expect.stringContaining("Set TMPDIR"),
     });
   });
+});
+
+describe("archives as people make them", () => {
+  const LONG = `${"d".repeat(110)}/t-0`;
+  /** The second segment has more holes than a GNU header has room for, and the last one ends in a hole. */
+  function source() {
+    const root = scratch({
+      [`${LONG}/${logName(0)}`]: flipBit(70)(smallSegment(5)),
+      [`u-0/${logName(0)}`]: smallSegment(9),
+    });
+    const descriptor = openSync(`${root}/${LONG}/${logName(10)}`, "w");
+    for (let at = 0; at < 30; at++) writeSync(descriptor, smallSegment(1, 10 + 2 * at), 0, 100, at * 16_384);
+    closeSync(descriptor);
+    truncateSync(`${root}/u-0/${logName(0)}`, 1 << 20);
+    return root;
+  }
+  const made = (script, cwd) => execFileSync("sh", ["-ec", script], { cwd, maxBuffer: 1 << 28 });
+
+  it.each([
+    "tar c --sparse --format=gnu --label=backup .",
+    "tar c --sparse --format=pax .",
+    "tar c --sparse --format=pax --sparse-version=0.1 .",
+    "tar c d*; tar c -b1 u-0",
+    "tar cz -b1 d*; head -c 999 /dev/zero; tar cz u-0; head -c 7000 /dev/zero",
+    "tar c . | zstd -q",
+    "tar c d* | zstd -q --long; tar c u-0 | zstd -q",
+    "zip -qr - . | cat",
+    "zip -qr -0 -fz $$.zip d* u-0; cat $$.zip; rm $$.zip",
+  ])("finds in `%s` what it finds in the directory", async (script) => {
+    const root = source();
+    expect(await reportOn(saved(made(script, root)))).toEqual(await reportOn(root));
+  });
+
+  it.each([
+    ["tar c . | zstd -q", cutAt(-3)],
+    ["tar c . | zstd -q", (bytes) => flipBit(bytes.length - 1)(bytes)],
+    ["tar cz .; echo more", (bytes) => bytes],
+    ["zip -qr - . | cat", cutAt(-3)],
+    ["zip -q -0 - x | cat", (bytes) => flipBit(bytes.indexOf("text"))(bytes)],
+    ["tar c u-0 x y", zero(2048, 512 * 3)],
+  ])("notices that `%s` has been spoilt, %#", async (script, spoil) => {
+    const root = scratch({ [`u-0/${logName(0)}`]: smallSegment(9), x: "text".repeat(200), y: "" });
+    expect(codesOf(await reportOn(saved(spoil(made(script, root)))))).toContain("cut-archive");
+  });
+
+  it("reports a zip's encrypted members as unread", async () => {
+    const report = await reportOn(saved(made("zip -qr -P secret - u-0 | cat", source())));
+    expect(report).toMatchObject({
+      verdict: "incomplete",
+      partitions: [{ findings: [{ message: expect.stringContaining("encrypted") }] }],
+    });
+  });
+
+  it("refuses a member past the limit on expansion, before it reads any of it", async () => {
+    const root = scratch({ [`t-0/${logName(0)}`]: "" });
+    truncateSync(`${root}/t-0/${logName(0)}`, 2 ** 40);
+    expect((await reportOn(saved(tar(root, "--sparse", ".")))).findings[0]).toMatchObject({
+      details: { isPastLimit: true },
+    });
+  });
+
+  it("gives a zip on a pipe to a command that reads twice, and takes the member paths that check prints", () => {
+    const input = made("zip -qr - . | cat", LOGS[0]);
+    const groupsIn = (path, options) => JSON.parse(segscan(["groups", path, "--json"], options).stdout).groups;
+    expect(groupsIn("-", { input })).toEqual(groupsIn(LOGS[0]));
+    const path = saved(input, "logs.zip");
+    expect(segscan(["explain", `${path}/orders-0/${logName(83)}`, "--offset", "90"])).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("record 90"),
+    });
+    expect(segscan(["check", `${path}/absent-0`]).status).toBe(2);
+  });
+
+  it.each([portableInflater, spoolingHost(null).newInflater])(
+    "inflates members and padding however they are split, with %o",
+    async (newInflater) => {
+      const parts = [seededBytes(3000), Buffer.alloc(600_000), Buffer.from("end")];
+      const packed = join(
+        gzipSync(parts[0]),
+        gzipSync(parts[1]),
+        Buffer.alloc(40),
+        gzipSync(parts[2]),
+        Buffer.alloc(9),
+      );
+      const inflated = (bytes, size) => buffer(gunzip(inChunks(bytes, [size]), newInflater));
+      for (const size of [1, 7, gzipSync(parts[0]).length, packed.length])
+        expect((await inflated(packed, size)).equals(join(parts))).toBe(true);
+      expect(await inflated(packed.subarray(0, -9), 500)).toHaveLength(603_003);
+      await expect(inflated(packed.subarray(0, -10), 500)).rejects.toThrow("unexpected end");
+    },
+  );
 });
 
 it("takes a gzipped segment, by name or on standard input", async () => {
@@ -175,7 +280,7 @@ describe("a cut archive", () => {
   });
 });
 
-it("follows hard links, and calls symbolic links and sparse members unread rather than healthy or damaged", async () => {
+it("follows hard links, and calls symbolic links and obsolete sparse members unread rather than healthy or damaged", async () => {
   const root = scratch({
     [`a-0/${logName(0)}`]: smallSegment(5),
     "b-0/leader-epoch-checkpoint": "0\n0\n",
@@ -185,12 +290,9 @@ it("follows hard links, and calls symbolic links and sparse members unread rathe
   writeFileSync(`${root}/c-0/${logName(0)}`, readFileSync(`${root}/a-0/${logName(0)}`));
   truncateSync(`${root}/c-0/${logName(0)}`, 1 << 20);
   symlinkSync("/elsewhere", `${root}/data`);
-  for (const format of ["gnu", "pax"]) {
-    const report = await reportOn(saved(tar(root, "--sparse", `--format=${format}`, ".")));
-    expect(report).toMatchObject({
-      verdict: "incomplete",
-      findings: [{ file: "ROOT/data", message: expect.stringContaining("symbolic link") }],
-      partitions: [{ batches: 5 }, { batches: 5 }, { findings: [{ message: expect.stringContaining("sparse") }] }],
-    });
-  }
+  expect(await reportOn(saved(tar(root, "--sparse-version=0.0", "--format=pax", ".")))).toMatchObject({
+    verdict: "incomplete",
+    findings: [{ file: "ROOT/data", message: expect.stringContaining("symbolic link") }],
+    partitions: [{ batches: 5 }, { batches: 5 }, { findings: [{ message: expect.stringContaining("sparse") }] }],
+  });
 });

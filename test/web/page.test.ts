@@ -208,7 +208,7 @@ describe("the page", () => {
     expect(await page.locator("img").count()).toBe(0);
   });
 
-  it("checks a gzipped tar as it does the folder, and says when one is cut", async () => {
+  it("checks each kind of archive as it does the folder, and says when one is cut", async () => {
     const { choose, click, sees, verdict } = await open();
     const root = scratch({ [`t-0/${logName(0)}`]: flipBit(170)(smallSegment(9)) });
     const tar = execFileSync("tar", ["c", "-C", root, "t-0"]);
@@ -218,6 +218,19 @@ describe("the page", () => {
     await choose("Choose files", { name: "logs.tar.gz", mimeType: "application/gzip", buffer: gzipSync(tar) });
     expect([ofFolder, await verdict()]).toEqual([expect.stringMatching(/^Damaged/), ofFolder]);
     await sees("logs.tar.gz/t-0");
+    for (const script of [
+      "tar c t-0 | split -b 700 --filter=gzip; head -c 99 /dev/zero",
+      "tar c t-0 | zstd -q",
+      "zip -qr - t-0 | cat",
+    ]) {
+      await click("Check something else");
+      await choose("Choose files", {
+        name: "bundle",
+        mimeType: "application/octet-stream",
+        buffer: execFileSync("sh", ["-c", script], { cwd: root }),
+      });
+      expect(await verdict(), script).toBe(ofFolder);
+    }
     await click("Check something else");
     await choose("Choose files", { name: "logs.tar", mimeType: "application/x-tar", buffer: tar.subarray(0, 1200) });
     expect(await verdict()).toMatch(/^Incomplete/);

@@ -20,9 +20,9 @@ const NOT_A_NUMBER = '"NumberFormatException". The broker does not start while s
 
 const KINDS: Readonly<Record<FileKind, string>> = {
   gzip: `it is compressed with gzip. ${CHECK_ARCHIVE}`,
-  zip: `it is a zip archive. ${UNPACK}`,
+  zip: `it is a zip archive. ${CHECK_ARCHIVE}`,
   tar: `it is a tar archive. ${CHECK_ARCHIVE}`,
-  zstd: `it is compressed with zstd. ${UNPACK}`,
+  zstd: `it is compressed with zstd. ${CHECK_ARCHIVE}`,
   xz: `it is compressed with xz. ${UNPACK}`,
   bzip2: `it is compressed with bzip2. ${UNPACK}`,
   image: "it is an image.",
@@ -84,9 +84,10 @@ export const INPUT_WORDING: Entries<
     describe: ({ kind }) => `This is not a Kafka segment: ${KINDS[kind]}`,
   },
   "cut-archive": {
-    meaning: "An archive ends early, or its own framing is damaged. The verdict is at best `incomplete`.",
-    describe: ({ reason, lastMember }) =>
-      `The archive is cut or damaged ${lastMember === null ? "before its first member" : `at or after ${lastMember}`} (${reason.replace(/\.$/, "")}). What came before was checked, and the rest was not. Copy it again.`,
+    meaning:
+      "An archive ends early, its own framing is damaged, or it is past a limit. The verdict is at best `incomplete`.",
+    describe: ({ reason, lastMember, isPastLimit }) =>
+      `The archive is ${isPastLimit ? "past a limit" : "cut or damaged"} ${lastMember === null ? "before its first member" : `at or after ${lastMember}`} (${reason.replace(/\.$/, "")}). What came before was checked, and the rest was not. ${isPastLimit ? "Unpack it, and check the directory" : "Copy it again"}.`,
   },
   "partial-copy": {
     meaning: "A cut archive may lack files of this partition. The verdict is at best `incomplete`.",

@@ -3,7 +3,7 @@
 import { baseOffsetInName, isDesktopLitter } from "../../format/files/names.js";
 import type { BoundedSource } from "../byte-source.js";
 import type { ReadFailure } from "../failures.js";
-import { ArchiveCut, type Member } from "./members.js";
+import { ArchiveCut, ArchiveLimit, type Member } from "./members.js";
 
 /** The contents of a member, wherever the `ArchiveHost` has stored them. */
 export interface KeptMember {
@@ -18,14 +18,14 @@ export type KeepMember = (member: Member, set: (file: KeptMember) => void) => Pr
 export interface Archive {
   /** The directory that the archive is shown as. */
   root: string;
-  /** What to read: `root`, or the one member of a gzipped file. */
+  /** What to read: `root`, or the one member of a compressed file. */
   path: string;
   files: Map<string, KeptMember | ReadFailure>;
   directories: Set<string>;
   /** The unreadable members that nothing else would report, by path. */
   failures: Map<string, ReadFailure>;
   /** Set if the archive ends early, or its framing is damaged. */
-  cut: { reason: string; lastMember: string | null } | null;
+  cut: { reason: string; lastMember: string | null; isPastLimit?: boolean } | null;
   /** Directories that the cut may have left without some of their files. */
   partial: Set<string>;
 }
@@ -76,8 +76,8 @@ export async function readArchive(
   try {
     for await (const member of members) {
       const { parts, kind, target } = member;
-      // macOS puts one of these before each member, directories included.
-      if (isDesktopLitter(parts.at(-1) ?? "")) continue;
+      // macOS puts one of these before each member, directories included. In a zip they have a tree of their own.
+      if (isDesktopLitter(parts.at(-1) ?? "") || parts[0] === "__MACOSX") continue;
       const path = pathOf(parts);
       latest = parts.join("/");
       order.add(member);
@@ -99,7 +99,11 @@ export async function readArchive(
     }
   } catch (error) {
     if (!(error instanceof ArchiveCut)) throw error;
-    contents.cut = { reason: error.message, lastMember: latest };
+    contents.cut = {
+      reason: error.message,
+      lastMember: latest,
+      ...(error instanceof ArchiveLimit && { isPastLimit: true }),
+    };
     contents.partial = order.isKept ? new Set([root, ...withParents(order.openParts)]) : directories;
   }
   return contents;

@@ -17,11 +17,13 @@ import {
 } from "../storage.js";
 import { ChunkPool } from "./chunk-pool.js";
 import { type Archive, type KeptMember, readArchive } from "./contents.js";
-import { archiveKindOf, type ChunkStream, type Member, membersOf } from "./members.js";
+import type { Inflater } from "./gunzip.js";
+import type { ChunkStream, Member } from "./members.js";
+import { type ArchiveKind, archiveKindOf, streamedMembers, withinLimits } from "./unpack.js";
 
 /** What a runtime must supply to read archives. */
 export interface ArchiveHost {
-  gunzip(chunks: ChunkStream): AsyncIterable<Uint8Array>;
+  newInflater(): Inflater;
   /** @param release To be called with each chunk of the body that is no longer needed, so that it can be reused. */
   keep(member: Member, set: (file: KeptMember) => void, release: (chunk: Uint8Array) => void): Promise<void>;
 }
@@ -72,14 +74,15 @@ class MountedStorage extends StorageLayer {
 async function* chunksOfSource(
   source: BoundedSource,
   pool: ChunkPool,
-  { signal, onProgress }: ScanControls,
+  onRead: (sizeBytes: number) => void,
+  signal: AbortSignal | undefined,
 ): ChunkStream {
   for (let doneBytes = 0, room: Uint8Array = new Uint8Array(0); ; ) {
     if (room.length === 0) room = pool.take();
     const readBytes = await unlessAborted(Promise.resolve(source.readSome(doneBytes, room)), signal);
     if (readBytes === 0) return;
     doneBytes += readBytes;
-    onProgress?.({ doneBytes, totalBytes: source.sizeBytes ?? null });
+    onRead(readBytes);
     yield room.subarray(0, readBytes);
     room = room.subarray(readBytes);
   }
@@ -90,7 +93,7 @@ async function openArchive(
   storage: MountedStorage,
   path: string,
   signal: AbortSignal | undefined,
-): Promise<{ source: BoundedSource; kind: "tar" | "gzip" } | null> {
+): Promise<{ source: BoundedSource; kind: ArchiveKind } | null> {
   let source: BoundedSource | undefined;
   try {
     const status = await storage.status(path);
@@ -108,6 +111,52 @@ async function openArchive(
   }
 }
 
+/** A zip that comes through a pipe is first kept whole. */
+async function keptWhole(chunks: ChunkStream, host: ArchiveHost, pool: ChunkPool): Promise<BoundedSource> {
+  let kept: KeptMember | undefined;
+  const member: Member = { parts: ["archive"], kind: "file", target: [], reason: "", sizeBytes: null, body: chunks };
+  await host.keep(member, (file) => (kept = file), pool.passed);
+  return (kept as KeptMember).open();
+}
+
+async function unpack(
+  storage: Storage,
+  path: string,
+  { source, kind }: { source: BoundedSource; kind: ArchiveKind },
+  host: ArchiveHost,
+  { signal, onProgress }: ScanControls,
+): Promise<Archive> {
+  const [pool, root, totalBytes] = [new ChunkPool(), normalPath(storage, path), source.sizeBytes ?? null];
+  let readBytes = 0;
+  const onRead = (sizeBytes: number): void => {
+    signal?.throwIfAborted();
+    readBytes += sizeBytes;
+    onProgress?.({ doneBytes: Math.min(readBytes, totalBytes ?? readBytes), totalBytes });
+  };
+  const chunks = chunksOfSource(source, pool, onRead, signal);
+  const members =
+    kind === "zip"
+      ? (await import("./zip.js")).zipMembers(
+          totalBytes === null ? await keptWhole(chunks, host, pool) : source,
+          onRead,
+        )
+      : streamedMembers(chunks, kind, path === STANDARD_INPUT ? "" : storage.split(path).name, host.newInflater);
+  return readArchive(
+    withinLimits(members, () => totalBytes ?? readBytes),
+    (parts) => (parts.length === 0 ? root : storage.join(root, parts.join("/"))),
+    (member, set) => host.keep(member, set, pool.passed),
+  );
+}
+
+/** The file that a path leads through, as `logs.tar/orders-0` does; otherwise the path itself. */
+async function fileOnPath(storage: Storage, path: string): Promise<string> {
+  for (let [above, below] = [path, ""]; above !== below; [above, below] = [storage.split(above).directory, above]) {
+    const status = await storage.status(above).catch(nullIfUnreadable);
+    if (status !== null) return status.kind === "file" ? above : path;
+  }
+  return path;
+}
+
 /** Reads each archive among the paths once, from start to end. Use the result in place of `base` and `paths`. */
 export async function mountArchives(
   base: Storage,
@@ -117,21 +166,16 @@ export async function mountArchives(
 ): Promise<{ storage: Storage; paths: string[]; archives: Archive[] }> {
   const storage = new MountedStorage(base);
   const mounted = { storage, paths: [...paths], archives: [] as Archive[] };
-  for (const [at, path] of paths.entries()) {
+  for (const [at, given] of paths.entries()) {
+    const path = await fileOnPath(base, given);
     const opened = await openArchive(storage, path, controls.signal);
+    if (path !== given) mounted.paths[at] = normalPath(storage, given);
     if (opened === null) continue;
     try {
-      const pool = new ChunkPool();
-      const root = normalPath(storage, path);
-      const name = path === STANDARD_INPUT ? "" : storage.split(path).name;
-      const archive = await readArchive(
-        membersOf(chunksOfSource(opened.source, pool, controls), opened.kind, name, host.gunzip),
-        (parts) => (parts.length === 0 ? root : storage.join(root, parts.join("/"))),
-        (member, set) => host.keep(member, set, pool.passed),
-      );
+      const archive = await unpack(storage, path, opened, host, controls);
       controls.signal?.throwIfAborted();
       storage.mount(archive);
-      mounted.paths[at] = archive.path;
+      if (path === given) mounted.paths[at] = archive.path;
       mounted.archives.push(archive);
     } finally {
       await opened.source.close();

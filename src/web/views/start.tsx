@@ -30,7 +30,7 @@ export function Start({ notice, disabled, deep, onDeep, onChoice }: Props): JSX.
       <p class="lead">See which bytes are bad, exactly which offsets are gone, and where to resume.</p>
       <Notice text={notice} />
       <section class="drop" aria-labelledby="drop-title">
-        <h2 id="drop-title">Drop a segment, a partition, a log directory or a tar archive here</h2>
+        <h2 id="drop-title">Drop a segment, a partition, a log directory or an archive here</h2>
         <div class="actions">
           {picker("Choose a folder", true)}
           {picker("Choose files", false)}
