@@ -80,6 +80,7 @@ function contentsOf(home) {
 /** Starts Kafka, and says what it did from its answers and its files alone. */
 async function realOutcome({ home, config, bootstrap, owedEnds, ending }) {
   const before = contentsOf(home);
+  const present = new Set(partitionsIn(home).map((path) => basename(path)));
   const { stdout, stderr } = await runKafkaTool("StartAndProbe", [config, bootstrap]);
   const line = stdout.split("\n").find((text) => text.startsWith('{"ends"'));
   if (line === undefined) return { outcome: "refuses", log: stderr };
@@ -95,7 +96,8 @@ async function realOutcome({ home, config, bootstrap, owedEnds, ending }) {
         readFileSync(join(directory, file)).subarray(0, bytes.length).equals(bytes),
     );
   const lost = before.filter((segment) => !isKept(segment)).map(({ name }) => name);
-  const isWrong = ([name, end]) => !(ending === "kill" ? ends[name] >= end : ends[name] === end);
+  // A partition that was made after the last checkpoint has no recovery point, but is owed its directory.
+  const isWrong = ([name, end]) => !present.has(name) || !(ending === "kill" ? ends[name] >= end : ends[name] === end);
   const changed = [
     ...new Set([
       ...lost,
@@ -142,12 +144,13 @@ async function runCase(node, number) {
   const isRace =
     real.outcome === "refuses" &&
     start.steps.some(({ effect, path }) => effect === "fails-directory" && /-\d+$/.test(path));
-  if (start.outcome !== "unknown" && !isRace) expect.soft(start.outcome, label).toBe(real.outcome);
+  const lostElection = real.outcome === "partly-offline" && start.caveats.includes("new-directory");
+  if (start.outcome !== "unknown" && !isRace && !lostElection) expect.soft(start.outcome, label).toBe(real.outcome);
   // Kafka's own words for a refusal must be known to explain --log.
   if (real.outcome === "refuses" && !isRace) expect.soft(problemsIn(real.log).problems, label).not.toEqual([]);
   expect
     .soft([gate.nodes[0].start.outcome, gate.status === 0], label)
-    .toEqual([start.outcome, start.outcome === "starts"]);
+    .toEqual([start.outcome, start.steps.length === 0 && !start.caveats.includes("unread")]);
   return start.outcome;
 }
 
@@ -242,8 +245,11 @@ describe("a real node", () => {
         const recorded = recoveryPoints(node);
         const control = await realOutcome(node);
         expect(control.outcome, control.log).toBe("starts");
-        const owed = Object.entries(node.ending === "kill" ? recorded : control.ends);
-        node.owedEnds = Object.fromEntries(owed.filter(([name]) => name in control.ends));
+        const owed = Object.entries(control.ends).map(([name, end]) => [
+          name,
+          node.ending === "kill" ? (recorded[name] ?? 0) : end,
+        ]);
+        node.owedEnds = Object.fromEntries(owed);
         const own = [];
         for (let number = FIRST + at; number < FIRST + COUNT; number += 2) own.push(await runCase(node, number));
         return own;

@@ -35,6 +35,7 @@ const CAVEATS: Readonly<Record<Caveat, (start: Start) => string>> = {
   "new-cluster": () =>
     "It is the only voter and has no metadata, so it begins an empty cluster: any broker that has data sets it aside.",
   "metadata-behind": () => "Its own metadata log does not account for all of its files.",
+  "new-directory": () => "A partition whose directory id is gone may get no leader until the next restart.",
   "metadata-to-fetch": () => "It has no metadata yet, so the quorum's decides which partitions it keeps.",
   quorum: ({ metadataOffset }) =>
     `This rests on its metadata up to offset ${metadataOffset}, and on a majority of its quorum being up with the same cluster id.`,

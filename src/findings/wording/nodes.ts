@@ -163,9 +163,9 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
     describe: ({ assignedId }) =>
       `The metadata log puts this partition in the directory with id ${assignedId}, and no directory in the config has that id.`,
     cause: "A meta.properties was written again, or the partition was moved off a disk that is now gone.",
-    broker: "The broker keeps the records, but the partition gets no leader at this start.",
+    broker: "The broker keeps the records, but the partition may get no leader at this start.",
     wayOut:
-      "If this is that directory, put the id back in its meta.properties. Otherwise start the broker, and restart it once it is up.",
+      "If this is that directory, put the id back in its meta.properties. Otherwise start the broker, and restart it if the partition has no leader.",
   },
   "unwritable-file": {
     meaning: "The owner of a log directory cannot use a file in it as a broker must. Needs `--config`.",

@@ -135,6 +135,12 @@ describe.each([
     configOf({ "process.roles": "broker" }),
     ["deletes", `recreates missing-partition ${ORDERS}`],
   ],
+  [
+    "has an empty partition directory that no broker loads",
+    { ...REAL_NODE, "logs/new-7/leader-epoch-checkpoint": "" },
+    configOf({ "process.roles": "controller" }),
+    ["starts"],
+  ],
   ["lacks a partition", without(REAL_NODE, /orders-0/), config, ["deletes", `recreates missing-partition ${ORDERS}`]],
   [
     "has a live partition marked for deletion",
@@ -202,21 +208,17 @@ it("sets aside the topics that a cut in the only metadata log forgets", async ()
   );
 });
 
-it("finds no leader for partitions whose directory has a new id", async () => {
-  const files = {
-    ...renamed(secondDisk(), /^logs(?=.__cluster)/, "disk"),
-    "disk/meta.properties": META,
-    "logs/meta.properties": META.replace(/directory.id=.*/, ""),
-  };
-  const rest = { "metadata.log.dir": "disk" };
-  expect(startsIn(await nodeReport(files, { config: configOf(rest) }))).toEqual(["starts"]);
-  files["disk/meta.properties"] = META.replace(/directory.id=.*/, `directory.id=${idOf("e")}`);
-  expect(startsIn(await nodeReport(files, { config: configOf(rest) }))).toEqual(
-    expect.arrayContaining([
-      `fails-partition unassigned-directory ${ORDERS}`,
-      "exits not-a-voter disk/meta.properties",
-    ]),
+it("cannot tell whether partitions get a leader once their directory has a new id", async () => {
+  const files = edited(
+    "logs/meta.properties",
+    (text) => text.replace(idOf("d"), idOf("e")),
+    clusterNode(1, [{ replicas: [1], isr: [], directories: [idOf("d")] }]),
   );
+  const report = await nodeReport(files, {
+    config: configOf({ "controller.quorum.voters": "1@a:1,2@b:1" }),
+    isStartup: true,
+  });
+  expect([linesOf(report), startsIn(report)]).toEqual([["healthy", "warning unassigned-directory null"], ["unknown"]]);
 });
 
 it("reads only the end of each log for the gate", async () => {

@@ -2,6 +2,7 @@
 
 import { ascending } from "../../../base/collections.js";
 import { mapConcurrently } from "../../../base/tasks.js";
+import type { FindingCode } from "../../../findings/facts.js";
 import type { Observation } from "../../../findings/observation.js";
 import { isUnread, verdictOf, worstVerdict } from "../../../findings/verdict.js";
 import type { LogDirectory } from "../../../log/log-directory.js";
@@ -21,6 +22,9 @@ export interface CheckNodesOptions extends CheckLogsOptions {
   /** What only the machine can say of a log directory, such as its permissions. */
   inspect?: ((directory: LogDirectory) => Observation[]) | undefined;
 }
+
+/** The warnings that leave a start's outcome open, which the gate shows. */
+const DOUBTS: readonly FindingCode[] = ["stray-partition", "missing-partition", "unassigned-directory"];
 
 function metadataOf({ metadata }: Survey, topics: readonly string[]): NodeReport["metadata"] {
   if (!metadata?.log.isStartCovered || !metadata.log.isContinuous || metadata.log.logEndOffset === 0n) return null;
@@ -74,14 +78,17 @@ function keepOnlyStart(
       const step = steps.get(observation);
       if (step !== undefined) return [blocksStart(step) ? observation : { ...observation, severity: "warning" }];
       const { code } = observation.fact;
-      if (observation.severity === "warning" && (code === "stray-partition" || code === "missing-partition"))
-        return [observation];
+      if (observation.severity === "warning" && DOUBTS.includes(code)) return [observation];
       // A start does not read the files that a check skips.
       return isUnread(observation) && code !== "skipped-file" ? [observation] : [];
     });
   logs.unread = kept(logs.unread);
   for (const holder of [...nodes, ...logDirectories, ...partitions]) holder.observations = kept(holder.observations);
-  for (const partition of partitions) partition.verdict = verdictOf(partition.observations);
+  for (const found of partitions) {
+    const { logDirectory } = found.partition;
+    if (!logDirectory?.isInLogDirs && logDirectory?.metadataLog !== found.partition) found.observations = [];
+    found.verdict = verdictOf(found.observations);
+  }
 }
 
 export async function checkNodes(given: Logs, options: CheckNodesOptions = {}): Promise<CheckResult> {

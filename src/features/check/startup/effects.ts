@@ -39,8 +39,7 @@ function byFacts({ fact, file }: Observation, isMetadata: boolean): Effect | nul
       return isMetadata ? "unknown" : null;
     case "short-future":
       return "cuts";
-    case "unassigned-directory":
-      return "fails-partition";
+
     // These two fail a directory only at the first write that finds no room, or the first use of the index.
     case "unwritable-file":
       return /\.(time)?index$/.test(file ?? "") ? "unknown" : undefined;

@@ -69,7 +69,7 @@ export function assignedDirectory({ replicas, directories }: PartitionState, nod
   return id === undefined || isReservedId(id) ? null : id;
 }
 
-/** The controller elects no replica whose directory is offline, and learns of the new one only after the election. */
+/** The controller elects no replica whose directory is offline, and may learn of the new one only after the election. */
 export function observeDirectoryId(
   { config, node, directories }: Survey,
   { name, topicId }: Replica,
@@ -81,7 +81,7 @@ export function observeDirectoryId(
   // A directory with no usable meta.properties may be the one.
   if (assignedId === null || directories.some(({ meta }) => meta === null || meta.directoryId === assignedId))
     return [];
-  return [observe({ code: "unassigned-directory", assignedId }, "error")];
+  return [observe({ code: "unassigned-directory", assignedId }, "warning")];
 }
 
 /** A directory with no topic id and no segment is harmless, unless it is what remains of the partition. */

@@ -30,7 +30,8 @@ export interface StartStep {
  * `new-cluster`: it is the only voter and has no metadata, so it begins an empty cluster.
  * `old-metadata-version`: Kafka 4 refuses this cluster.
  * The rest rule out the outcome `starts`: ZooKeeper has the cluster's state, the metadata log or a log directory is
- * not here, something could not be read, or the node's metadata does not account for its files.
+ * not here, something could not be read, the node's metadata does not account for its files, or a partition is
+ * assigned to a directory id that is gone, so that a race decides whether it gets a leader.
  */
 export type Caveat =
   | "no-config"
@@ -38,6 +39,7 @@ export type Caveat =
   | "metadata-to-fetch"
   | "new-cluster"
   | "metadata-behind"
+  | "new-directory"
   | "old-metadata-version"
   | "zookeeper"
   | "no-metadata-log"

@@ -79,6 +79,7 @@ function outcomeOf(steps: readonly StartStep[], caveats: readonly Caveat[]): Sta
     "missing-directories",
     "unread",
     "metadata-behind",
+    "new-directory",
   ];
   return has("unknown") || caveats.some((caveat) => unsettling.includes(caveat)) ? "unknown" : "starts";
 }
@@ -91,6 +92,7 @@ class StartModel {
   private hasUnread = false;
   /** Set once there is a sign that the metadata log is behind the other files. */
   private isBehind = false;
+  private lacksDirectory = false;
 
   constructor(
     private readonly survey: Survey,
@@ -143,7 +145,12 @@ class StartModel {
     const isVital = directory !== undefined && directory === metadataDirectoryOf(this.survey);
     for (const observation of observations) {
       this.hasUnread ||= isUnread(observation);
-      this.isBehind ||= observation.fact.code === "stray-partition" && observation.severity === "warning";
+      const { fact } = observation;
+      const isGone = (id: string | null): boolean =>
+        id !== null && !this.survey.directories.some(({ meta }) => meta?.directoryId === id);
+      this.lacksDirectory ||=
+        fact.code === "unassigned-directory" || (fact.code === "missing-partition" && isGone(fact.directoryId));
+      this.isBehind ||= fact.code === "stray-partition" && observation.severity === "warning";
       const found = effectOf(observation, directory?.isClean ?? false, isMetadata);
       const effect = found === "fails-directory" && isVital ? "exits" : found;
       if (effect === "fails-directory" && directory) this.failed.add(directory);
@@ -280,6 +287,7 @@ class StartModel {
       "new-cluster": isOnlyVoter && !replayed?.log.logEndOffset,
       "metadata-to-fetch": hasNoMetadata,
       "metadata-behind": this.isBehind,
+      "new-directory": this.lacksDirectory,
       quorum: isKraft && !isOnlyVoter && (replayed?.log.logEndOffset ?? 0n) > 0n,
       "no-config": config === null,
     };

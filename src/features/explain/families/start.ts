@@ -38,6 +38,12 @@ export const START_FAMILIES: readonly Family[] = [
     "directory",
   ],
   [
+    /(ConfigException|requirement failed).*(node\.id|broker\.id|process\.roles|controller\.(quorum|listener)|log\.dirs?|zookeeper\.connect)/i,
+    ["bad-config"],
+    ["Kafka refuses the config's roles, ids, directories or quorum. No file has been touched."],
+    "config",
+  ],
+  [
     /Found unexpected metadata location/i,
     ["misplaced-metadata-log"],
     ["metadata.log.dir, or the first entry of log.dirs, is no longer the directory with the metadata log."],
