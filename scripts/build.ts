@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { type BuildOptions, type BuildResult, build as esbuild, type Plugin } from "esbuild";
 import { thirdPartyNotices } from "./notices.js";
 import { pageOf } from "./page.js";
 import { damagedSample } from "./sample.js";
@@ -31,10 +31,27 @@ const STAMP = "build/finished";
 const ZSTD_WASM = "node_modules/@bokuweb/zstd-wasm/dist/web/zstd.wasm";
 /** It holds its WASM as base64. */
 const ZSTD_STREAM = "node_modules/zstddec/dist/zstddec-stream.mjs";
-const SHARED: BuildOptions = { bundle: true, target: "es2022", logLevel: "warning", legalComments: "none" };
+const SDK = "src/node/s3/sdk.ts";
+const SHARED: BuildOptions = {
+  bundle: true,
+  metafile: true,
+  target: "es2022",
+  logLevel: "warning",
+  legalComments: "none",
+};
 
 /** Takes the portable build of each dependency, since the library's main entry must not import from Node. */
 const ANY_RUNTIME: BuildOptions = { platform: "neutral", mainFields: ["module", "main"], external: ["node:*"] };
+
+/** Every file that some bundle has code from. */
+const bundledFiles = new Set<string>();
+
+async function build(options: BuildOptions): Promise<BuildResult> {
+  const result = await esbuild(options);
+  for (const { inputs } of Object.values(result.metafile?.outputs ?? {}))
+    for (const [path, { bytesInOutput }] of Object.entries(inputs)) if (bytesInOutput > 0) bundledFiles.add(path);
+  return result;
+}
 
 function changedAt(path: string): number {
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -59,9 +76,24 @@ const withoutWasm: Plugin = {
 };
 
 async function bundleToText(options: BuildOptions): Promise<string> {
-  const { outputFiles } = await build({ ...SHARED, minify: true, ...options, write: false });
+  const { outputFiles = [] } = await build({ ...SHARED, minify: true, ...options, write: false });
   return outputFiles.map((file) => file.text).join("");
 }
+
+/** The library's bundle would get the SDK's code for browsers, and the command's would get all of it. */
+const withSdkForNode: Plugin = {
+  name: "with-sdk-for-node",
+  setup(bundler): void {
+    bundler.onLoad({ filter: /s3[\\/]sdk\.ts$/ }, async () => ({
+      contents: await bundleToText({
+        entryPoints: [SDK],
+        platform: "node",
+        format: "esm",
+        mainFields: ["module", "main"],
+      }),
+    }));
+  },
+};
 
 async function buildEmbedded(): Promise<void> {
   if (changedAt("build/kernel.wasm") < Math.max(changedAt("assembly"), changedAt("asconfig.json")))
@@ -85,7 +117,15 @@ async function buildEmbedded(): Promise<void> {
 async function buildLibrary(): Promise<void> {
   // The third entry point puts the CRC in a chunk of its own, so that a program that wants only that gets no codec.
   const entryPoints = { index: "src/api/index.ts", node: "src/api/node.ts", checksums: "src/kernel/checksums.ts" };
-  await build({ ...SHARED, entryPoints, ...ANY_RUNTIME, format: "esm", splitting: true, outdir: "dist/esm" });
+  await build({
+    ...SHARED,
+    entryPoints,
+    ...ANY_RUNTIME,
+    format: "esm",
+    splitting: true,
+    outdir: "dist/esm",
+    plugins: [withSdkForNode],
+  });
   rmSync("dist/esm/checksums.js");
   runTool("typescript/bin/tsc", "--project", "tsconfig.types.json");
 
@@ -133,7 +173,7 @@ async function buildCommand(): Promise<void> {
     outExtension: { ".js": ".cjs" },
     minify: true,
     supported: { "dynamic-import": false },
-    plugins: [withoutChildProcess],
+    plugins: [withoutChildProcess, withSdkForNode],
     banner: { js: "#!/usr/bin/env node" },
   });
   for (const name of Object.keys(entryPoints)) chmodSync(`dist/${name}.cjs`, 0o755);
@@ -153,6 +193,6 @@ if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))
   await buildLibrary();
   await buildPage();
   await buildCommand();
-  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices());
+  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices([...bundledFiles, ZSTD_WASM, ZSTD_STREAM]));
   writeFileSync(STAMP, "");
 }

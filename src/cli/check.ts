@@ -4,7 +4,7 @@ import type { Report } from "../features/check/report.js";
 import { formatReport } from "../features/check/text.js";
 import { parseServerConfig } from "../format/files/server-config.js";
 import { type CheckPathsOptions, checkConfigured, checkPaths } from "../node/check-paths.js";
-import { DiskStorage } from "../node/disk-storage.js";
+import { withStorageOf } from "../node/machine-storage.js";
 import { failureOf } from "../storage/failures.js";
 import type { ScanControls } from "../storage/options.js";
 import { readFile } from "../storage/read-file.js";
@@ -59,9 +59,11 @@ async function checkInput(paths: string[], flags: CheckFlags, onProgress: ScanCo
   const { config: path, override, startup = false } = flags;
   const options = { ...flags, topics: flags.topic, maxBytesPerSecond: flags.maxRate, onProgress };
   if (path === undefined) return checkPaths(paths, options);
-  const bytes = await readFile(new DiskStorage(), path, MAX_CONFIG_BYTES).catch((error: unknown) => {
-    throw new UsageError(`The config ${path} cannot be read: ${failureOf(error).reason}`);
-  });
+  const bytes = await withStorageOf(path, (storage) => readFile(storage, path, MAX_CONFIG_BYTES)).catch(
+    (error: unknown) => {
+      throw new UsageError(`The config ${path} cannot be read: ${failureOf(error).reason}`);
+    },
+  );
   return checkConfigured(parseServerConfig(path, bytes, override), startup, options);
 }
 

@@ -14,7 +14,8 @@ import {
   SHARE_STATE_TOPIC,
   TRANSACTIONS_TOPIC,
 } from "../format/files/names.js";
-import { DiskStorage } from "../node/disk-storage.js";
+import { withStorageOf } from "../node/machine-storage.js";
+import { isBucketPath } from "../node/s3/bucket-storage.js";
 import { failureOf } from "../storage/failures.js";
 import { printable } from "../text/escape.js";
 import { conclude } from "./exit-status.js";
@@ -79,11 +80,16 @@ class Sink implements DumpLogSink {
 
 /** Names the file as Java does: doubled separators collapse, and dots stay. */
 function fileOf(argument: string): DumpedFile {
-  const path = argument.replace(/\/{2,}/g, "/");
+  const path = isBucketPath(argument) ? argument : argument.replace(/\/{2,}/g, "/");
   const name = basename(path);
   const [digits] = /^\d{1,20}(?=\.)/.exec(name) ?? [];
   const baseOffset = digits === undefined || BigInt(digits) >= 2n ** 63n ? null : BigInt(digits);
-  return { path, name, fullPath: isAbsolute(path) ? path : process.cwd() + sep + path, baseOffset };
+  return {
+    path,
+    name,
+    fullPath: isAbsolute(path) || isBucketPath(path) ? path : process.cwd() + sep + path,
+    baseOffset,
+  };
 }
 
 async function dumpLog(flags: Flags, command: Command): Promise<void> {
@@ -100,7 +106,7 @@ async function dumpLog(flags: Flags, command: Command): Promise<void> {
   for (const file of flags.files.map(fileOf)) {
     sink.path = file.path;
     try {
-      const complaint = await dumpLogFile(new DiskStorage(), file, options, sink);
+      const complaint = await withStorageOf(file.path, (storage) => dumpLogFile(storage, file, options, sink));
       sink.flush();
       if (complaint !== undefined) writeError(`${printable(complaint.message)}\n`);
       if (complaint?.isFatal) conclude("damaged");

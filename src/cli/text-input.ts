@@ -1,5 +1,5 @@
 import { savedText } from "../base/saved-text.js";
-import { DiskStorage } from "../node/disk-storage.js";
+import { withStorageOf } from "../node/machine-storage.js";
 import { readFile } from "../storage/read-file.js";
 
 /** Below the longest string that Node can hold. */
@@ -7,5 +7,5 @@ const MAX_FILE_BYTES = 480 * 1024 * 1024;
 
 /** A whole file that a person has saved. `-` is standard input. */
 export async function readText(path: string): Promise<string> {
-  return savedText(await readFile(new DiskStorage(), path, MAX_FILE_BYTES));
+  return savedText(await withStorageOf(path, (storage) => readFile(storage, path, MAX_FILE_BYTES)));
 }

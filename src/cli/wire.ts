@@ -6,9 +6,10 @@ import { findingOf } from "../findings/finding.js";
 import { observeFailure } from "../findings/observation.js";
 import { bytesOfCapture } from "../format/files/hex-text.js";
 import { type Api, highestVersion, versionsThatFit } from "../format/messages/frame.js";
-import { DiskStorage } from "../node/disk-storage.js";
+import { withStorageOf } from "../node/machine-storage.js";
 import { failureOf } from "../storage/failures.js";
 import { readFile } from "../storage/read-file.js";
+import type { Storage } from "../storage/storage.js";
 import { formatSize } from "../text/units.js";
 import { dumpOptionsOf, type RecordFlags, withRecordFlags } from "./dump.js";
 import { conclude } from "./exit-status.js";
@@ -25,8 +26,7 @@ interface WireFlags extends RecordFlags {
 
 const MAX_CAPTURE_BYTES = 256 * 1024 * 1024;
 
-async function readCapture(path: string): Promise<Uint8Array> {
-  const storage = new DiskStorage();
+async function readCapture(storage: Storage, path: string): Promise<Uint8Array> {
   if ((await storage.status(path)).kind === "directory")
     throw new UsageError(`${path} is a directory. Give a file that holds captured frames.`);
   const bytes = bytesOfCapture(await readFile(storage, path, MAX_CAPTURE_BYTES));
@@ -55,7 +55,7 @@ async function wire(path: string, flags: WireFlags): Promise<void> {
   if (flags.committed && api !== "fetch")
     throw new UsageError("A Produce request does not show how its transaction ends, so --committed needs --api fetch.");
   const options = { ...dumpOptionsOf(flags), api, version, maxBatchBytes, follower: followerOf(flags) };
-  const capture = await readCapture(path).catch((error: unknown) => {
+  const capture = await withStorageOf(path, (storage) => readCapture(storage, path)).catch((error: unknown) => {
     if (codeOf(error) === "EFBIG")
       throw new UsageError(
         `${path}: a capture may be at most ${formatSize(MAX_CAPTURE_BYTES)}. Split it between frames.`,

@@ -9,7 +9,7 @@ import { directoriesOf, type ServerConfig } from "../format/files/server-config.
 import type { Archive } from "../storage/archive/contents.js";
 import { type ArchiveHost, mountArchives } from "../storage/archive/mount.js";
 import type { ScanControls } from "../storage/options.js";
-import { OverlappedStorage } from "../storage/read-ahead.js";
+import { OverlappedStorage } from "../storage/overlapped-storage.js";
 import { normalPath, type Storage } from "../storage/storage.js";
 import { discover } from "./discover.js";
 import { type KafkaNode, LogDirectory } from "./log-directory.js";

@@ -2,7 +2,8 @@ import { type Logs, type OpenLogsOptions, onlyTopics, openLogs } from "../log/op
 import type { ContentOptions } from "../scan/contents.js";
 
 import { spoolingHost } from "./archive-host.js";
-import { type DiskOptions, DiskStorage } from "./disk-storage.js";
+import type { DiskOptions } from "./disk-storage.js";
+import { MachineStorage } from "./machine-storage.js";
 
 export interface DiskLogsOptions extends Omit<OpenLogsOptions, "archives"> {
   topics?: readonly string[] | undefined;
@@ -18,10 +19,12 @@ export async function withLogs<T>(
   use: (logs: Logs) => Promise<T>,
 ): Promise<T> {
   const archives = spoolingHost(options.onlyChecks ?? null);
+  const storage = new MachineStorage(paths, options.disk);
   try {
-    const logs = await openLogs(new DiskStorage(options.disk), paths, { ...options, archives });
+    const logs = await openLogs(storage, paths, { ...options, archives });
     return await use(onlyTopics(logs, options.topics));
   } finally {
     archives.close();
+    storage.close();
   }
 }

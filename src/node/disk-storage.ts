@@ -97,6 +97,7 @@ export class DiskStorage implements Storage {
       // Some file systems have no inode numbers, or use numbers too large for a double to tell apart.
       identity: stats.ino > 0 && Number.isSafeInteger(stats.ino) ? `${stats.dev}:${stats.ino}` : resolve(path),
       stamp: `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`,
+      modifiedMs: stats.mtimeMs,
     };
   }
 

@@ -1,8 +1,6 @@
-// Keeps several reads of one file in flight, for sources that do not read ahead by themselves.
+// Keeps several reads of one file in flight, for direct I/O, where the kernel does not read ahead.
 
-import { limiter } from "../base/tasks.js";
-import { BLOCK_BYTES, BoundedSource, type ByteReader } from "./byte-source.js";
-import { type DirectoryEntry, type FileStatus, StorageLayer } from "./storage.js";
+import { BLOCK_BYTES, type ByteReader } from "./byte-source.js";
 
 export const CHUNK_BYTES = 4 * 1024 * 1024;
 /** One is being scanned, one is spare, and the others are being filled. */
@@ -76,28 +74,5 @@ export class ReadAhead implements ByteReader {
   async close(): Promise<void> {
     await Promise.all(this.chunks.map((chunk) => chunk.filled));
     await this.file.close();
-  }
-}
-
-/** For a storage with slow requests: reads ahead in each file, and keeps at most `maxRequests` in flight. */
-export class OverlappedStorage extends StorageLayer {
-  private readonly request = limiter(this.maxRequests);
-
-  status(path: string): Promise<FileStatus> {
-    return this.request(() => this.base.status(path));
-  }
-
-  list(directory: string): Promise<DirectoryEntry[]> {
-    return this.request(() => this.base.list(directory));
-  }
-
-  async open(path: string): Promise<BoundedSource> {
-    const source = await this.request(() => this.base.open(path));
-    const { sizeBytes } = source;
-    if (sizeBytes === undefined) return source;
-    const read = (position: number, into: Uint8Array): Promise<number> =>
-      this.request(() => source.read(position, into));
-    const buffers = Array.from({ length: CHUNKS }, () => new Uint8Array(Math.min(sizeBytes, CHUNK_BYTES)));
-    return new BoundedSource(new ReadAhead({ read, close: () => source.close() }, sizeBytes, buffers));
   }
 }

@@ -13,6 +13,10 @@ export interface FileStatus {
   stamp: string;
   /** Set where a worker thread could not open the file by its path. */
   isThreadBound?: boolean;
+  /** Set for a member of an archive that was checked as it streamed past. */
+  wasRead?: boolean;
+  /** When it was last written, if the storage knows. */
+  modifiedMs?: number | undefined;
 }
 
 export interface DirectoryEntry {

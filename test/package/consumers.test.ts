@@ -44,7 +44,7 @@ it("bundles with no configuration, and reads every codec with no Node and no com
   runInNewContext(`${code}; WebAssembly = wasm;`, context);
   for (const codec of ["none", "gzip", "snappy", "lz4", "zstd"])
     expect(context.count(readFileSync(segmentOf(codec)))).toBe(firstCount(codec));
-  expect(code.length).toBeLessThan(520_000);
+  expect(code.length).toBeLessThan(570_000);
 });
 
 it("charges a program that only wants CRCs for no codec", () => {

@@ -11,6 +11,7 @@ import type { ScanControls } from "../../storage/options.js";
 import { readStart } from "../../storage/read-file.js";
 import type { CheckPathsOptions } from "../check-paths.js";
 import { DiskStorage } from "../disk-storage.js";
+import { isBucketPath } from "../s3/bucket-storage.js";
 import { threadsFor } from "../threads.js";
 import { refusal } from "./guards.js";
 import { repairInPlace, sweepLocksOf, undoRepair, unfinishedRepairIn } from "./in-place.js";
@@ -48,6 +49,7 @@ async function undoUnfinished(backup: string, paths: readonly string[], brokerSt
 }
 
 async function refuseArchive(path: string): Promise<void> {
+  if (isBucketPath(path)) throw refusal(`${path} is in a bucket, which a repair does not read. Copy it to a disk.`);
   const storage = new DiskStorage();
   const isFile = (await storage.status(path).catch(nullIfUnreadable))?.kind === "file";
   const start = isFile ? await readStart(storage, path, SNIFF_BYTES).catch(nullIfUnreadable) : null;
@@ -57,6 +59,8 @@ async function refuseArchive(path: string): Promise<void> {
 
 export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
   const { out, backup, brokerStopped = false, dropOffsets = [], topicId } = options;
+  if ([out ?? "", backup ?? ""].some(isBucketPath))
+    throw refusal("segscan never writes to a bucket. Give a directory.");
   for (const path of [...paths, ...(options.replicas ?? [])]) await refuseArchive(path);
   const open = async (): Promise<Logs> => onlyTopics(await openLogs(new DiskStorage(), paths), options.topics);
   if ((dropOffsets.length > 0 || topicId !== undefined) && (await open()).partitions.length > 1)

@@ -32,8 +32,11 @@ export interface SchedulerOptions extends Pick<ScanControls, "signal" | "onProgr
 /** Passing rows between threads costs time, so a file is split only when it is well over one worker's share. */
 const SPLIT_FROM_SHARES = 1.25;
 
-/** A thread-bound file came from an archive, so its bytes were already counted when the archive was read. */
-const isCounted = (status: FileStatus | null): boolean => !(status?.kind === "file" && status.isThreadBound);
+/** How many files are scanned at once where each waits for a network. */
+const MAX_WAITING_SCANS = 16;
+
+/** The bytes of an archive's member were counted when the archive was read. */
+const isCounted = (status: FileStatus | null): boolean => !status?.wasRead;
 
 export class ScanScheduler {
   readonly workers: number;
@@ -44,8 +47,8 @@ export class ScanScheduler {
   private readonly totalBytes: number;
   private readonly hasStream: boolean;
   private doneBytes = 0;
-  /** For scans that must run on this thread. One at a time is enough to keep every worker busy. */
-  private readonly inTurn = limiter(1);
+  /** For scans that must run on this thread. Unless they wait, one at a time is enough to keep every worker busy. */
+  private readonly inTurn: ReturnType<typeof limiter>;
   private readonly abort = (): void => this.stop.abort(this.options.signal?.reason);
 
   /** @param paths The segments that will be scanned. Their sizes decide how many threads start. */
@@ -69,7 +72,10 @@ export class ScanScheduler {
       scan: (job, onPosition) => runJob(storage, job, { signal: this.signal, onPosition }),
       close: () => undefined,
     };
-    const workers = options.threads?.start({ sizeBytes: this.totalBytes, segments: counted.length }, local) ?? [local];
+    this.inTurn = limiter(Math.min(storage.maxRequests, MAX_WAITING_SCANS));
+    const shared = counted.filter((status) => !status?.isThreadBound);
+    const workload = { sizeBytes: sum(shared, (status) => status?.sizeBytes ?? 0), segments: shared.length };
+    const workers = options.threads?.start(workload, local) ?? [local];
     this.workers = workers.length;
     this.pool = new WorkerPool(workers);
     options.signal?.addEventListener("abort", this.abort);

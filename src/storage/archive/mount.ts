@@ -53,7 +53,7 @@ class MountedStorage extends StorageLayer {
     const file = this.files.get(path);
     const known = { identity: `archive:${path}`, stamp: "" };
     const { sizeBytes = 0, isThreadBound = true } = file !== undefined && "open" in file ? file : {};
-    if (file !== undefined) return { ...known, kind: "file", sizeBytes, isThreadBound };
+    if (file !== undefined) return { ...known, kind: "file", sizeBytes, isThreadBound, wasRead: isThreadBound };
     return this.directories.has(path)
       ? { ...known, kind: "directory", sizeBytes: 0 }
       : this.base.status(this.requireOutside(path));
