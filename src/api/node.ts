@@ -1,6 +1,8 @@
 export type { PartitionReport, Report, Scope } from "../features/check/report.js";
-export type { SegmentReport } from "../features/check/result.js";
+export type { RemoteSummary, SegmentReport } from "../features/check/result.js";
 export type { Shard } from "../features/check/shard.js";
 export type { Caveat, Effect, NodeReport, Start, StartStep } from "../features/check/startup/result.js";
 export { type CheckPathsOptions, checkPaths } from "../node/check-paths.js";
+export type { RemoteOptions } from "../node/disk-logs.js";
 export { openFile } from "../node/open-file.js";
+export { type ReadPartitionOptions, readPartition } from "../node/read-partition.js";

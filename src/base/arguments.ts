@@ -71,3 +71,8 @@ export function requireOptions(options: unknown): void {
       throw wrongType(name, "an AbortSignal", value);
   }
 }
+
+export function requireStrings(name: string, value: unknown): void {
+  if (!Array.isArray(value) || value.some((item) => typeof item !== "string"))
+    throw wrongType(name, "an array of strings", value);
+}

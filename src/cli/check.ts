@@ -15,24 +15,28 @@ import { withProgressBar } from "./progress-bar.js";
 import {
   jobsOption,
   maxBatchBytesOption,
+  type RemoteFlags,
   refuseTerminalInput,
   repeated,
   shardOf,
   size,
+  tieredOf,
   topicOption,
+  withRemoteFlags,
 } from "./values.js";
 
-type CheckFlags = CheckPathsOptions & {
-  json?: boolean;
-  prometheus?: string;
-  strict?: boolean;
-  topic?: string[];
-  maxRate?: number;
-  config?: string;
-  override?: [string, string][];
-  startup?: boolean;
-  verbose?: boolean;
-};
+type CheckFlags = CheckPathsOptions &
+  RemoteFlags & {
+    json?: boolean;
+    prometheus?: string;
+    strict?: boolean;
+    topic?: string[];
+    maxRate?: number;
+    config?: string;
+    override?: [string, string][];
+    startup?: boolean;
+    verbose?: boolean;
+  };
 
 const HELP = `
 Examples:
@@ -42,6 +46,7 @@ Examples:
   segscan check /var/lib/kafka/orders-0 --deep      one partition, every record
   segscan check /var/lib/kafka --direct --max-rate 100M
                                                     gently, beside a live broker
+  segscan check /var/lib/kafka --remote s3://tiered with its tiered storage
   kubectl exec kafka-0 -- tar c -C /var/lib kafka | segscan check -
 
 Exit status: 0 nothing wrong; 1 damage found; 2 bad usage, or something could
@@ -57,7 +62,7 @@ function parseOverride(text: string): [string, string][] {
 
 async function checkInput(paths: string[], flags: CheckFlags, onProgress: ScanControls["onProgress"]): Promise<Report> {
   const { config: path, override, startup = false } = flags;
-  const options = { ...flags, topics: flags.topic, maxBytesPerSecond: flags.maxRate, onProgress };
+  const options = { ...flags, ...tieredOf(flags), topics: flags.topic, maxBytesPerSecond: flags.maxRate, onProgress };
   if (path === undefined) return checkPaths(paths, options);
   const bytes = await withStorageOf(path, (storage) => readFile(storage, path, MAX_CONFIG_BYTES)).catch(
     (error: unknown) => {
@@ -93,11 +98,21 @@ async function check(paths: string[], flags: CheckFlags): Promise<void> {
 }
 
 export function addCheck(program: Command): void {
-  program
+  const command = program
     .command("check")
     .summary("verify segments, partitions or log directories")
     .description("Verify segments, continuing past any damage. No log is changed, and a broker may be running.")
-    .argument("[path...]", "segments, partitions, log directories, or trees or archives of them; - is standard input")
+    .argument(
+      "[path...]",
+      "segments, partitions, log directories, trees, archives or s3://BUCKET/PREFIX; - is standard input",
+    );
+  withRemoteFlags(command)
+    .addOption(
+      new Option("--quick", "of tiered storage: check presence and sizes, and read no segment").conflicts([
+        "deep",
+        "startup",
+      ]),
+    )
     .option("--config <file>", "check the directories of this server.properties, and whether its node starts")
     .option(
       "--override <key=value>",
@@ -108,7 +123,7 @@ export function addCheck(program: Command): void {
       new Option(
         "--startup",
         "read only what a start reads, and fail only if the start would refuse or lose records",
-      ).conflicts(["deep", "topic", "shard", "prometheus"]),
+      ).conflicts(["deep", "topic", "shard", "prometheus", "remote"]),
     )
     .option("--verbose", "list every finding, however many partitions have it")
     .option("--deep", "also decompress every batch and verify its records")

@@ -15,8 +15,8 @@ import {
   TRANSACTIONS_TOPIC,
 } from "../format/files/names.js";
 import { withStorageOf } from "../node/machine-storage.js";
-import { isBucketPath } from "../node/s3/bucket-storage.js";
 import { failureOf } from "../storage/failures.js";
+import { isBucketPath } from "../storage/storage.js";
 import { printable } from "../text/escape.js";
 import { conclude } from "./exit-status.js";
 import { printFinding } from "./findings.js";

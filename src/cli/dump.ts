@@ -9,7 +9,16 @@ import { withLogs } from "../node/disk-logs.js";
 import { placeOf, tellFinding } from "./findings.js";
 import { writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
-import { maxBatchBytesOption, offset, refuseTerminalInput, topicOption, wholeNumber } from "./values.js";
+import {
+  maxBatchBytesOption,
+  offset,
+  type RemoteFlags,
+  refuseTerminalInput,
+  tieredOf,
+  topicOption,
+  wholeNumber,
+  withRemoteFlags,
+} from "./values.js";
 
 export type RecordFlags = Partial<Omit<DumpOptions, "bounds"> & Bounds>;
 
@@ -50,14 +59,14 @@ Examples:
 
 Damage is reported on standard error, and reading continues. The exit status is then 1.`;
 
-async function dump(paths: string[], flags: RecordFlags & { topic?: string[] }): Promise<void> {
+async function dump(paths: string[], flags: RecordFlags & RemoteFlags & { topic?: string[] }): Promise<void> {
   refuseTerminalInput(paths);
   const options: DumpLogsOptions = {
     ...dumpOptionsOf(flags),
 
     report: (observation, path) => tellFinding(findingOf(observation), placeOf(path, observation.file)),
   };
-  await withLogs(paths, { topics: flags.topic }, async (logs) => {
+  await withLogs(paths, { topics: flags.topic, tiered: tieredOf(flags) }, async (logs) => {
     for await (const text of dumpLogs(logs, options)) writeOutput(text);
   });
 }
@@ -67,5 +76,5 @@ export function addDump(program: Command): void {
     .command("dump")
     .description("print every intact record, on both sides of any damage")
     .argument("<path...>", "segments, partitions or log directories; - is standard input");
-  withRecordFlags(command).addOption(topicOption()).addHelpText("after", HELP).action(dump);
+  withRemoteFlags(withRecordFlags(command)).addOption(topicOption()).addHelpText("after", HELP).action(dump);
 }

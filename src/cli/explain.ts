@@ -13,7 +13,7 @@ import { TerminalText } from "../text/terminal.js";
 import { conclude } from "./exit-status.js";
 import { terminalOf, writeOutput } from "./output.js";
 import { readText } from "./text-input.js";
-import { offset, refuseTerminalInput, wholeNumber } from "./values.js";
+import { offset, type RemoteFlags, refuseTerminalInput, tieredOf, wholeNumber, withRemoteFlags } from "./values.js";
 
 const usage = (): string =>
   `Give a path with --offset or --position, a line with --error, a log with --log, or one of these codes: ${Object.keys(WORDING).join(", ")}.`;
@@ -37,7 +37,7 @@ async function explainLog(out: TerminalText, path: string): Promise<void> {
 
 async function explain(
   subject: string | undefined,
-  flags: { offset?: bigint; position?: number; error?: string; log?: string },
+  flags: RemoteFlags & { offset?: bigint; position?: number; error?: string; log?: string },
 ): Promise<void> {
   const out = new TerminalText(terminalOf(process.stdout));
   const focus =
@@ -57,7 +57,7 @@ async function explain(
     if (diagnosis === null) throw new UsageError(`That line is not one that segscan knows. ${RULE_OUT}`);
     writeDiagnosis(out, diagnosis);
   } else if (subject !== undefined && focus !== null) {
-    const explained = await withLogs([subject], {}, (logs) => explainBytes(logs, focus));
+    const explained = await withLogs([subject], { tiered: tieredOf(flags) }, (logs) => explainBytes(logs, focus));
     conclude(verdictOf(explained.spot.finding === undefined ? [] : [explained.spot.finding]));
     writeBytes(out, explained);
   } else if (subject !== undefined && isFindingCode(subject)) writeCode(out, subject);
@@ -74,7 +74,7 @@ Examples:
   segscan explain --error "Record size 0 is less than the minimum record overhead (14)"`;
 
 export function addExplain(program: Command): void {
-  program
+  const command = program
     .command("explain")
     .description("explain the bytes at an offset or position, a finding code, an error line or a whole log")
     .argument("[path or code]")
@@ -94,7 +94,6 @@ export function addExplain(program: Command): void {
         "--log <file>",
         "a whole server.log, of which the first cause is explained; - is standard input",
       ).conflicts(["offset", "position"]),
-    )
-    .addHelpText("after", HELP)
-    .action(explain);
+    );
+  withRemoteFlags(command).addHelpText("after", HELP).action(explain);
 }

@@ -2,12 +2,14 @@ import { join } from "node:path";
 import type { Finding } from "../findings/finding.js";
 import { lossSentence } from "../findings/text.js";
 import { verdictFor } from "../findings/verdict.js";
+import { isBucketPath } from "../storage/storage.js";
 import { conclude } from "./exit-status.js";
 import { complain } from "./output.js";
 
 export function placeOf(path: string | null, file: string | null): string {
   if (path === null || file === null) return path ?? file ?? "";
-  return path.endsWith(file) ? path : join(path, file);
+  if (path.endsWith(file)) return path;
+  return isBucketPath(path) ? `${path.replace(/\/+$/, "")}/${file}` : join(path, file);
 }
 
 /** One line on standard error, for a command whose standard output is records. */

@@ -75,6 +75,7 @@ function directory(text: string): string {
 function wordsOf(flags: RepairFlags): string[] {
   const valued = {
     "--replica": flags.replica,
+    "--remote": flags.remote,
     "--topic": flags.topic,
     "--keep": flags.keep,
     "--outcome": Array.from(flags.outcome ?? [], ([key, decision]) => (key === "" ? decision : `${key}=${decision}`)),
@@ -190,6 +191,7 @@ export function addRepair(program: Command): void {
       "take missing batches from this partition or log directory; repeatable",
       repeated(directory),
     )
+    .option("--remote <bucket>", "take the epochs of remote segments from this tiered storage", directory)
     .option("--fix-bits", "correct a batch that one flipped bit explains")
     .option("--accept-loss", "drop what cannot be brought back, into quarantine")
     .addOption(new Option("--keep <which>", "of two valid batches with the same offsets").choices(KEEP_CHOICES))

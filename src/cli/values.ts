@@ -1,11 +1,12 @@
 // Parsers for the values of flags. Commander prints what they throw, after the flag's name.
 
-import { InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { MAX_INT64 } from "../base/longs.js";
 import { MAX_SHARDS, type Shard } from "../features/check/shard.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
 import type { Logs } from "../log/open-logs.js";
+import type { RemoteOptions } from "../node/disk-logs.js";
 import { MAX_JOBS } from "../node/threads.js";
 import { nullIfUnreadable } from "../storage/failures.js";
 import { STANDARD_INPUT } from "../storage/storage.js";
@@ -81,3 +82,21 @@ export async function refusePipes(command: string, { storage, paths }: Pick<Logs
 export function rereading<T>(command: string, use: (logs: Logs) => Promise<T>): (logs: Logs) => Promise<T> {
   return (logs) => refusePipes(command, logs).then(() => use(logs));
 }
+
+export interface RemoteFlags {
+  remote?: string;
+  remoteKey?: string[];
+}
+
+function bucketPath(text: string): string {
+  if (text === "") throw new InvalidArgumentError("Give a directory, or s3://BUCKET/PREFIX.");
+  return text;
+}
+
+export function withRemoteFlags(command: Command): Command {
+  return command
+    .option("--remote <bucket>", "the logs' tiered storage: a directory, or s3://BUCKET/PREFIX", bucketPath)
+    .option("--remote-key <file>", "the private key of encrypted objects, in PEM; repeatable", repeated(String));
+}
+
+export const tieredOf = ({ remote, remoteKey }: RemoteFlags): RemoteOptions => ({ remote, remoteKeys: remoteKey });

@@ -2,13 +2,14 @@
 
 import type { ScanLimit } from "../base/errors.js";
 import type { Offsets } from "../base/ranges.js";
+import type { Layout } from "../format/files/remote-names.js";
 import type { FileKind } from "../format/files/sniff.js";
 import type { PlainRecord } from "../format/messages/plain.js";
 import type { Shape } from "../scan/summary.js";
 import type { EntryFault } from "../scan/totals/index-audit.js";
 
 /** The evidence that an unfinished tail is not a write in progress. */
-export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point";
+export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point" | "remote";
 
 /** What shows that records were in a gap. */
 export type GapEvidence = "index" | "misplaced-batches" | "metadata-log";
@@ -34,6 +35,7 @@ export interface FailedRecord {
 export type Fact =
   | SideFact
   | NodeFact
+  | RemoteFact
   | Exclude<Shape, { code: "torn-tail" | "zero-hole" | "preallocated-tail" }>
   | (Extract<Shape, { code: "torn-tail" | "zero-hole" }> & { closure?: TailEvidence })
   | { code: "preallocated-tail"; isOffsetsTopic: boolean }
@@ -81,7 +83,7 @@ export type Fact =
   | { code: "repeated-shard"; host: string | null; otherFile: string }
   | { code: "stray-log-file"; effect: "fails" | "creates" | "ignores"; baseOffset: bigint | null }
   | { code: "stray-file"; macFiles: number }
-  | { code: "skipped-file"; kind: "segment" | "archive" }
+  | { code: "skipped-file"; kind: "segment" | "archive" | "remote" }
   | { code: "unreadable-file"; errorCode: string | null; reason: string }
   | { code: "file-vanished" }
   | { code: "changed-during-scan" }
@@ -175,3 +177,31 @@ export type NodeFact =
   | { code: "unassigned-directory"; assignedId: string }
   | { code: "unwritable-file"; owner: number; fileOwner: number; mode: string; logDirectory: string }
   | { code: "disk-full"; freeBytes: number; lacksInodes: boolean };
+
+/** Some copies of segments, and what they take up in the bucket. */
+type Copies = { segmentIds: readonly string[]; segments: number; storedBytes: number };
+
+/** Facts about tiered storage. */
+export type RemoteFact =
+  | { code: "missing-object"; objects: readonly string[] }
+  | { code: "cut-object"; layout: Layout; storedBytes: number; expectedBytes: number | null; isUpperBound?: boolean }
+  | ({ code: "bad-object" } & Reason)
+  | ({ code: "remote-gap"; isRecorded: boolean } & BatchOffsets)
+  | ({
+      code: "unserved-remote-offsets";
+      /** Null if the checkpoint is missing or empty. */
+      firstEpoch: number | null;
+      /** What the leader deletes. Null if the remote metadata was not read. */
+      deleted: readonly Offsets[] | null;
+    } & BatchOffsets)
+  | { code: "encrypted-objects"; segments: number; keyIds: readonly string[]; hasKey: boolean }
+  | ({ code: "orphan-objects" } & Copies)
+  | ({ code: "unused-objects" } & Copies)
+  | {
+      code: "unconfirmed-objects";
+      why: "no-metadata" | "older-metadata" | "other-bucket" | "other-prefix";
+      offsets: readonly Offsets[];
+    }
+  | ({ code: "no-remote-metadata" } & Reason)
+  | { code: "other-remote-partitions"; partitions: number }
+  | ({ code: "remote-offsets" } & BatchOffsets);

@@ -7,6 +7,7 @@ import type { Entries, Entry } from "./wording/entry.js";
 import { INPUT_WORDING } from "./wording/inputs.js";
 import { NODE_WORDING } from "./wording/nodes.js";
 import { ORDER_WORDING } from "./wording/order.js";
+import { otherCopySentence, REMOTE_WORDING, remoteEffectOf } from "./wording/remote.js";
 import { REPORT_WORDING } from "./wording/reports.js";
 import { SIDE_FILE_WORDING } from "./wording/side-files.js";
 import { STREAM_WORDING } from "./wording/streams.js";
@@ -33,6 +34,7 @@ export const WORDING: Entries<FindingCode> = {
   ...ORDER_WORDING,
   ...SIDE_FILE_WORDING,
   ...NODE_WORDING,
+  ...REMOTE_WORDING,
   ...STREAM_WORDING,
   ...INPUT_WORDING,
   ...REPORT_WORDING,
@@ -50,16 +52,14 @@ function doubtsOf({ doubts }: Observation): string {
 
 /** Adds the wording to an observation. The result is for output only. */
 export function findingOf(observation: Observation): Finding {
-  const { fact, severity, doubts, atStart, ...placement } = observation;
+  const { fact, severity, doubts, atStart, remote, ...placement } = observation;
   const { code, ...details } = fact;
-  const {
-    describe,
-    cause = null,
-    broker = null,
-    readers,
-    byHand = null,
-    wayOut = byHand,
-  } = WORDING[code] as Entry<FindingCode>;
+  const entry = WORDING[code] as Entry<FindingCode>;
+  const wording: Entry<FindingCode> =
+    remote === undefined || code in REMOTE_WORDING
+      ? entry
+      : { meaning: entry.meaning, describe: entry.describe, broker: () => remoteEffectOf(observation) };
+  const { describe, cause = null, broker = null, readers, byHand = null, wayOut = byHand } = wording;
   const isMet = severity === "error" && doubts !== undefined && atStart?.kind !== "set-aside";
   const met = isMet && (typeof readers === "function" ? readers(fact, observation) : readers);
   const ofBroker = typeof broker === "function" ? broker(fact, observation) : broker;
@@ -67,10 +67,16 @@ export function findingOf(observation: Observation): Finding {
     code,
     severity,
     ...placement,
-    message: describe(fact, observation) + doubtsOf(observation),
+    message: describe(fact, observation) + doubtsOf(observation) + otherCopySentence(observation),
     cause: typeof cause === "function" ? cause(fact) : cause,
-    outlook: { consumer: null, follower: null, cleaner: null, ...met, broker: brokerSentence(observation, ofBroker) },
+    outlook: {
+      consumer: null,
+      follower: null,
+      cleaner: null,
+      ...met,
+      broker: remote ? ofBroker : brokerSentence(observation, ofBroker),
+    },
     wayOut: severity === "info" ? null : typeof wayOut === "function" ? wayOut(fact, observation) : wayOut,
-    details: { ...details, ...doubts },
+    details: { ...details, ...doubts, ...remote },
   };
 }

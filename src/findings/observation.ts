@@ -56,6 +56,8 @@ export interface Observation extends Placement {
   fact: Fact;
   severity: Severity;
   atStart?: StartEffect | undefined;
+  /** Set in tiered storage, where no start, follower or cleaner meets it. `otherCopy` has some of the same offsets. */
+  remote?: { otherCopy: "local" | "remote" | null };
   /** For damaged bytes: how many batches they hold, and what the scan could not settle about them. */
   doubts?: { batches: number | null; undecided: boolean; untestedHeaders: number };
 }

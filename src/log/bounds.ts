@@ -39,6 +39,7 @@ export function mayHoldRecords({ fromOffset, toOffset, since }: Bounds, batch: B
 /** Whether the damage is entirely outside the requested offsets, and so need not be reported. */
 export function isOutside({ fromOffset, toOffset }: Bounds, { lostOffsets, resumeOffset }: Observation): boolean {
   if (fromOffset !== null && resumeOffset !== null && resumeOffset <= fromOffset) return true;
+  if (fromOffset !== null && (lostOffsets?.last ?? fromOffset) < fromOffset) return true;
   return toOffset !== null && (lostOffsets?.first ?? resumeOffset ?? toOffset) > toOffset;
 }
 

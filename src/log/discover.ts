@@ -17,14 +17,21 @@ import {
   type PartitionName,
   parsePartitionName,
 } from "../format/files/names.js";
+import { parseObjectName, parseRemoteDirectory, type RemoteDirectoryName } from "../format/files/remote-names.js";
 import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../storage/failures.js";
 import { readStart } from "../storage/read-file.js";
 import { type DirectoryEntry, STANDARD_INPUT, type Storage } from "../storage/storage.js";
 import { fileNamesIn, type Listing, listDirectory, type Partition } from "./partition.js";
+import type { RemotePlace } from "./remote/place.js";
 import { observeEntry } from "./unread-entries.js";
 
 /** A partition, before it is linked to its log directory and its archive. */
-export type FoundPartition = Pick<Partition, "path" | "name" | "directory" | "file" | "loneSegment" | "segmentNames">;
+export type FoundPartition = Pick<
+  Partition,
+  "path" | "name" | "directory" | "file" | "loneSegment" | "segmentNames"
+> & {
+  remote?: Pick<RemotePlace, "layout" | "topicId" | "directories">;
+};
 
 export interface Discovery {
   partitions: FoundPartition[];
@@ -43,6 +50,8 @@ interface Directory {
   /** Empty if it has segments. Then it is a partition, and whoever reads it reports its files. */
   entries: DirectoryEntry[];
   hasPartitionFiles: boolean;
+  /** Whether it holds a partition's objects in tiered storage. */
+  isRemote: boolean;
   isLogDirectory: boolean;
   children: string[];
 }
@@ -121,9 +130,28 @@ class Discoverer {
       segmentNames,
       entries: segmentNames.length > 0 ? [] : entries,
       hasPartitionFiles: hasPartitionFiles(names) || [...names].some(isNamedByOffset),
+      isRemote: segmentNames.length === 0 && [...names].some((name) => parseObjectName(name) !== null),
       isLogDirectory: [...names].some(marksLogDirectory),
       children: sortedByName(entries.filter(({ isDirectory }) => isDirectory).map(({ name }) => name)),
     };
+  }
+
+  private remoteNameOf(path: string): RemoteDirectoryName | null {
+    const { directory, name } = this.storage.split(path);
+    return parseRemoteDirectory(name, this.storage.split(directory).name);
+  }
+
+  /** A directory whose name alone shows that it is in tiered storage. */
+  private async unlisted(path: string): Promise<Directory> {
+    const identity = (await this.storage.status(path).catch(nullIfUnreadable))?.identity ?? path;
+    const empty = { name: null, segmentNames: [], entries: [], children: [] };
+    return { path, identity, ...empty, hasPartitionFiles: false, isRemote: true, isLogDirectory: false };
+  }
+
+  private remoteAt(directory: string): FoundPartition {
+    const { name = null, layout = null, topicId = null } = this.remoteNameOf(directory) ?? {};
+    const remote = { layout, topicId, directories: [directory] };
+    return { path: directory, name, directory: null, file: null, loneSegment: null, segmentNames: [], remote };
   }
 
   private miss(observation: Observation, walk: Walk): void {
@@ -137,7 +165,8 @@ class Discoverer {
     if (this.seen.has(identity)) return;
     this.seen.add(identity);
     if (directory.isLogDirectory) this.logDirectories.push(path);
-    if (segmentNames.length > 0 || (name !== null && (directory.hasPartitionFiles || isInLogDirectory)))
+    if (directory.isRemote) walk.partitions.push(this.remoteAt(path));
+    else if (segmentNames.length > 0 || (name !== null && (directory.hasPartitionFiles || isInLogDirectory)))
       walk.partitions.push({ path, name, directory: path, file: null, loneSegment: null, segmentNames });
     else await this.visitFiles(directory, walk);
     await this.visitChildren(directory, walk);
@@ -174,6 +203,8 @@ class Discoverer {
   private async visitChildren({ path, children, isLogDirectory }: Directory, walk: Walk): Promise<void> {
     const listed = await mapConcurrently(children, this.storage.maxRequests, (child) => {
       const childPath = this.storage.join(path, child);
+      // A shard of a large bucket must list only its own partitions.
+      if (this.remoteNameOf(childPath)?.isCertain) return this.unlisted(childPath);
       return this.read(childPath).catch((error: unknown) => {
         const failure = failureOf(error);
         // A broker deletes directories as it runs, and lost+found belongs to root.
@@ -189,6 +220,8 @@ class Discoverer {
 
   private async loneFile(path: string): Promise<FoundPartition> {
     const { directory, name: file } = this.storage.split(path);
+    const isObject = parseObjectName(file)?.suffix === ".log" && (await this.storage.status(path)).kind === "file";
+    if (isObject) return { ...this.remoteAt(directory), path, file };
     const baseOffset = baseOffsetInName(file);
     const name = baseOffset === null ? null : parsePartitionName(this.storage.split(directory).name);
     if (isSegmentName(file) && !this.parents.has(directory))

@@ -9,12 +9,14 @@ import { directoriesOf, type ServerConfig } from "../format/files/server-config.
 import type { Archive } from "../storage/archive/contents.js";
 import { type ArchiveHost, mountArchives } from "../storage/archive/mount.js";
 import type { ScanControls } from "../storage/options.js";
-import { OverlappedStorage } from "../storage/overlapped-storage.js";
+import { overlapped } from "../storage/overlapped-storage.js";
 import { normalPath, type Storage } from "../storage/storage.js";
-import { discover } from "./discover.js";
+import { AivenStorage, type Keyring } from "../storage/tiered/aiven-storage.js";
+import { type Discovery, discover, type FoundPartition } from "./discover.js";
 import { type KafkaNode, LogDirectory } from "./log-directory.js";
 import { findNodes, joinNode } from "./nodes.js";
 import type { Partition } from "./partition.js";
+import { isRemote, type RemotePartition } from "./remote/place.js";
 
 export interface Logs {
   /** The storage that was given, with each archive shown as a directory. */
@@ -33,6 +35,8 @@ export interface Logs {
    * Paths that could not be read or held nothing, excluding files inside a partition. Every result must report these.
    */
   unread: Observation[];
+  /** What is in the bucket that was given beside the paths. `withBucket` joins it to the partitions. */
+  bucket?: { storage: AivenStorage; path: string; partitions: RemotePartition[]; unread: Observation[] };
 }
 
 export interface OpenLogsOptions extends Pick<ScanControls, "signal" | "onProgress"> {
@@ -40,6 +44,8 @@ export interface OpenLogsOptions extends Pick<ScanControls, "signal" | "onProgre
   archives?: ArchiveHost | undefined;
   /** The config whose directories the paths are. */
   config?: ServerConfig | undefined;
+  /** Set by a job that reads tiered storage. For any other, a note says that its directories were passed over. */
+  tiered?: { keyring?: Keyring | null; bucket?: string | undefined } | undefined;
 }
 
 const METADATA_NAME: PartitionName = { topic: METADATA_TOPIC, partition: 0, state: null };
@@ -94,10 +100,14 @@ async function metadataLogOf(directory: LogDirectory, found: readonly Partition[
 /** Finds everything under the paths. It reads no segment, but it does read each archive to its end. */
 export async function openLogs(base: Storage, paths: readonly string[], options: OpenLogsOptions = {}): Promise<Logs> {
   options.signal?.throwIfAborted();
-  const plain = { storage: base.maxRequests > 1 ? new OverlappedStorage(base) : base, paths, archives: [] };
-  const mounted = options.archives ? await mountArchives(plain.storage, paths, options.archives, options) : plain;
-  const { storage, archives } = mounted;
-  const found = await unlessAborted(discover(storage, mounted.paths), options.signal);
+  const { bucket } = options.tiered ?? {};
+  const plain = { storage: overlapped(base), paths: paths.concat(bucket ?? []), archives: [] };
+  const mounted = options.archives ? await mountArchives(plain.storage, plain.paths, options.archives, options) : plain;
+  const { archives } = mounted;
+  const aiven = options.tiered && new AivenStorage(mounted.storage, options.tiered.keyring);
+  const storage = aiven ?? mounted.storage;
+  const find = (some: readonly string[]): Promise<Discovery> => unlessAborted(discover(storage, some), options.signal);
+  const found = await find(mounted.paths.slice(0, paths.length));
 
   const directories = new Map<string, LogDirectory>();
   const directoryAt = (path: string): LogDirectory => {
@@ -107,8 +117,8 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
   const directoryOf = (path: string): LogDirectory => directoryAt(normalPath(storage, path));
   const listed = found.logDirectories.map(directoryOf);
   const given = new Set(mounted.paths);
-  const partitions = found.partitions.map((partition): Partition => {
-    const { path, name, directory, file, loneSegment, segmentNames } = partition;
+  const partitionOf = (partition: FoundPartition): Partition => {
+    const { path, name, directory, file, loneSegment, segmentNames, remote } = partition;
     const archive = archiveHolding(path, archives);
     return {
       storage,
@@ -121,9 +131,14 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
       logDirectory: directory === null ? null : directoryAt(storage.split(directory).directory),
       isGiven: given.has(path),
       archive: archive?.root ?? null,
-      mayLackFiles: archive?.partial.has(directory ?? "") ?? false,
+      // The objects of a partition need not lie together in an archive.
+      mayLackFiles: remote ? Boolean(archive?.cut) : (archive?.partial.has(directory ?? "") ?? false),
+      remote: remote && aiven && { ...remote, storage: aiven, owner: null },
     };
-  });
+  };
+  const partitions = found.partitions
+    .filter(({ remote }) => remote === undefined || aiven !== undefined)
+    .map(partitionOf);
 
   const { config = null } = options;
   const nodes = config
@@ -142,9 +157,21 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
   const unread = [
     ...archives.flatMap(observeArchive),
     ...found.unread.filter((observation) => !isExplained(observation)),
+    ...found.partitions
+      .filter(({ remote }) => remote !== undefined && aiven === undefined)
+      .slice(0, 1)
+      .map(({ path }) => observe({ code: "skipped-file", kind: "remote" }, "info", { file: path })),
   ];
   const logDirectories = config ? (nodes[0] as KafkaNode).logDirectories : listed;
-  return { storage, paths, topics: [], config, nodes, logDirectories, partitions, archives, unread };
+  const logs = { storage, paths, topics: [], config, nodes, logDirectories, partitions, archives, unread };
+  if (bucket === undefined || aiven === undefined) return logs;
+  const [path = bucket] = mounted.paths.slice(paths.length);
+  const inBucket = await find([path]);
+  const remotes = inBucket.partitions
+    .filter(({ remote }) => remote)
+    .map(partitionOf)
+    .filter(isRemote);
+  return { ...logs, bucket: { storage: aiven, path, partitions: remotes, unread: inBucket.unread } };
 }
 
 /** Keeps only the partitions of these topics. An empty list keeps everything. */
@@ -167,4 +194,9 @@ export function nothingToRead({ unread }: Logs, conclusion?: string): SegscanErr
 /** Throws unless there is a partition, or a damaged archive, which is a result even with nothing in it. */
 export function requirePartitions(logs: Logs): void {
   if (logs.partitions.length === 0 && logs.archives.flatMap(observeArchive).length === 0) throw nothingToRead(logs);
+}
+
+/** For a reader of records: a remote part that has a local one is read with it, and not by itself. */
+export function wholeLogsOf({ partitions }: Logs): Partition[] {
+  return partitions.filter(({ remote }) => !remote?.owner?.local);
 }

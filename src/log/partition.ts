@@ -18,6 +18,7 @@ import { readFile } from "../storage/read-file.js";
 import type { DirectoryEntry, Storage } from "../storage/storage.js";
 import type { LogDirectory } from "./log-directory.js";
 import type { SegmentPlace } from "./places.js";
+import type { RemotePartition, RemotePlace } from "./remote/place.js";
 import { observePartitionEntry } from "./unread-entries.js";
 
 /** A partition directory, or one file that was named by itself. */
@@ -42,6 +43,10 @@ export interface Partition {
   archive: string | null;
   /** Set if that archive is cut short, and may lack some of the directory's files. */
   mayLackFiles: boolean;
+  /** Set if it lies in tiered storage. Its files are then objects, which `listFiles` does not list. */
+  remote?: RemotePlace | undefined;
+  /** For a local partition that was opened with its bucket: its part there. */
+  tier?: RemotePartition;
 }
 
 export interface SegmentFile extends SegmentPlace {
@@ -121,8 +126,8 @@ export async function listFiles(partition: Partition, isRepeat = false): Promise
 }
 
 /** Whether it is a whole directory that a broker serves, and not one that it has set aside. */
-export function isServed({ name, file }: Partition): boolean {
-  return name?.state === null && file === null;
+export function isServed({ name, file, remote }: Partition): boolean {
+  return name?.state === null && file === null && remote === undefined;
 }
 
 /** A KRaft snapshot is read like a segment. Its batches are numbered from 0. */

@@ -8,8 +8,10 @@ import type { BoundedSource } from "../storage/byte-source.js";
 import { type Bounds, isOutside, isUnbounded, mayHoldRecords, NO_BOUNDS } from "./bounds.js";
 import type { Partition } from "./partition.js";
 import { LONE_INPUT } from "./places.js";
+import { isRemote } from "./remote/place.js";
+import { logAcrossTiers } from "./remote/remote-log.js";
 import { withoutRepeats } from "./repeats.js";
-import { type Log, type LogItem, type ScanLogOptions, scanLog } from "./scan-log.js";
+import { type Log, type LogItem, type ScanLogOptions, scanLog, segmentAbout } from "./scan-log.js";
 import { logOfPartition } from "./seek.js";
 import { observeOutcome, TransactionOutcomes } from "./transaction-outcomes.js";
 
@@ -91,15 +93,13 @@ export async function* readLog(log: Log, selection: Selection = {}): AsyncGenera
   }
 }
 
-/** The item for something in a partition that is not one of its segments. */
-function itemAbout(observation: Observation): LogItem {
-  const place = { file: observation.file, baseOffset: null, endOffset: null, hasIndex: false, position: 0 };
-  return { segment: { ...place, open: async () => observation }, observation };
-}
+const itemAbout = (observation: Observation): LogItem => ({ segment: segmentAbout(observation), observation });
 
-/** Like `readLog`. It starts as late as the partition's indexes safely allow. */
+/** Like `readLog`. It starts as late as the partition's indexes safely allow, and reads its remote part too. */
 export async function* readPartition(partition: Partition, selection: Selection = {}): AsyncGenerator<LogItem> {
-  const log = await logOfPartition(partition, selection.bounds, selection.committed);
+  const { bounds = NO_BOUNDS, committed = false } = selection;
+  const remote = isRemote(partition) ? partition : partition.tier;
+  const log = await (remote ? logAcrossTiers(remote, bounds, committed) : logOfPartition(partition, bounds, committed));
   const before = log.unread();
   yield* before.map(itemAbout);
   yield* readLog(log, selection);

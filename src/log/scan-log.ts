@@ -19,6 +19,8 @@ export interface LogSegment extends SegmentPlace {
   /** The source, or an observation that says why it cannot be opened. */
   open(): Promise<BoundedSource | Observation>;
   indexes?(): Promise<Pick<ScanOptions, "index" | "timeIndex">>;
+  /** For a segment in tiered storage: what stands for its partition, and what becomes of its scan's items. */
+  remote?: { place: PartitionPlace; itemsOf(scanned: AsyncGenerator<LogItem>): AsyncGenerator<LogItem> };
 }
 
 /** The segments to read, and what is known of their partition. */
@@ -95,7 +97,11 @@ async function* segmentItems(
   const context: BatchContext = {
     maxBatchBytes,
     checkOffsets: true,
-    onFailure: (batch, failure) => onBadRecords(observeBadBatch(batch, failure, segment, partition)),
+    onFailure: (batch, failure) =>
+      onBadRecords({
+        ...observeBadBatch(batch, failure, segment, partition),
+        ...(segment.remote && { remote: { otherCopy: null } }),
+      }),
   };
   const itemsOf = (observations: readonly Observation[]): LogItem[] =>
     observations.map((observation) => ({ segment, observation }));
@@ -138,19 +144,31 @@ async function* segmentItems(
   }
 }
 
+async function* openedItems(
+  segment: LogSegment,
+  partition: PartitionPlace,
+  options: ScanLogOptions,
+): AsyncGenerator<LogItem> {
+  const source = await segment.open();
+  if ("fact" in source) return yield { segment, observation: source };
+  const release = source.borrow();
+  try {
+    yield* segmentItems(source, segment, partition, options);
+  } finally {
+    await release();
+  }
+}
+
 /** Each segment's file or stream is released as soon as the scan moves on from it. */
 export async function* scanLog({ partition, segments }: Log, options: ScanLogOptions): AsyncGenerator<LogItem> {
   for (const segment of segments) {
-    const source = await segment.open();
-    if ("fact" in source) {
-      yield { segment, observation: source };
-      continue;
-    }
-    const release = source.borrow();
-    try {
-      yield* segmentItems(source, segment, partition, options);
-    } finally {
-      await release();
-    }
+    const items = openedItems(segment, segment.remote?.place ?? partition, options);
+    yield* segment.remote?.itemsOf(items) ?? items;
   }
+}
+
+/** Stands in a log for something that is not one of its segments. */
+export function segmentAbout(observation: Observation): LogSegment {
+  const place = { file: observation.file, baseOffset: null, endOffset: null, hasIndex: false, position: 0 };
+  return { ...place, open: async () => observation };
 }

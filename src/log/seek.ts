@@ -27,6 +27,7 @@ import { checkpointsOf } from "./log-directory.js";
 import { placeOfPartition } from "./log-evidence.js";
 import { type Listing, listFiles, observeUnlisted, type Partition, type SegmentFile } from "./partition.js";
 import { LONE_INPUT } from "./places.js";
+import { localLogOf, observeRemoteOffsets } from "./remote/place.js";
 import { type Log, type LogSegment, scanLog } from "./scan-log.js";
 import { observeUnreadIndexes, oncePerFile } from "./unread-entries.js";
 
@@ -94,14 +95,38 @@ async function startingAtTime(partition: Partition, segment: SegmentFile, since:
   return null;
 }
 
+/** Starts as late as either index allows. */
+export async function seekIn(
+  partition: Partition,
+  segment: SegmentFile,
+  from: bigint | null,
+  since: bigint | null,
+): Promise<LogSegment> {
+  const byOffset = await startingAt(partition, segment, from);
+  const byTime = since === null ? null : await startingAtTime(partition, segment, since);
+  return byTime !== null && byTime.position > byOffset.position ? byTime : byOffset;
+}
+
+/** The first offset of any transaction that is open in a producer snapshot, or else the snapshot's own. */
+export function stableOffsetIn(snapshot: Uint8Array | null, offset: bigint): bigint | null {
+  const producers = snapshot === null ? null : parseProducerSnapshot(snapshot);
+  if (!Array.isArray(producers)) return null;
+  const starts = producers.map((producer) => producer.transactionFirstOffset).filter((start) => start >= 0n);
+  return leastOf(starts, offset);
+}
+
 /** An offset at or below `offset` where no transaction is open, according to a producer snapshot; else null. */
 async function stableStart(storage: Storage, { segments }: Listing, offset: bigint): Promise<bigint | null> {
   const segment = segments.findLast(({ baseOffset }) => baseOffset !== null && baseOffset <= offset);
   const bytes = segment?.hasIndex ? await readSibling(storage, segment.path, ".snapshot") : null;
-  const producers = bytes === null ? null : parseProducerSnapshot(bytes);
-  if (!Array.isArray(producers)) return null;
-  const starts = producers.map((producer) => producer.transactionFirstOffset).filter((start) => start >= 0n);
-  return leastOf(starts, segment?.baseOffset ?? 0n);
+  return stableOffsetIn(bytes, segment?.baseOffset ?? 0n);
+}
+
+/** Null unless every one of these transaction indexes is whole. */
+export function abortedIn(files: readonly (Uint8Array | null)[]): AbortedTransaction[] | null {
+  const isWhole = (bytes: Uint8Array | null): bytes is Uint8Array =>
+    bytes !== null && bytes.length % TRANSACTION_INDEX_ENTRY_BYTES === 0;
+  return files.every(isWhole) ? files.flatMap(parseTransactionIndex) : null;
 }
 
 async function readAborted(storage: Storage, { segments, names }: Listing): Promise<AbortedTransaction[] | null> {
@@ -109,10 +134,8 @@ async function readAborted(storage: Storage, { segments, names }: Listing): Prom
   const files = await mapConcurrently(indexed, storage.maxRequests, ({ path }) =>
     readSibling(storage, path, ".txnindex"),
   );
-  const isWhole = (bytes: Uint8Array | null): bytes is Uint8Array =>
-    bytes !== null && bytes.length % TRANSACTION_INDEX_ENTRY_BYTES === 0;
   // With no such file at all, a copy that left them out looks the same as a log with no aborts.
-  return files.length > 0 && files.every(isWhole) ? files.flatMap(parseTransactionIndex) : null;
+  return files.length > 0 ? abortedIn(files) : null;
 }
 
 export interface PartitionLog extends Log {
@@ -126,7 +149,9 @@ export async function logOfPartition(
   bounds: Bounds = NO_BOUNDS,
   committed = false,
 ): Promise<PartitionLog> {
-  const { fromOffset, toOffset, since } = bounds;
+  const { fromOffset, since } = bounds;
+  // The marker that ends a transaction can lie past the bounds.
+  const toOffset = committed ? null : bounds.toOffset;
   const { storage } = partition;
   const checkpoints = await checkpointsOf(partition);
   const listing = await listFiles(partition);
@@ -142,15 +167,16 @@ export async function logOfPartition(
       (toOffset === null || (baseOffset ?? 0n) <= toOffset),
   );
   const unread = observeUnlisted(partition, listing);
+  const remoteOffsets = observeRemoteOffsets(partition, localLogOf(listing, checkpoints, epochFile));
+  if (from === null || from < (listing.segments[0]?.baseOffset ?? 0n)) unread.push(...remoteOffsets);
   const segments = await mapConcurrently(wanted, storage.maxRequests, async (segment) => {
-    const byOffset = await startingAt(partition, segment, from);
-    const byTime = since === null || committed ? null : await startingAtTime(partition, segment, since);
+    const start = await seekIn(partition, segment, from, committed ? null : since);
     const indexes = async (): ReturnType<typeof readIndexes> => {
       const read = await readIndexes(storage, segment);
       if (partition.file === null) unread.push(...observeUnreadIndexes(segment.file, read.indexFiles));
       return read;
     };
-    return { ...(byTime !== null && byTime.position > byOffset.position ? byTime : byOffset), indexes };
+    return { ...start, indexes };
   });
   const aborted = once(() => readAborted(storage, listing));
   return { partition: place, segments, aborted, unread: () => oncePerFile(unread) };

@@ -1,18 +1,19 @@
 import { hostname } from "node:os";
-import { requireInteger, wrongType } from "../base/arguments.js";
+import { requireInteger, requireStrings, wrongType } from "../base/arguments.js";
+import { checkListings } from "../features/check/remote/quick.js";
 import { type Report, reportOf } from "../features/check/report.js";
 import { requireShard, type Shard } from "../features/check/shard.js";
 import { checkNodes } from "../features/check/startup/check-nodes.js";
 import { DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
 import { directoriesOf, type ServerConfig } from "../format/files/server-config.js";
 import { type CheckOptions, requireControls } from "../storage/options.js";
-import { withLogs } from "./disk-logs.js";
+import { type RemoteOptions, requireRemoteOptions, withLogs } from "./disk-logs.js";
 import { inspectDirectory } from "./host-rules.js";
 import { threadsFor } from "./threads.js";
 import { rateLimitOf } from "./throttle.js";
 
 /** Options of {@link checkPaths}. */
-export interface CheckPathsOptions extends CheckOptions {
+export interface CheckPathsOptions extends CheckOptions, RemoteOptions {
   /** How many threads scan, the caller's included. Default: one for each core, up to 8. */
   jobs?: number | undefined;
   /** Check only these topics. */
@@ -25,6 +26,8 @@ export interface CheckPathsOptions extends CheckOptions {
   maxBytesPerSecond?: number | undefined;
   /** Read segments with O_DIRECT, which tests the disk itself and leaves the page cache alone. */
   direct?: boolean | undefined;
+  /** Read no segment: only check that the objects in tiered storage are there, with their sizes. */
+  quick?: boolean | undefined;
 }
 
 /** Deno needs a permission to read the host name, which a check does not otherwise need. */
@@ -36,13 +39,9 @@ function ownName(): string | undefined {
   }
 }
 
-function requireStrings(name: string, value: unknown): void {
-  if (!Array.isArray(value) || value.some((item) => typeof item !== "string"))
-    throw wrongType(name, "an array of strings", value);
-}
-
 /**
- * Checks segments, partition directories, log directories, or trees or archives of them; `-` is standard input.
+ * Checks segments, partition directories, log directories, trees or archives of them, or tiered storage. A path may
+ * start with `s3://`, and `-` is standard input.
  * Files are only read, and a broker may be running on them.
  * Rejects with code `nothing-to-check` if the paths hold no segment.
  */
@@ -95,7 +94,13 @@ async function check(
   };
   return withLogs(
     paths,
-    { ...options, config, disk, onlyChecks: { deep, maxBatchBytes, checkOffsets: true } },
-    async (logs) => reportOf(await checkNodes(logs, checking), { host, shard }),
+    {
+      ...options,
+      config,
+      disk,
+      tiered: requireRemoteOptions(options),
+      onlyChecks: { deep, maxBatchBytes, checkOffsets: true },
+    },
+    async (logs) => reportOf(await (options.quick ? checkListings : checkNodes)(logs, checking), { host, shard }),
   );
 }

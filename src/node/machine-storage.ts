@@ -1,10 +1,10 @@
 // Everything that a path can name on this machine: its files, and the buckets that it can reach.
 
 import type { BoundedSource } from "../storage/byte-source.js";
-import { OverlappedStorage } from "../storage/overlapped-storage.js";
-import type { DirectoryEntry, FileStatus, Storage } from "../storage/storage.js";
+import { overlapped } from "../storage/overlapped-storage.js";
+import { type DirectoryEntry, type FileStatus, isBucketPath, type Storage } from "../storage/storage.js";
 import { type DiskOptions, DiskStorage } from "./disk-storage.js";
-import { BucketStorage, isBucketPath } from "./s3/bucket-storage.js";
+import { BucketStorage } from "./s3/bucket-storage.js";
 
 export class MachineStorage implements Storage {
   readonly maxRequests: number;
@@ -51,7 +51,7 @@ export class MachineStorage implements Storage {
 export async function withStorageOf<T>(path: string, use: (storage: Storage) => Promise<T>): Promise<T> {
   const storage = new MachineStorage([path]);
   try {
-    return await use(storage.maxRequests > 1 ? new OverlappedStorage(storage) : storage);
+    return await use(overlapped(storage));
   } finally {
     storage.close();
   }

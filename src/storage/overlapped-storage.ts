@@ -2,7 +2,7 @@
 
 import { limiter } from "../base/tasks.js";
 import { BoundedSource, type ByteReader } from "./byte-source.js";
-import { type DirectoryEntry, type FileStatus, StorageLayer } from "./storage.js";
+import { type DirectoryEntry, type FileStatus, type Storage, StorageLayer } from "./storage.js";
 
 const MIN_RANGE_BYTES = 256 * 1024;
 export const RANGE_BYTES = 4 * 1024 * 1024;
@@ -96,7 +96,8 @@ class RangeReader implements ByteReader {
   }
 }
 
-export class OverlappedStorage extends StorageLayer {
+class OverlappedStorage extends StorageLayer {
+  override readonly isOverlapped = true;
   private readonly request = limiter(this.maxRequests);
   private readonly buffers = new Buffers();
 
@@ -116,4 +117,8 @@ export class OverlappedStorage extends StorageLayer {
       this.request(() => source.read(position, into));
     return new BoundedSource(new RangeReader({ read, close: () => source.close() }, sizeBytes, this.buffers));
   }
+}
+
+export function overlapped(storage: Storage): Storage {
+  return storage.maxRequests > 1 && !storage.isOverlapped ? new OverlappedStorage(storage) : storage;
 }

@@ -33,6 +33,8 @@ export interface Storage {
    * dozens where it waits for a network. Above 1, `openLogs` also reads ahead in each file.
    */
   readonly maxRequests: number;
+  /** Set where reading ahead has been added already. */
+  readonly isOverlapped?: boolean;
   status(path: string): Promise<FileStatus>;
   list(directory: string): Promise<DirectoryEntry[]>;
   open(path: string): Promise<BoundedSource>;
@@ -44,12 +46,19 @@ export interface Storage {
 /** The path of standard input, in a storage that has one. */
 export const STANDARD_INPUT = "-";
 
+export const BUCKET_SCHEME = "s3://";
+
+export const isBucketPath = (path: string): boolean =>
+  path.slice(0, BUCKET_SCHEME.length).toLowerCase() === BUCKET_SCHEME;
+
 /** A storage that wraps another, and uses the same path syntax. */
 export abstract class StorageLayer implements Storage {
   readonly maxRequests: number;
+  readonly isOverlapped: boolean;
 
   constructor(protected readonly base: Storage) {
     this.maxRequests = base.maxRequests;
+    this.isOverlapped = base.isOverlapped ?? false;
   }
 
   abstract status(path: string): Promise<FileStatus>;

@@ -50,6 +50,7 @@ export async function openChoice(choice: Choice, controls: ScanControls): Promis
   const logs = await openLogs(new MemoryStorage(choice.files), choice.paths, {
     ...controls,
     archives: { newInflater: portableInflater, keep },
+    tiered: {},
   });
   const files = new Map(choice.files);
   for (const archive of logs.archives) {

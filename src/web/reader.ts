@@ -88,7 +88,7 @@ export class Reader {
     const report = (observation: Observation): void => {
       if (isTrouble(observation)) this.skipped++;
     };
-    this.lines = dumpLogs(await openLogs(new MemoryStorage(files), paths), { ...ALL_AS_JSON, report });
+    this.lines = dumpLogs(await openLogs(new MemoryStorage(files), paths, { tiered: {} }), { ...ALL_AS_JSON, report });
   }
 
   /** The next chunk of JSON Lines; at the end, how many places could not be read. */

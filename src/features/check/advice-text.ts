@@ -1,6 +1,7 @@
 import { type Finding, WORDING } from "../../findings/finding.js";
 import { TRAITS } from "../../findings/traits.js";
 import { INTERNAL_TOPICS, METADATA_TOPIC } from "../../format/files/names.js";
+import { isBucketPath } from "../../storage/storage.js";
 import { type Command, SERVER, topicFlag } from "../../text/commands.js";
 import { shellPath } from "../../text/escape.js";
 import { counted } from "../../text/units.js";
@@ -15,7 +16,11 @@ const isUnserved = ({ assignment }: DamagedPartition): boolean => (assignment?.s
 function hasOwnWayOut({ findings }: DamagedPartition): boolean {
   return findings
     .filter(isDamageFinding)
-    .every(({ code, wayOut }) => wayOut !== null && TRAITS[code].repair === "none" && !WORDING[code].byHand);
+    .every(
+      ({ code, wayOut }) =>
+        code === "unserved-remote-offsets" ||
+        (wayOut !== null && TRAITS[code].repair === "none" && !WORDING[code].byHand),
+    );
 }
 
 /** The dry run that moves a consumer group past a finding, where that is possible and makes sense. */
@@ -46,7 +51,9 @@ function fewest(paths: readonly string[]): string[] {
 
 function repairStep(partitions: readonly DamagedPartition[]): Step {
   const directories = fewest(
-    partitions.filter((partition) => !isLoneFile(partition) && partition.archive === null).map(({ path }) => path),
+    partitions
+      .filter((partition) => !isLoneFile(partition) && partition.archive === null && !isBucketPath(partition.path))
+      .map(({ path }) => path),
   ).slice(0, MAX_COMMANDS);
   return {
     title: "Plan a repair.",
@@ -55,8 +62,19 @@ function repairStep(partitions: readonly DamagedPartition[]): Step {
   };
 }
 
+const REMOTE_STEP: Step = {
+  title: "Put the damaged objects back, under the same keys.",
+  text: "Look for them in the bucket's earlier versions, its replica or its backup, and stop any lifecycle rule first. Where a broker still has the segment, copy it now: no broker uploads it again. If the logs are an older copy, check with a running broker's, since retention may have deleted objects since.",
+  commands: [],
+};
+
 /** What to do about damaged partitions, least risky step first. */
 export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
+  const local = damaged.filter(({ remote }) => remote === undefined);
+  return [...adviceForLocal(local), ...(local.length < damaged.length ? [REMOTE_STEP] : [])];
+}
+
+function adviceForLocal(damaged: readonly DamagedPartition[]): Step[] {
   if (damaged.length === 0) return [];
   const archives = new Set(damaged.flatMap(({ archive }) => archive ?? []));
   const paths = [...archives, ...fewest(damaged.flatMap(({ path, archive }) => (archive === null ? path : [])))].filter(
@@ -81,7 +99,9 @@ export function adviceFor(damaged: readonly DamagedPartition[]): Step[] {
     {
       title: "Copy the files now.",
       text: `Retention and the cleaner destroy evidence. Put the copy outside every log directory.${more(MAX_COMMANDS, paths.length)}`,
-      commands: paths.slice(0, MAX_COMMANDS).map((path) => ({ line: `cp -a ${shellPath(path)} BACKUP_DIR/` })),
+      commands: paths
+        .slice(0, MAX_COMMANDS)
+        .map((path) => ({ line: `${isBucketPath(path) ? "aws s3 sync" : "cp -a"} ${shellPath(path)} BACKUP_DIR/` })),
     },
     ...(inUse.length > ofTopics.length ? [METADATA_STEP] : []),
     ...(ofTopics.length > 0 ? [replicaStep(ofTopics, MAX_COMMANDS), KEEP_STEP] : []),

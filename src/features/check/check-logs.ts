@@ -26,6 +26,8 @@ export interface CheckLogsOptions extends CheckOptions {
   chainsCrcs?: boolean | undefined;
   /** Read only what a start reads. */
   isStartup?: boolean | undefined;
+  /** Read no segment: only check that the objects in tiered storage are there, with their sizes. */
+  quick?: boolean | undefined;
   /** For a caller that needs the same replays. */
   metadata?: MetadataLogs | undefined;
   /** Chooses the partitions whose `facts` are kept in the result. */
@@ -39,7 +41,7 @@ const SETTLE_MS = 250;
 
 function summarise(
   partition: Partition,
-  { facts, observations }: PartitionReading,
+  { facts, observations, remote }: PartitionReading,
   options: CheckLogsOptions,
 ): CheckedPartition {
   const segments = scannedSegments(facts).map(({ file, scan: { sizeBytes, batches, ends } }) => ({
@@ -58,6 +60,7 @@ function summarise(
     segments,
     observations,
     digest: digest && encodeDigest(digest),
+    remote,
     facts: options.keepsFacts?.(facts, observations) ? facts : null,
   };
 }
@@ -70,12 +73,13 @@ export async function checkPartitions(
   options.signal?.throwIfAborted();
   const storage = partitions[0]?.storage;
   if (storage === undefined) return [];
-  const scheduler = await ScanScheduler.start(storage, partitions.flatMap(segmentPaths), options);
+  const { quick: isQuick = false } = options;
+  const scheduler = await ScanScheduler.start(storage, isQuick ? [] : partitions.flatMap(segmentPaths), options);
   const { deep = false, digest = false, chainsCrcs = false, isStartup = false, maxBatchBytes } = options;
   const controls = { signal: scheduler.signal, maxBatchBytes };
   const settled = once(() => new Promise<void>((resolve) => setTimeout(resolve, SETTLE_MS)));
   const { metadata = new MetadataLogs(controls) } = options;
-  const context = { scheduler, deep, digest, chainsCrcs, isStartup, controls, metadata, settled };
+  const context = { scheduler, deep, digest, chainsCrcs, isStartup, isQuick, controls, metadata, settled };
   try {
     const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) => {
       const found = summarise(partition, await checkPartition(partition, context), options);

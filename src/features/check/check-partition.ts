@@ -5,12 +5,15 @@ import { type Observation, observe, observeFailure } from "../../findings/observ
 import { traitsOf } from "../../findings/traits.js";
 import { isDamage } from "../../findings/verdict.js";
 import type { Partition } from "../../log/partition.js";
+import { isRemote } from "../../log/remote/place.js";
 import { type CheckContext, PartitionReader, type PartitionReading } from "./read-partition.js";
+import { RemoteReader } from "./remote/read-remote.js";
 import { observePartialCopy } from "./rules/partial-copy.js";
 
 const MAX_READINGS = 4;
 
-const keyOf = ({ fact, file, position }: Observation): string => `${fact.code} ${file} ${position}`;
+const keyOf = ({ fact, file, position }: Observation): string =>
+  `${fact.code} ${file} ${position} ${fact.code === "remote-gap" || fact.code === "unserved-remote-offsets" ? fact.firstOffset : ""}`;
 
 function needsConfirming(observation: Observation): boolean {
   const { live } = traitsOf(observation);
@@ -26,17 +29,21 @@ function withDanglingLinks(observations: readonly Observation[], earlier: Readon
   });
 }
 
-async function readUntilConfirmed(reader: PartitionReader, { settled }: CheckContext): Promise<PartitionReading> {
+async function readUntilConfirmed(
+  reader: PartitionReader | RemoteReader,
+  { settled }: CheckContext,
+): Promise<PartitionReading> {
   let earlier = new Set<string>();
   for (let count = 1; ; count++) {
-    const { facts, observations: found } = await reader.read();
+    const reading = await reader.read();
+    const { facts, observations: found } = reading;
     const observations = withDanglingLinks(found, earlier);
     const confirmed = observations.filter(
       (observation) => !needsConfirming(observation) || earlier.has(keyOf(observation)),
     );
-    if (!reader.canRepeat || confirmed.length === observations.length) return { facts, observations };
+    if (!reader.canRepeat || confirmed.length === observations.length) return { ...reading, observations };
     if (count === MAX_READINGS)
-      return { facts, observations: [...confirmed, observe({ code: "changed-during-scan" }, "warning")] };
+      return { ...reading, observations: [...confirmed, observe({ code: "changed-during-scan" }, "warning")] };
     if (facts.segments.length === 0 && facts.side?.isWholeCopy && !facts.cleanShutdown) await settled();
     earlier = new Set(found.map(keyOf));
     for (const observation of found) if (traitsOf(observation).live === "rescan") reader.forget(observation.file);
@@ -45,6 +52,9 @@ async function readUntilConfirmed(reader: PartitionReader, { settled }: CheckCon
 
 /** Checks one partition directory, or one file. */
 export async function checkPartition(partition: Partition, context: CheckContext): Promise<PartitionReading> {
-  const { facts, observations } = await readUntilConfirmed(new PartitionReader(partition, context), context);
-  return { facts, observations: partition.mayLackFiles ? observePartialCopy(facts, observations) : observations };
+  const reader = isRemote(partition) ? new RemoteReader(partition, context) : new PartitionReader(partition, context);
+  const reading = await readUntilConfirmed(reader, context);
+  return partition.mayLackFiles
+    ? { ...reading, observations: observePartialCopy(reading.facts, reading.observations) }
+    : reading;
 }

@@ -26,6 +26,7 @@ import {
   observeUnlisted,
   type Partition,
 } from "../../log/partition.js";
+import { type LocalLog, localLogOf, observeRemoteOffsets } from "../../log/remote/place.js";
 import { maxGapsOf } from "../../log/segment-rules.js";
 import { observeUnreadIndexes, oncePerFile } from "../../log/unread-entries.js";
 import type { ScanJob, ScanOutcome } from "../../scan/scan-file.js";
@@ -38,9 +39,11 @@ import type { ReadControls } from "../../storage/options.js";
 import { readFile } from "../../storage/read-file.js";
 import type { FileStatus } from "../../storage/storage.js";
 import { type PartitionFacts, scannedSegments } from "./facts.js";
+import type { RemoteSummary } from "./result.js";
 import { observeDirectory } from "./rules/directory.js";
 import { observeFileNames } from "./rules/file-names.js";
 import { observeReplay } from "./rules/metadata-replay.js";
+import { observeRemoteEpochs } from "./rules/remote-epochs.js";
 import { observeSwap } from "./rules/side-files.js";
 import { readAtStart, type WantedSegment } from "./startup/start-reads.js";
 
@@ -54,6 +57,8 @@ export interface CheckContext {
   chainsCrcs: boolean;
   /** Read only the segments that a start reads. */
   isStartup: boolean;
+  /** Read no segment, and check only that the objects in tiered storage are there with their sizes. */
+  isQuick: boolean;
   /** Ends when a broker has had time to put a segment in a directory that it had just made. */
   settled(): Promise<void>;
 }
@@ -61,6 +66,7 @@ export interface CheckContext {
 export interface PartitionReading {
   facts: PartitionFacts;
   observations: Observation[];
+  remote?: RemoteSummary;
 }
 
 const isSmallFile = (name: string): boolean =>
@@ -127,6 +133,14 @@ export class PartitionReader {
     const read: ReadFiles = { contents: new Map(), kraftSnapshots: new Map(), failures: [] };
     if (names.has(EPOCH_FILE)) await this.readSideFiles([EPOCH_FILE], read);
     const place = placeOfPartition(partition, checkpoints, names, read.contents.get(EPOCH_FILE) ?? null);
+    const isTiered = isServed(partition) && (partition.tier !== undefined || image?.isTiered(topic?.name ?? ""));
+    const ofTiers = isTiered
+      ? await this.observeTiers(localLogOf(listing, checkpoints, read.contents.get(EPOCH_FILE) ?? null))
+      : [];
+    if (this.context.isQuick) {
+      this.isRepeat = true;
+      return { facts: { segments: [], ...place }, observations: ofTiers };
+    }
     const evidence = { log: place.log, maxGaps: maxGapsOf(place, topic?.wasCompacted === false) };
     const wanted = this.context.isStartup
       ? await readAtStart(partition, listing, checkpoints.recoveryPoint)
@@ -149,6 +163,7 @@ export class PartitionReader {
     const observations = [
       ...observeDirectory(facts),
       ...(await observeOtherFiles(partition, listing, facts, failures)),
+      ...ofTiers,
     ];
     if (this.context.deep && partition.name?.topic === OFFSETS_TOPIC && isServed(partition))
       observations.push(...(await loadShard(partition, this.context.controls)).failures);
@@ -160,6 +175,12 @@ export class PartitionReader {
   /** Makes the next read scan this file's segment again, changed or not. */
   forget(file: string | null): void {
     this.scans.delete(file?.replace(/\.\w+$/, ".log") ?? null);
+  }
+
+  private async observeTiers(local: LocalLog): Promise<Observation[]> {
+    const metadata = await this.partition.tier?.remote.owner?.recorded(this.isRepeat);
+    const recorded = metadata !== undefined && "segments" in metadata ? metadata : null;
+    return [...observeRemoteEpochs(local, recorded), ...observeRemoteOffsets(this.partition, local)];
   }
 
   private async list(): Promise<Listing | Observation> {

@@ -9,6 +9,7 @@ import {
   type CheckResult,
   type Depth,
   generalObservations,
+  type RemoteSummary,
   type SegmentReport,
 } from "./result.js";
 import type { Shard } from "./shard.js";
@@ -33,6 +34,8 @@ export interface PartitionReport {
   findings: Finding[];
   /** A summary that `segscan merge` uses to compare replicas. It holds no record contents. Null for a lone file. */
   digest: string | null;
+  /** Present if it lies in tiered storage. */
+  remote?: RemoteSummary;
 }
 
 /** What a report covers. */
@@ -69,6 +72,7 @@ function partitionReport({
   observations,
   digest,
   assignment = null,
+  remote,
 }: CheckedPartition): PartitionReport & Assigned {
   return {
     path: partition.path,
@@ -83,6 +87,7 @@ function partitionReport({
     findings: observations.map(findingOf),
     digest,
     assignment,
+    ...(remote && { remote }),
   };
 }
 

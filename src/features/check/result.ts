@@ -10,8 +10,27 @@ import type { Assigned } from "./assignment.js";
 import type { PartitionFacts } from "./facts.js";
 import type { NodeReport } from "./startup/result.js";
 
-/** `batches`: CRCs and headers were verified. `records`: every record was opened too. */
-export type Depth = "batches" | "records";
+/**
+ * `batches`: CRCs and headers were verified. `records`: every record was opened too. `listing`: no segment was read,
+ * and only the presence and sizes of the objects in tiered storage were checked.
+ */
+export type Depth = "listing" | "batches" | "records";
+
+/** The shallowest first. */
+export const DEPTHS: readonly Depth[] = ["listing", "batches", "records"];
+
+/** What was checked of a partition in tiered storage. */
+export interface RemoteSummary {
+  /** `kafka` is that of Kafka's LocalTieredStorage, and `aiven` that of Aiven's plugin. */
+  layout: "kafka" | "aiven";
+  topicId: string | null;
+  /** Whether its objects were held to `__remote_log_metadata`. */
+  hasMetadata: boolean;
+  /** The segments that a broker may serve, whether or not their records were read. */
+  segments: number;
+  /** What their objects take up in the bucket. */
+  storedBytes: number;
+}
 
 /** One `.log` file of a partition. */
 export interface SegmentReport {
@@ -34,6 +53,7 @@ export interface CheckedPartition extends Assigned {
   observations: Observation[];
   /** Null unless the option `digest` is set and a broker serves this directory. Encoded, to keep it small. */
   digest: string | null;
+  remote?: RemoteSummary | undefined;
   /** All that was read. Null unless the option `keepsFacts` asks for it, since it can be large. */
   facts: PartitionFacts | null;
 }

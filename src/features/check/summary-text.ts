@@ -53,11 +53,28 @@ export function verdictSentence(report: Report): string {
   if (offsets === 0n && isOpen) return `${faults} in ${where}. The number of lost offsets is unknown.`;
   // Beside a start that loses records, that would be true and would mislead.
   const losesRecords = report.nodes?.some(({ start }) => start?.steps.some(isLoss));
-  if (offsets === 0n) return `${faults} in ${where}.${losesRecords ? "" : " No record is unreadable."}`;
-  return `${faults} in ${where}. ${isOpen ? "More than " : ""}${counted(offsets, "offset")} cannot be read.`;
+  const isAllRead =
+    report.depth !== "listing" && !findings.some(({ code, severity }) => verdictFor(code, severity) === "incomplete");
+  if (offsets === 0n) return `${faults} in ${where}.${losesRecords || !isAllRead ? "" : " No record is unreadable."}`;
+  return `${faults} in ${where}. ${isOpen ? "More than " : findings.some(({ details }) => details.isUpperBound) ? "Up to " : ""}${counted(offsets, "offset")} cannot be read.`;
+}
+
+function listingSentence(partitions: readonly PartitionReport[]): string {
+  const remotes = partitions.flatMap(({ remote }) => remote ?? []);
+  const segments = counted(
+    sum(remotes, (remote) => remote.segments),
+    "remote segment",
+  );
+  const size = formatSize(sum(remotes, ({ storedBytes }) => storedBytes));
+  const hasSizes = remotes.every(({ layout, hasMetadata }) => hasMetadata || layout === "aiven");
+  const sizes = hasSizes
+    ? "presence and sizes"
+    : "presence, and sizes where a manifest or the remote metadata gives them";
+  return `Listed ${segments} (${size}), and read none. Checked only ${sizes}.`;
 }
 
 export function scopeSentence({ partitions, depth }: Report): string {
+  if (depth === "listing") return listingSentence(partitions);
   const size = formatSize(sum(partitions, (partition) => partition.sizeBytes));
   const segments = counted(
     sum(partitions, (partition) => partition.segments.length),
@@ -68,5 +85,6 @@ export function scopeSentence({ partitions, depth }: Report): string {
     "intact batch",
     "intact batches",
   );
-  return `Read ${size} in ${segments}: ${batches}. Verified ${depth === "records" ? "every CRC, header and record" : "every CRC and header, but not the records inside"}.`;
+  const remote = sum(partitions, (partition) => (partition.remote ? partition.segments.length : 0));
+  return `Read ${size} in ${segments}${remote > 0 ? ` (${grouped(remote)} remote)` : ""}: ${batches}. Verified ${depth === "records" ? "every CRC, header and record" : "every CRC and header, but not the records inside"}.`;
 }

@@ -146,7 +146,11 @@ function writeOpening(out: TerminalText, report: Report, { isStartup, isVerbose 
     VERDICT_STYLES[verdict],
   );
   if (isStartup) out.paragraph("", "Only what a start reads was checked. Without --startup, every batch is.");
-  else if (partitions.some(({ batches }) => batches > 0) || allFindings(report).length === 0)
+  else if (
+    report.depth === "listing" ||
+    partitions.some(({ batches }) => batches > 0) ||
+    allFindings(report).length === 0
+  )
     out.paragraph("", scopeSentence(report) + (report.depth === "batches" ? " --deep opens those too." : ""));
 
   const shown = isVerbose ? starts : starts.slice(0, MAX_NODES);

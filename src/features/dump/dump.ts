@@ -3,7 +3,7 @@
 import { type Observation, observeFailure } from "../../findings/observation.js";
 import type { Origin } from "../../format/batch/record-text.js";
 import { isKraftSnapshot, METADATA_TOPIC } from "../../format/files/names.js";
-import { type Logs, requirePartitions } from "../../log/open-logs.js";
+import { type Logs, requirePartitions, wholeLogsOf } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
 import { type DumpOptions, Printer } from "../../log/record-printer.js";
 import { readPartition } from "../../log/record-stream.js";
@@ -35,14 +35,14 @@ async function* dumpPartition(
   const { bounds, committed, maxBatchBytes, signal } = options;
   const skipped: Observation[] = [];
   const skip = (observation: Observation): void => void skipped.push(observation);
-  const tell = (): void => {
-    for (const observation of skipped.splice(0)) options.report(observation, partition.path);
-  };
+  const report = (observation: Observation): void =>
+    options.report(observation, ((observation.remote && partition.tier) || partition).path);
+  const tell = (): void => skipped.splice(0).forEach(report);
   const out = new OutputBuffer();
   const linesOf = printer.from(originOf(partition), skip);
   for await (const item of readPartition(partition, { bounds, committed, maxBatchBytes, signal, onBadRecords: skip })) {
     if ("observation" in item) {
-      options.report(item.observation, partition.path);
+      report(item.observation);
       continue;
     }
     for (const batch of item.batches) {
@@ -60,7 +60,7 @@ export async function* dumpLogs(logs: Logs, options: DumpLogsOptions): AsyncGene
   requirePartitions(logs);
   for (const observation of logs.unread) options.report(observation, null);
   const printer = new Printer(options);
-  for (const partition of logs.partitions) {
+  for (const partition of wholeLogsOf(logs)) {
     if (printer.isFull) return;
     try {
       yield* dumpPartition(partition, printer, options);

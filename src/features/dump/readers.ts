@@ -8,7 +8,7 @@ import type { Batch } from "../../format/batch/batch.js";
 import type { LogRecord } from "../../format/batch/records.js";
 import { type Bounds, type Isolation, isCommitted, recordsIn } from "../../log/bounds.js";
 import { rangeOf, type SegmentOptions } from "../../log/places.js";
-import { logOfSource, readLog } from "../../log/record-stream.js";
+import { logOfSource, readLog, type Selection } from "../../log/record-stream.js";
 import type { LogItem } from "../../log/scan-log.js";
 import { type Input, sourceOf } from "../../storage/input.js";
 import { progressOf, requireControls, type ScanControls } from "../../storage/options.js";
@@ -41,17 +41,15 @@ function boundsOf(options: ReadOptions): Bounds {
   };
 }
 
-function read<Item>(
-  input: Input,
-  options: ReadOptions,
-  expand: (batch: Batch, bounds: Bounds) => readonly Item[],
-): AsyncIterableIterator<Item> {
+/** What a reader's options ask for, and how it gets from a stream's items to their batches. */
+export function readingOf(options: Omit<ReadOptions, keyof SegmentOptions>): {
+  selection: Selection & { bounds: Bounds };
+  batchesOf(item: LogItem): Batch[];
+} {
   requireControls(options);
   const { onFinding, signal, maxBatchBytes, copy = true } = options;
   const bounds = boundsOf(options);
   const committed = isCommitted(options.isolation);
-  const range = rangeOf(options);
-  const source = sourceOf(input);
   const report = (observation: Observation): void => {
     if (onFinding !== undefined) onFinding(findingOf(observation));
     else if (isTrouble(observation)) throw damageErrorOf(observation);
@@ -61,10 +59,25 @@ function read<Item>(
     report(item.observation);
     return [];
   };
-  const onPosition = progressOf(options, source.sizeBytes);
-  const selection = { bounds, committed, signal, maxBatchBytes, copy, onPosition, onBadRecords: report };
-  const items = readLog(logOfSource(source, range), selection);
-  return new Flattened(items, batchesOf, (batch) => expand(batch, bounds), signal, source.borrow());
+  return { selection: { bounds, committed, signal, maxBatchBytes, copy, onBadRecords: report }, batchesOf };
+}
+
+export const dataRecordsIn = (batch: Batch, bounds: Bounds): LogRecord[] =>
+  batch.control ? [] : recordsIn(batch, bounds);
+
+function read<Item>(
+  input: Input,
+  options: ReadOptions,
+  expand: (batch: Batch, bounds: Bounds) => readonly Item[],
+): AsyncIterableIterator<Item> {
+  const { selection, batchesOf } = readingOf(options);
+  const range = rangeOf(options);
+  const source = sourceOf(input);
+  const items = readLog(logOfSource(source, range), {
+    ...selection,
+    onPosition: progressOf(options, source.sizeBytes),
+  });
+  return new Flattened(items, batchesOf, (batch) => expand(batch, selection.bounds), options.signal, source.borrow());
 }
 
 /**
@@ -80,5 +93,5 @@ export function readBatches(input: Input, options: ReadOptions = {}): AsyncItera
  * Leaving the loop, in any way, releases the input's file or stream.
  */
 export function readRecords(input: Input, options: ReadOptions = {}): AsyncIterableIterator<LogRecord> {
-  return read(input, options, (batch, bounds) => (batch.control ? [] : recordsIn(batch, bounds)));
+  return read(input, options, dataRecordsIn);
 }

@@ -6,14 +6,18 @@ import { findingOf } from "../../findings/finding.js";
 import type { Observation } from "../../findings/observation.js";
 import { isUnread } from "../../findings/verdict.js";
 import type { BatchAnatomy } from "../../format/batch/fields.js";
-import { type Logs, requirePartitions } from "../../log/open-logs.js";
+import { type Logs, requirePartitions, wholeLogsOf } from "../../log/open-logs.js";
 import { listFiles, onlySegment, type Partition, type SegmentFile } from "../../log/partition.js";
+import { LONE_INPUT } from "../../log/places.js";
+import { scanLog } from "../../log/scan-log.js";
+import { seekIn } from "../../log/seek.js";
 import { type ByteSource, bytesAt } from "../../storage/byte-source.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import { withSource } from "../../storage/input.js";
 import { checkPartitions } from "../check/check-logs.js";
 import { anatomyAt, headerBefore } from "./anatomy.js";
 import { absenceOf, type Focus, locate, type Spot } from "./locate.js";
+import { type FoundSegment, remoteSegmentFor } from "./remote-segment.js";
 import { SegmentBrowser } from "./segment-browser.js";
 
 const MAX_OTHER_FIELDS = 10;
@@ -36,9 +40,11 @@ export interface ExplainedBytes {
 }
 
 /** The segment that holds the focus, wrapped as a lone file so that it can be checked by itself. */
-async function segmentFor(logs: Logs, focus: Focus): Promise<{ file: Partition; segment: SegmentFile }> {
+async function segmentFor(logs: Logs, focus: Focus): Promise<FoundSegment> {
   requirePartitions(logs);
-  const [[path], [partition, other]] = [logs.paths, logs.partitions];
+  const [[path], [partition, other]] = [logs.paths, wholeLogsOf(logs)];
+  const remote = other === undefined && partition !== undefined && (await remoteSegmentFor(partition, focus));
+  if (remote) return remote;
   const segments = partition !== undefined && other === undefined ? (await listFiles(partition)).segments : [];
   const byOffset =
     "offset" in focus && (segments.findLast(({ baseOffset }) => (baseOffset ?? 0n) <= focus.offset) ?? segments[0]);
@@ -72,10 +78,50 @@ async function fieldsAt(
   return { position, anatomy: { ...anatomy, fields }, previews, bytes: await bytesAt(source, position, HEX_BYTES) };
 }
 
+async function checkAlone(file: Partition): Promise<Observation[]> {
+  return (await checkPartitions([file])).flatMap((checked) => checked.observations);
+}
+
+/** Null unless the index leads to an intact batch that has this offset. */
+async function intactSpot(file: Partition, segment: SegmentFile, offset: bigint): Promise<Spot<Observation> | null> {
+  const start = await seekIn(file, segment, offset, null);
+  for await (const item of scanLog({ partition: LONE_INPUT, segments: [start] }, { onBadRecords: () => undefined })) {
+    if ("observation" in item) return null;
+    const batch = item.batches.find(({ lastOffset }) => lastOffset >= offset);
+    if (batch === undefined) continue;
+    if (!batch.records().some((record) => record.offset === offset)) return null;
+    const { position } = batch;
+    return {
+      start: position,
+      position,
+      finding: undefined,
+      next: null,
+      isIntact: true,
+      record: { row: 0, offset },
+      isLost: false,
+    };
+  }
+  return null;
+}
+
 /** @param logs Opened from a single path. */
 export async function explainBytes(logs: Logs, focus: Focus): Promise<ExplainedBytes> {
   const { file, segment } = await segmentFor(logs, focus);
-  const observations = (await checkPartitions([file])).flatMap((checked) => checked.observations);
+  // Over a network, an intact batch is not worth fetching its whole segment for.
+  const near =
+    "offset" in focus && (file.remote || logs.storage.maxRequests > 1)
+      ? await intactSpot(file, segment, focus.offset)
+      : null;
+  if (near !== null)
+    return withSource(await logs.storage.open(segment.path), async (source) => ({
+      path: segment.path,
+      focus,
+      spot: near,
+      ...(await fieldsAt(source, near, focus)),
+    }));
+  const observations = await checkAlone(file);
+  // The check has unloaded its manifest.
+  if (file.remote) await segmentFor(logs, focus);
   const refusal = observations.find((observation) => isUnread(observation) && observation.position === null);
   if (refusal !== undefined) throw new UsageError(`${logs.paths[0]}: ${findingOf(refusal).message}`);
   return withSource(await logs.storage.open(segment.path), async (source) => {

@@ -6,7 +6,7 @@ import { type Finding, findingOf } from "../../findings/finding.js";
 import { type Observation, observe } from "../../findings/observation.js";
 import { type Verdict, verdictFor, verdictOf, worstVerdict } from "../../findings/verdict.js";
 import type { Assignment } from "../../format/files/topic-description.js";
-import type { Depth } from "../check/result.js";
+import { DEPTHS, type Depth } from "../check/result.js";
 import { Clusters, withSharedLosses } from "./clusters.js";
 import type { Replica } from "./losses.js";
 import { DANGERS, HARMLESS_DANGERS, type Risk, riskOf } from "./risks.js";
@@ -58,16 +58,28 @@ export class Merger {
     const { checked } = this.enter(file, report);
     this.verdicts.push(report.verdict);
     this.clusters.add(report);
-    if (report.depth === "batches") this.depth = "batches";
+    if (DEPTHS.indexOf(report.depth) < DEPTHS.indexOf(this.depth)) this.depth = report.depth;
     // Every shard reports on its log directory's own files.
     for (const finding of report.findings)
       this.ofDirectories.set(JSON.stringify([host, finding.code, finding.file, finding.message]), { host, ...finding });
     for (const replica of report.partitions) {
-      const { path, topic, partition, brokerId, verdict, batches, sizeBytes, findings, digest } = replica;
+      const { path, topic, partition, brokerId, verdict, batches, sizeBytes, findings, digest, remote } = replica;
       // An identical repeat is dropped. One that differs is kept, as it may be the only one to show damage.
       const key = verdict === "healthy" ? path : `${path}\0${verdict}\0${digest}`;
       if (checked.size < checked.add(key).size)
-        this.partitions.push({ host, path, topic, partition, brokerId, verdict, batches, sizeBytes, findings, digest });
+        this.partitions.push({
+          host,
+          path,
+          topic,
+          partition,
+          brokerId,
+          verdict,
+          batches,
+          sizeBytes,
+          findings,
+          digest,
+          ...(remote !== undefined && { remote }),
+        });
     }
   }
 

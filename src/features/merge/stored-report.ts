@@ -9,7 +9,7 @@ import type { Unusable } from "../../format/files/checkpoint.js";
 import type { Replicas } from "../check/assignment.js";
 import { isDigest } from "../check/digest-string.js";
 import type { PartitionReport, Scope } from "../check/report.js";
-import type { Depth } from "../check/result.js";
+import { DEPTHS, type Depth } from "../check/result.js";
 import { MAX_SHARDS, type Shard } from "../check/shard.js";
 
 /** The fields that a merge reads. A finding keeps all its others too. */
@@ -22,9 +22,10 @@ export interface StoredFinding {
   details?: Readonly<Record<string, unknown>> | null;
 }
 
-export interface StoredPartition extends Omit<PartitionReport, "findings" | "segments" | "archive"> {
+export interface StoredPartition extends Omit<PartitionReport, "findings" | "segments" | "archive" | "remote"> {
   findings: StoredFinding[];
   assignment?: unknown;
+  remote?: unknown;
 }
 
 export interface StoredNode {
@@ -54,7 +55,7 @@ const isFinding = hasFields<Omit<StoredFinding, "details">>({
   message: isText,
   lostOffsets: orNull(hasFields<OffsetRange>({ first: orNull(isOffset), last: orNull(isOffset) })),
 });
-const isPartition = hasFields<Omit<StoredPartition, "assignment">>({
+const isPartition = hasFields<Omit<StoredPartition, "assignment" | "remote">>({
   path: isText,
   topic: orNull(isText),
   partition: orNull(isCount),
@@ -80,7 +81,7 @@ export const hasReplicas = hasFields<Replicas>({
 const hasShardFields = hasFields<Shard>({ index: isCount, count: upTo(MAX_SHARDS) });
 const isReport = hasFields<StoredReport>({
   verdict: isVerdict,
-  depth: oneOf("batches", "records"),
+  depth: oneOf(...DEPTHS),
   host: orNull(isText),
   paths: listOf(isText),
   topics: listOf(isText),
@@ -122,7 +123,11 @@ export function parseReport(text: string): StoredReport | Unusable {
 const offsetOf = (text: unknown): bigint | null => (isOffset(text) ? BigInt(text) : null);
 
 /** The offsets that a finding shows to be unreadable, or missing without any damaged bytes. */
-export function lackedBy({ code, lostOffsets, details }: StoredFinding): OffsetRange | null {
+export function lackedBy({
+  code,
+  lostOffsets,
+  details,
+}: Pick<StoredFinding, "code" | "lostOffsets" | "details">): OffsetRange | null {
   if (lostOffsets !== null) return { first: offsetOf(lostOffsets.first), last: offsetOf(lostOffsets.last) };
   if (!details) return null;
   if (code === "offset-gap") return { first: offsetOf(details.firstOffset), last: offsetOf(details.lastOffset) };

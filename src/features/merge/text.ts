@@ -5,6 +5,7 @@ import { counted, formatOffsets, grouped } from "../../text/units.js";
 import type { Place, Replica } from "./losses.js";
 import type { MergedReport } from "./merge.js";
 import { type Danger, HARMLESS_DANGERS, type Risk } from "./risks.js";
+import { lackedBy } from "./stored-report.js";
 
 const MAX_LISTED = 5;
 const MAX_LINES_EACH = 10;
@@ -76,15 +77,17 @@ function writeReplica(out: TerminalText, replica: Replica): void {
   out.line();
   out.line(["bold", nameOf(replica)], "  ", [VERDICT_STYLES[replica.verdict], replica.verdict]);
   const notable = replica.findings.filter(({ severity }) => severity !== "info");
-  writeSome(out, notable, MAX_LINES_EACH, ({ severity, code, file, message }) => {
+  writeSome(out, notable, MAX_LINES_EACH, ({ severity, code, file, message, lostOffsets }) => {
     out.line(`  ${severity} ${code}  ${file ?? ""}`.trimEnd());
-    out.paragraph("    ", message);
+    // A replica's losses are listed with its risk.
+    const lost = replica.remote === undefined || lostOffsets === null ? null : lackedBy({ code, lostOffsets });
+    out.paragraph("    ", lost === null ? message : `${message} Lost: ${rangesText([lost])}.`);
   });
 }
 
 /** Formats the merged report: the verdict, the partitions by danger, then what each host found. */
 export function formatMerged(
-  { verdict, hosts, findings, risks, partitions }: MergedReport,
+  { verdict, depth, hosts, findings, risks, partitions }: MergedReport,
   terminal: Terminal,
   isVerbose = false,
 ): string {
@@ -94,7 +97,10 @@ export function formatMerged(
   );
   const damaged = unhealthy.filter((replica) => replica.verdict === "damaged").length;
   const diverged = risks.filter(({ divergences }) => divergences.some(({ isUncommitted }) => !isUncommitted)).length;
-  const total = `${counted(partitions.length, "replica")} on ${counted(hosts.length, "host")}`;
+  const remote = partitions.filter((replica) => replica.remote !== undefined).length;
+  const ofHosts = `${counted(partitions.length - remote, "replica")} on ${counted(hosts.length, "host")}`;
+  const ofBuckets = counted(remote, "remote partition");
+  const total = remote === 0 ? ofHosts : remote === partitions.length ? ofBuckets : `${ofHosts} and ${ofBuckets}`;
   const sentences = [
     verdict === "damaged" && damaged + diverged === 0 ? "A node or a log directory has errors." : "",
     damaged > 0 ? `Damage in ${grouped(damaged)} of ${total}.` : `No damage was found in ${total}.`,
@@ -102,6 +108,7 @@ export function formatMerged(
 
     warned.length > 0 ? `Warnings in ${counted(warned.length, "healthy replica")}.` : "",
     verdict === "incomplete" ? "Not everything was checked." : "",
+    depth === "listing" ? "A report is from --quick, which reads no segment." : "",
   ];
   const max = isVerbose ? Number.POSITIVE_INFINITY : MAX_LISTED;
   const out = reportText(terminal, verdict, sentences.filter(Boolean).join(" "));

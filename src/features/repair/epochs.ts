@@ -59,16 +59,19 @@ export function restoreEpochs(log: WorkingLog): boolean {
   return isCheckpointWrong;
 }
 
-/** The old entries for offsets below the first local segment. A broker deletes the remote segments that they omit. */
+/** The entries for offsets below the first local segment. A broker deletes the remote segments that they omit. */
 function remoteEntriesOf(log: WorkingLog): EpochEntry[] {
-  const { side, segments } = log.partition;
+  const { side, segments, remoteEpochs, observations } = log.partition;
   const localStart = segments[0]?.baseOffset ?? 0n;
   const parsed = parseEpochCheckpoint(side.contents.get(EPOCH_FILE) ?? new Uint8Array(0));
-  const below = Array.isArray(parsed) ? parsed.filter(({ startOffset }) => startOffset < localStart) : [];
+  const isOwnWrong = observations.some(({ fact }) => fact.code === "unserved-remote-offsets");
   const firstEpoch = epochOf(log.ranges[0]) ?? Number.POSITIVE_INFINITY;
-  const isUsable = below.length > 0 && areInOrder(below) && below.every(({ epoch }) => epoch <= firstEpoch);
-  if (isUsable) return below;
-  if (side.logStartOffset !== null && side.logStartOffset < localStart) log.obstacles.add("tiered-epochs");
+  for (const entries of [Array.isArray(parsed) && !isOwnWrong ? parsed : [], remoteEpochs ?? []]) {
+    const below = entries.filter(({ startOffset }) => startOffset < localStart);
+    if (below.length > 0 && areInOrder(below) && below.every(({ epoch }) => epoch <= firstEpoch)) return below;
+  }
+  if (isOwnWrong || (side.logStartOffset !== null && side.logStartOffset < localStart))
+    log.obstacles.add("tiered-epochs");
   else if (side.logStartOffset === null && localStart > 0n && log.partition.facts.name?.topic !== METADATA_TOPIC)
     log.cautions.push({ code: "may-be-tiered" });
   return [];

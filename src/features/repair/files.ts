@@ -138,7 +138,8 @@ export async function changesOf(
   for (const offset of offsetsNaming(side.names, ".snapshot"))
     if (offset > logEnd) files.remove(offsetFileName(offset, ".snapshot"));
   if (log.forgetsProducers) files.write(offsetFileName(logEnd, ".snapshot"), encodeProducerSnapshot([]));
-  if (side.names.has(EPOCH_FILE) && (isEpochFileWrong || has("bad-epoch-checkpoint") || sideFilesStaleFrom !== null))
+  const isStale = isEpochFileWrong || has("bad-epoch-checkpoint") || sideFilesStaleFrom !== null;
+  if (has("unserved-remote-offsets") || (side.names.has(EPOCH_FILE) && isStale))
     files.write(EPOCH_FILE, epochCheckpointOf(log));
 
   const findings = new Map(observations.map(({ file, fact }) => [file, fact.code]));

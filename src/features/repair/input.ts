@@ -6,6 +6,7 @@ import { endOf } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import type { DamagedSpan } from "../../findings/verdict.js";
 import { isDamagedSpan } from "../../findings/verdict.js";
+import type { EpochEntry } from "../../format/files/checkpoint.js";
 import { orphanOffsets } from "../../log/partition.js";
 import type { ScannedSegment } from "../../log/places.js";
 import type { Misplaced, SegmentScan } from "../../scan/summary.js";
@@ -29,6 +30,8 @@ export interface RepairInput {
   misplaced: ReadonlyMap<string | null, MisplacedSpan[]>;
   /** The spans that follow damage which cost no offset. The batches between may have been moved, and these sizes with them. */
   shiftedSpans: ReadonlySet<Observation>;
+  /** The epochs of its remote segments, if its bucket was given and shows them all. */
+  remoteEpochs?: readonly EpochEntry[] | null;
   pathOf(file: string): string;
 }
 

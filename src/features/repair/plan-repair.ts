@@ -21,6 +21,7 @@ import { FilePartReader } from "./file-parts.js";
 import { repairInputOf } from "./input.js";
 import { planLogDirectories } from "./plan-log-directory.js";
 import { callsForRepair, type DirectoryRepair, noChanges, planPartition } from "./plan-partition.js";
+import { remoteHistoryOf } from "./remote-history.js";
 import { openReplicas, replicasFor } from "./replica-logs.js";
 import { type Choices, stepOf, subjectOf, transactionKey } from "./steps.js";
 
@@ -66,6 +67,7 @@ async function planDirectory(
   if (steps.length > 0) return { ...directory, ...noChanges(["not-checked"]), steps };
 
   const input = repairInputOf(checked, facts, facts.side);
+  if (partition.tier) input.remoteEpochs = await remoteHistoryOf(partition.tier);
   const { replicas, cautions } = await findReplicas(partition);
   const reader = new FilePartReader(storage);
   try {

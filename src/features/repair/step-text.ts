@@ -118,7 +118,7 @@ export function cautionMessage(caution: Caution): string {
     case "miscounted":
       return `The plan and the count of its result disagree about ${formatOffsets(caution.offsets.first, caution.offsets.last)}.`;
     case "may-be-tiered":
-      return `${EPOCH_FILE} is rebuilt from local batches alone. If the topic uses tiered storage, do not install this: the broker would delete remote segments of earlier epochs. Copy the file from another replica instead.`;
+      return `${EPOCH_FILE} is rebuilt from local batches alone. If the topic uses tiered storage, do not install this: the broker would delete remote segments of earlier epochs. Repair with --remote BUCKET instead, or copy the file from another replica.`;
     case "old-producers":
       return "If these batches come from another cluster, its producer ids may be handed out again here. A follower rebuilds their state from the batches, and so does a start with no recovery point. Then a new producer's write can be acknowledged and never stored. Install this directory on every replica, with the recovery point at its log end.";
     case "high-leader-epoch":
@@ -164,7 +164,7 @@ export const OBSTACLE_MESSAGES: Readonly<Record<Obstacle, string>> = {
     "The metadata log gives this topic another id than --topic-id does, so the broker would set the directory aside.",
   "old-transaction":
     "A transaction is open, and no coordinator of the new topic will end it. segscan transactions lists it. Decide with --outcome PARTITION:OFFSET=commit or abort.",
-  "tiered-epochs": `This log has remote segments, and ${EPOCH_FILE} no longer gives their epochs. Without those, a broker deletes the remote segments. Copy that file from another replica, and repair again.`,
+  "tiered-epochs": `This log has remote segments, and ${EPOCH_FILE} no longer gives their epochs. Without those, a broker deletes the remote segments. Repair with --remote BUCKET, which must show the epochs of them all. Or copy that file from another replica, and repair again.`,
   miscounted:
     "The count of the repaired log's offsets disagrees with the plan. That is a fault in segscan, so nothing is written. segscan dump can save the records.",
   "cannot-drop-records":

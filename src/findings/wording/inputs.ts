@@ -119,7 +119,9 @@ export const INPUT_WORDING: Entries<
     meaning:
       "An archive, or a compressed or renamed segment, lies in a directory and was not read. The verdict is `incomplete`.",
     describe: ({ kind }) =>
-      `Not read. ${kind === "archive" ? "This is an archive, which may hold logs" : "This may be a compressed or renamed segment, which no broker reads either"}. ${CHECK_ARCHIVE}`,
+      kind === "remote"
+        ? "Not read. This holds the objects of tiered storage, which check, dump and explain read."
+        : `Not read. ${kind === "archive" ? "This is an archive, which may hold logs" : "This may be a compressed or renamed segment, which no broker reads either"}. ${CHECK_ARCHIVE}`,
     byHand: "Move it out of the log directory, or restore the segment under its own name.",
   },
   "unreadable-file": {

@@ -6,12 +6,14 @@ import { type RepairPlan, repairPlanOf } from "../../features/repair/report.js";
 import type { Choices } from "../../features/repair/steps.js";
 import { kindBySignature, SNIFF_BYTES } from "../../format/files/sniff.js";
 import { type Logs, onlyTopics, openLogs } from "../../log/open-logs.js";
+import { withBucket } from "../../state/remote/attach.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ScanControls } from "../../storage/options.js";
 import { readStart } from "../../storage/read-file.js";
+import { isBucketPath } from "../../storage/storage.js";
 import type { CheckPathsOptions } from "../check-paths.js";
 import { DiskStorage } from "../disk-storage.js";
-import { isBucketPath } from "../s3/bucket-storage.js";
+import { MachineStorage } from "../machine-storage.js";
 import { threadsFor } from "../threads.js";
 import { refusal } from "./guards.js";
 import { repairInPlace, sweepLocksOf, undoRepair, unfinishedRepairIn } from "./in-place.js";
@@ -19,7 +21,7 @@ import { type Written, writeOut } from "./write-out.js";
 
 export interface RepairPathsOptions
   extends ScanControls,
-    Pick<CheckPathsOptions, "jobs" | "topics">,
+    Pick<CheckPathsOptions, "jobs" | "topics" | "remote">,
     Omit<Choices, "needsOutcomes"> {
   replicas?: readonly string[] | undefined;
   out?: string | undefined;
@@ -58,11 +60,34 @@ async function refuseArchive(path: string): Promise<void> {
 }
 
 export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
+  const { remote: bucket } = options;
+  if (bucket !== undefined && !isBucketPath(bucket)) await refuseArchive(bucket);
+  const storage = new MachineStorage(bucket === undefined ? [] : [bucket]);
+  const open = async (): Promise<Logs> => {
+    const logs = await withBucket(
+      await openLogs(storage, paths, bucket === undefined ? {} : { tiered: { bucket } }),
+      options,
+    );
+    // The bucket is only consulted.
+    return onlyTopics({ ...logs, partitions: logs.partitions.filter(({ remote }) => !remote) }, options.topics);
+  };
+  try {
+    return await repair(paths, open, options);
+  } finally {
+    storage.close();
+  }
+}
+
+async function repair(
+  paths: readonly string[],
+  open: () => Promise<Logs>,
+  options: RepairPathsOptions,
+): Promise<RepairResult> {
   const { out, backup, brokerStopped = false, dropOffsets = [], topicId } = options;
   if ([out ?? "", backup ?? ""].some(isBucketPath))
     throw refusal("segscan never writes to a bucket. Give a directory.");
   for (const path of [...paths, ...(options.replicas ?? [])]) await refuseArchive(path);
-  const open = async (): Promise<Logs> => onlyTopics(await openLogs(new DiskStorage(), paths), options.topics);
+
   if ((dropOffsets.length > 0 || topicId !== undefined) && (await open()).partitions.length > 1)
     throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");
   const undone = backup === undefined ? [] : await undoUnfinished(backup, paths, brokerStopped);

@@ -4,18 +4,14 @@ import { setMaxListeners } from "node:events";
 import { codeOf, ioError } from "../../base/errors.js";
 import { once } from "../../base/tasks.js";
 import { BoundedSource } from "../../storage/byte-source.js";
-import type { DirectoryEntry, FileStatus, Storage } from "../../storage/storage.js";
+import { BUCKET_SCHEME, type DirectoryEntry, type FileStatus, type Storage } from "../../storage/storage.js";
 import { type RateLimit, throttled } from "../throttle.js";
 import type { ObjectListing, ObjectStore, Place, StoredObject } from "./client.js";
 
-const SCHEME = "s3://";
-
-export const isBucketPath = (path: string): boolean => path.slice(0, SCHEME.length).toLowerCase() === SCHEME;
-
-const trimmed = (path: string): string => SCHEME + path.slice(SCHEME.length).replace(/\/+$/, "");
+const trimmed = (path: string): string => BUCKET_SCHEME + path.slice(BUCKET_SCHEME.length).replace(/\/+$/, "");
 
 function placeOf(path: string): Place {
-  const [bucket = "", ...parts] = trimmed(path).slice(SCHEME.length).split("/");
+  const [bucket = "", ...parts] = trimmed(path).slice(BUCKET_SCHEME.length).split("/");
   if (!/^[\w.-]+$/.test(bucket)) throw ioError("EINVAL", "Give s3://BUCKET or s3://BUCKET/PREFIX.");
   return { bucket, key: parts.join("/") };
 }
@@ -124,7 +120,7 @@ export class BucketStorage implements Storage {
   split(path: string): { directory: string; name: string } {
     const whole = trimmed(path);
     const at = whole.lastIndexOf("/");
-    if (at < SCHEME.length) return { directory: whole, name: "" };
+    if (at < BUCKET_SCHEME.length) return { directory: whole, name: "" };
     return { directory: whole.slice(0, at), name: whole.slice(at + 1) };
   }
 

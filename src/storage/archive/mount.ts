@@ -2,7 +2,8 @@
 
 import { ioError } from "../../base/errors.js";
 import { unlessAborted } from "../../base/tasks.js";
-import { isSegmentName } from "../../format/files/names.js";
+import { isSegmentName, siblingName } from "../../format/files/names.js";
+import { MANIFEST, parseObjectName } from "../../format/files/remote-names.js";
 import { SNIFF_BYTES } from "../../format/files/sniff.js";
 import type { BoundedSource } from "../byte-source.js";
 import { nullIfUnreadable, type ReadFailure } from "../failures.js";
@@ -98,6 +99,9 @@ async function openArchive(
   try {
     const status = await storage.status(path);
     if (status.kind === "directory" || storage.opened.has(path) || isSegmentName(storage.split(path).name)) return null;
+    // A compressed object of tiered storage is read through its manifest.
+    const isObject = parseObjectName(storage.split(path).name)?.suffix === ".log";
+    if (isObject && (await storage.status(siblingName(path, MANIFEST)).catch(nullIfUnreadable))) return null;
     source = await storage.open(path);
     const head = new Uint8Array(SNIFF_BYTES);
     const kind = archiveKindOf(head.subarray(0, await unlessAborted(source.read(0, head), signal)));

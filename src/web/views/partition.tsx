@@ -24,7 +24,8 @@ function handleOf(partition: PartitionReport, segment: SegmentReport, files: Fil
     file: files.get(path) as Blob,
     topic: partition.topic,
     baseOffset: baseOffsetInName(segment.file ?? ""),
-    endOffset: baseOffsetInName(next?.file ?? ""),
+    // Remote segments can overlap.
+    endOffset: partition.remote ? null : baseOffsetInName(next?.file ?? ""),
   };
 }
 
@@ -111,6 +112,11 @@ export function Partition({ partition, files }: { partition: PartitionReport; fi
     );
   };
 
+  const isPacked =
+    inspected !== null &&
+    partition.remote !== undefined &&
+    handleOf(partition, inspected.segment, files).file.size !== inspected.segment.sizeBytes;
+
   return (
     <section>
       <div class="title">
@@ -126,7 +132,10 @@ export function Partition({ partition, files }: { partition: PartitionReport; fi
       <Paged items={segments} step={10} what="segments">
         {(shown) => shown.map(segmentCard)}
       </Paged>
-      {inspected !== null && (
+      {isPacked && (
+        <p role="status">This object is compressed, so the page cannot show its bytes. segscan explain can.</p>
+      )}
+      {inspected !== null && !isPacked && (
         <Inspector
           reader={reader}
           segment={handleOf(partition, inspected.segment, files)}

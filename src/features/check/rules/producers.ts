@@ -10,9 +10,9 @@ import {
   type ProducerTrace,
   type SequenceBreak,
 } from "../../../scan/totals/producers.js";
-import type { SideFiles } from "../facts.js";
+
 import { isDamaged } from "./indexes.js";
-import { observeTransactionIndex } from "./transaction-index.js";
+import { observeTransactionIndex, type TransactionFiles } from "./transaction-index.js";
 
 /** Kafka's default `transaction.max.timeout.ms`. */
 const MAX_TRANSACTION_MS = 15 * 60_000;
@@ -64,7 +64,7 @@ function observeOpen(open: OpenTransactions, segments: readonly ScannedSegment[]
 /** Checks each `.txnindex` against the markers, and finds the transactions that no marker ends. */
 export function observeTransactions(
   segments: readonly ScannedSegment[],
-  side: SideFiles,
+  side: TransactionFiles,
   isCompacted: boolean,
 ): Observation[] {
   const open: OpenTransactions = new Map();

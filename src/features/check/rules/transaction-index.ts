@@ -15,6 +15,8 @@ import type { SideFiles } from "../facts.js";
 
 type Fault = Omit<FactOf<"bad-transaction-index">, "code">;
 
+export type TransactionFiles = Pick<SideFiles, "names" | "contents" | "isWholeCopy">;
+
 /** What the segments before this one show. */
 export interface EarlierSegments {
   /** Where the abort's transaction starts, if that is in one of them. */
@@ -102,7 +104,7 @@ function markerFaultOf(
 /** In a damaged segment, only the entries that its intact batches can speak for are held against them. */
 export function observeTransactionIndex(
   segment: ScannedSegment,
-  side: SideFiles,
+  side: TransactionFiles,
   earlier: EarlierSegments,
   isCompacted: boolean,
 ): Observation[] {

@@ -39,6 +39,8 @@ function byFacts({ fact, file }: Observation, isMetadata: boolean): Effect | nul
       return isMetadata ? "unknown" : null;
     case "short-future":
       return "cuts";
+    case "unserved-remote-offsets":
+      return fact.deleted?.length === 0 ? null : fact.deleted === null && fact.firstEpoch !== null ? "unknown" : "cuts";
 
     // These two fail a directory only at the first write that finds no room, or the first use of the index.
     case "unwritable-file":

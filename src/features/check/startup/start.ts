@@ -159,7 +159,8 @@ class StartModel {
           effect,
           code: observation.fact.code,
           path: path ?? observation.file ?? "",
-          otherReplicas,
+          // All replicas share the remote segments.
+          otherReplicas: fact.code === "unserved-remote-offsets" ? [] : otherReplicas,
         });
     }
   }
