@@ -101,3 +101,5 @@ export function observeFailure(file: string | null, failure: ReadFailure): Obser
 export function isAboutBytes(observation: Observation): observation is Observation & Span {
   return observation.doubts !== undefined;
 }
+
+export const inBucket = (observation: Observation): Observation => ({ remote: { otherCopy: null }, ...observation });

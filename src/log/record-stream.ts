@@ -11,7 +11,7 @@ import { LONE_INPUT } from "./places.js";
 import { isRemote } from "./remote/place.js";
 import { logAcrossTiers } from "./remote/remote-log.js";
 import { withoutRepeats } from "./repeats.js";
-import { type Log, type LogItem, type ScanLogOptions, scanLog, segmentAbout } from "./scan-log.js";
+import { inSegment, type Log, type LogItem, type ScanLogOptions, scanLog, segmentAbout } from "./scan-log.js";
 import { logOfPartition } from "./seek.js";
 import { observeOutcome, TransactionOutcomes } from "./transaction-outcomes.js";
 
@@ -58,7 +58,7 @@ async function* onlyCommitted(items: AsyncGenerator<LogItem>, log: Log, selectio
           (outcome === "unknown" && !reported.has(producerId) && mayHoldRecords(bounds, batch))
         ) {
           yield { segment, batches: batches.splice(0) };
-          yield { segment, observation: observeOutcome(outcome, batch, segment.file) };
+          yield { segment, observation: inSegment(segment, observeOutcome(outcome, batch, segment.file)) };
           if (outcome === "open") return;
           reported.add(producerId);
         }

@@ -1,6 +1,6 @@
 // Turns the scan of each segment into batches and observations, in log order. Readers use record-stream.ts.
 
-import type { Observation } from "../findings/observation.js";
+import { inBucket, type Observation } from "../findings/observation.js";
 import { type Batch, type BatchContext, StoredBatch } from "../format/batch/batch.js";
 import { type BatchFailure, DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
 import type { AbortedTransaction } from "../format/files/side-indexes.js";
@@ -44,6 +44,9 @@ export interface ScanLogOptions
 
 /** Adjacent intact batches, or something that lies between them and cannot be read. */
 export type LogItem = { segment: LogSegment } & ({ batches: Batch[] } | { observation: Observation });
+
+export const inSegment = ({ remote }: LogSegment, observation: Observation): Observation =>
+  remote === undefined ? observation : inBucket(observation);
 
 /** The observation for a batch with a valid CRC whose records cannot be read. */
 export function observeBadBatch(
@@ -98,10 +101,7 @@ async function* segmentItems(
     maxBatchBytes,
     checkOffsets: true,
     onFailure: (batch, failure) =>
-      onBadRecords({
-        ...observeBadBatch(batch, failure, segment, partition),
-        ...(segment.remote && { remote: { otherCopy: null } }),
-      }),
+      onBadRecords(inSegment(segment, observeBadBatch(batch, failure, segment, partition))),
   };
   const itemsOf = (observations: readonly Observation[]): LogItem[] =>
     observations.map((observation) => ({ segment, observation }));

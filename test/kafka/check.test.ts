@@ -122,7 +122,8 @@ describe.each([
   it("is then repaired, and a real consumer reads all that is left after a full recovery", async () => {
     await broker.stop();
     const flags = ["--accept-loss", "--in-place", "--backup", `${broker.logDir}.backup`];
-    expect(segscan(["repair", broker.logDir, ...flags]).status).toBe(1);
+    const repaired = segscan(["repair", broker.logDir, ...flags]);
+    expect(repaired.status, repaired.stdout + repaired.stderr).toBe(1);
     const readings = await readWithKafka(
       topics.map((topic) => join(broker.logDir, `${topic}-0`)),
       { version },

@@ -80,6 +80,11 @@ function contentsOf(home) {
 /** Starts Kafka, and says what it did from its answers and its files alone. */
 async function realOutcome({ home, config, bootstrap, owedEnds, ending }) {
   const before = contentsOf(home);
+  // The only voter starts on what is left of its metadata log, and gives the lost records' offsets to new ones.
+  const newestMetadata = segmentsIn(join(`${home}.saved`, METADATA))
+    .sort()
+    .at(-1);
+  const hasForgotten = !existsSync(join(home, METADATA, newestMetadata));
   const present = new Set(partitionsIn(home).map((path) => basename(path)));
   const { stdout, stderr } = await runKafkaTool("StartAndProbe", [config, bootstrap]);
   const line = stdout.split("\n").find((text) => text.startsWith('{"ends"'));
@@ -106,7 +111,7 @@ async function realOutcome({ home, config, bootstrap, owedEnds, ending }) {
         .map(([name]) => name),
     ]),
   ];
-  return { outcome: changed.length > 0 ? "deletes" : "starts", changed, ends, log: stderr };
+  return { outcome: changed.length > 0 || hasForgotten ? "deletes" : "starts", changed, ends, log: stderr };
 }
 
 /** After a kill, a log is known to have reached only its recovery point. */

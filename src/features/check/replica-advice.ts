@@ -80,7 +80,9 @@ export function replicaStep(partitions: readonly DamagedPartition[], maxNamed: n
     brief:
       known.length === 0
         ? undefined
-        : `By this node's metadata log, ${grouped(known.filter(atRisk).length)} of ${counted(known.length, "partition")} have no other replica in sync.`,
+        : known.length === 1
+          ? sentences.slice(0, 2).join(" ")
+          : `By this node's metadata log, ${grouped(known.length - known.filter(atRisk).length)} of ${counted(known.length, "partition")} are in sync on another broker.`,
     commands: topics.map((topic) => ({ line: `kafka-topics ${SERVER} --describe ${topic}` })),
   };
 }

@@ -23,7 +23,8 @@ export function remoteEffectOf({ fact }: Observation): string | null {
     : null;
 }
 
-function missingEffectOf({ objects }: FactOf<"missing-object">): string | null {
+function missingEffectOf({ objects }: FactOf<"missing-object">, { remote }: Observation): string | null {
+  if (remote?.otherCopy) return null;
   if (objects.some((suffix) => [".log", ".index", ".timeindex", ".indexes", ".rsm-manifest"].includes(suffix)))
     return RETRIES + (objects.includes(".log") ? "" : " A broker's cache can hide this for a while.");
   return objects.includes(".txnindex") ? "read_committed consumers can get aborted records, with no error." : null;
@@ -56,8 +57,10 @@ export const REMOTE_WORDING: Entries<RemoteFact["code"]> = {
       expectedBytes === null
         ? `This object ends early, after ${counted(storedBytes, "byte")}.`
         : `This object has ${grouped(storedBytes)} of its ${counted(expectedBytes, "byte")}.${isUpperBound ? " Its records were not read, so its first offsets may still be there." : ""}`,
-    broker: ({ layout }, { file }) =>
-      layout === "kafka" && file?.endsWith(".log") ? "Consumers skip the rest of this segment, with no error." : null,
+    broker: ({ layout }, { file, remote }) =>
+      layout === "kafka" && !remote?.otherCopy && file?.endsWith(".log")
+        ? "Consumers skip the rest of this segment, with no error."
+        : null,
   },
   "bad-object": {
     meaning: "A remote object cannot be decoded, or does not fit its manifest or the remote metadata.",
@@ -78,7 +81,7 @@ export const REMOTE_WORDING: Entries<RemoteFact["code"]> = {
     broker: ({ deleted }) =>
       deleted?.length === 0
         ? "The broker cannot look these offsets up, so it does not serve them."
-        : `Within seconds of becoming the leader, it deletes ${deleted === null ? "every remote segment whose epochs are all below the file's first" : `the remote segments of ${offsetList(deleted)}`}, and logs that only at INFO.`,
+        : `Within seconds of becoming the leader, it deletes ${deleted === null ? "every remote segment whose epochs are all below the file's first" : `the remote segments of offsets ${offsetList(deleted)}`}, and logs that only at INFO.`,
     wayOut:
       "Keep the broker stopped. Copy the file from another replica, or rebuild it: segscan repair --remote BUCKET.",
   },
@@ -100,7 +103,7 @@ export const REMOTE_WORDING: Entries<RemoteFact["code"]> = {
   "unconfirmed-objects": {
     meaning: "Remote objects are missing or cut, and that may be normal. The verdict is `incomplete`.",
     describe: ({ why, offsets }) =>
-      `Objects are missing or cut${offsets.length === 0 ? "" : `, for ${offsetList(offsets)}`}. ${UNCONFIRMED[why]}`,
+      `Objects are missing or cut${offsets.length === 0 ? "" : ` for offsets ${offsetList(offsets)}`}. ${UNCONFIRMED[why]}`,
   },
   "no-remote-metadata": {
     meaning: "A partition's remote metadata was not read whole, so only its objects were. The verdict is `incomplete`.",

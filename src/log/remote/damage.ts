@@ -3,9 +3,9 @@
 import type { Offsets } from "../../base/ranges.js";
 import { endOf } from "../../base/span.js";
 import type { FactOf } from "../../findings/facts.js";
-import { type Observation, observe } from "../../findings/observation.js";
+import { inBucket, type Observation, observe } from "../../findings/observation.js";
 import { LONE_INPUT, type PartitionPlace } from "../places.js";
-import { inBucket, observeObject, type RemoteSegment } from "./segment.js";
+import { observeObject, type RemoteSegment } from "./segment.js";
 
 /** As after a clean stop, an unfinished tail is damage. */
 export const REMOTE_PLACE: PartitionPlace = { ...LONE_INPUT, isLoneFile: false, cleanShutdown: true };

@@ -1,7 +1,7 @@
 // Reads a tiered partition as one log: its remote segments, then its local ones.
 
 import { mapConcurrently, once } from "../../base/tasks.js";
-import { type Observation, observeFailure } from "../../findings/observation.js";
+import { inBucket, type Observation, observeFailure } from "../../findings/observation.js";
 import type { AbortedTransaction } from "../../format/files/side-indexes.js";
 import { readIndexes, readSibling } from "../../scan/scan-file.js";
 import { failureOf } from "../../storage/failures.js";
@@ -20,7 +20,6 @@ import {
 } from "./damage.js";
 import { inventoryOf } from "./inventory.js";
 import type { RemotePartition } from "./place.js";
-import { inBucket } from "./segment.js";
 
 /** A link's items: the scan's, up to the end of its share, and then the gap before the next. */
 async function* itemsOf(

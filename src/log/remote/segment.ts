@@ -3,7 +3,7 @@
 import { HEADER_BYTES } from "../../../assembly/kafka-format.js";
 import { greatestOf } from "../../base/longs.js";
 import type { Fact } from "../../findings/facts.js";
-import { type Observation, observe, observeFailure } from "../../findings/observation.js";
+import { inBucket, type Observation, observe, observeFailure } from "../../findings/observation.js";
 import { RawHeader } from "../../format/batch/raw-header.js";
 import type { EpochEntry } from "../../format/files/checkpoint.js";
 import { INDEXES, type Layout, MANIFEST, REQUIRED_OBJECTS } from "../../format/files/remote-names.js";
@@ -28,8 +28,6 @@ export interface RemoteSegment extends SegmentFile {
   /** The size that its `.log` should have, if it is shorter. */
   cutFromBytes: number | null;
 }
-
-export const inBucket = (observation: Observation): Observation => ({ remote: { otherCopy: null }, ...observation });
 
 export function observeObject(copy: Copy, suffix: string, fact: Fact, known: Partial<Observation> = {}): Observation {
   return inBucket(observe(fact, "error", { file: copy.fileStem + suffix, ...known }));

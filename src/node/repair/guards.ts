@@ -52,14 +52,20 @@ function isOpenMetadataLog({ path }: Located): boolean {
   return index !== null && index.length > 0 && index.subarray(-OFFSET_INDEX_ENTRY_BYTES).every((byte) => byte === 0);
 }
 
+/**
+ * A starting broker keeps the marker until it has reached its controller, but makes `.lock` at once. A clean stop
+ * deletes `.lock`, or in Kafka 2.8 leaves it behind, older than the marker.
+ */
+function isMarkedStopped(logDirectory: string): boolean {
+  const [marker, lock] = [CLEAN_SHUTDOWN, ".lock"].map((name) => attempt(() => statSync(join(logDirectory, name))));
+  return marker != null && (lock?.mtimeMs ?? Number.NEGATIVE_INFINITY) < marker.mtimeMs;
+}
+
 /** Finding no lock proves nothing: /proc/locks hides the locks of other containers and hosts. */
 export function brokerStateOf(directory: Located, isDeclaredStopped: boolean): "running" | "stopped" | "unknown" {
   const logDirectories = logDirectoriesOf(directory);
   if (logDirectories.some((path) => isLocked(join(path, ".lock")))) return "running";
-  // A starting broker keeps the marker until it has reached its controller, but a clean stop deletes .lock.
-  const isMarked = logDirectories.some(
-    (path) => existsSync(join(path, CLEAN_SHUTDOWN)) && !existsSync(join(path, ".lock")),
-  );
+  const isMarked = logDirectories.some(isMarkedStopped);
   return isDeclaredStopped || (isMarked && !isOpenMetadataLog(directory)) ? "stopped" : "unknown";
 }
 

@@ -1,6 +1,6 @@
 // Checks one remote segment by itself: its objects, its batches and its indexes.
 
-import { type Observation, observeFailure } from "../../../findings/observation.js";
+import { inBucket, type Observation, observeFailure } from "../../../findings/observation.js";
 import { isTrouble } from "../../../findings/verdict.js";
 import { parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
 import { siblingName } from "../../../format/files/names.js";
@@ -10,7 +10,7 @@ import type { ScannedSegment } from "../../../log/places.js";
 import { observeCut, observeUnreadCut, REMOTE_PLACE, RemoteDamage } from "../../../log/remote/damage.js";
 import type { Copy } from "../../../log/remote/inventory.js";
 import type { RemotePartition } from "../../../log/remote/place.js";
-import { inBucket, inspectCopy, observeObject, type RemoteSegment } from "../../../log/remote/segment.js";
+import { inspectCopy, observeObject, type RemoteSegment } from "../../../log/remote/segment.js";
 import { observeSegment } from "../../../log/segment-rules.js";
 import { failureOf, nullIfUnreadable, type ReadFailure } from "../../../storage/failures.js";
 import { readFile } from "../../../storage/read-file.js";

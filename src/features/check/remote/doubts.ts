@@ -46,7 +46,7 @@ function doubtsWithMetadata(
 function doubtsWithout(placed: readonly PlacedCopy[]): (Doubt | "normal" | null)[] {
   const whole = placed.filter((copy) => !isPartial(copy));
   const covered = unionOf(whole.flatMap(({ share }) => share ?? []));
-  const [oldest, newest] = [whole[0]?.segment.baseOffset ?? null, whole.at(-1)?.segment.baseOffset ?? null];
+  const [oldest, newest] = [placed[0]?.segment.baseOffset, placed.at(-1)?.segment.baseOffset];
   return placed.map((copy) => {
     if (!isPartial(copy)) return null;
     const {
@@ -57,9 +57,10 @@ function doubtsWithout(placed: readonly PlacedCopy[]): (Doubt | "normal" | null)
     // The plugin writes a manifest last, and no deletion cuts an object.
     if (objects.has(MANIFEST) && !lacksObjects) return null;
     if (without([{ first: baseOffset, last: baseOffset }], covered).length === 0) return "normal";
-    const mayBeDeleting = lacksObjects && (oldest === null || baseOffset < oldest);
-    const mayBeCopying = !objects.has(MANIFEST) && (newest === null || baseOffset > newest);
-    return mayBeDeleting || mayBeCopying ? "no-metadata" : null;
+    const mayBeDeleting = lacksObjects && baseOffset === oldest;
+    const mayBeCopying = !objects.has(MANIFEST) && baseOffset === newest;
+    // If every segment lacks objects, someone has probably fetched only some kinds.
+    return mayBeDeleting || mayBeCopying || (lacksObjects && whole.length === 0) ? "no-metadata" : null;
   });
 }
 
@@ -75,7 +76,11 @@ export function withDoubts(
     const doubt = judged[at] ?? null;
     if (doubt === null || doubt === "normal") return doubt === null ? copy : [];
     const same = doubted.get(doubt) ?? { file: copy.segment.file, offsets: [] };
-    if (copy.share !== null && copy.segment.endOffset !== null) same.offsets.push(copy.share);
+    if (
+      copy.share !== null &&
+      (copy.segment.endOffset !== null || placed.at(-1)?.segment.baseOffset !== copy.segment.baseOffset)
+    )
+      same.offsets.push(copy.share);
     doubted.set(doubt, same);
     // What it lacks may include its transaction index.
     return { ...copy, transactionIndex: null, observations: copy.observations.filter((found) => !isShortfall(found)) };

@@ -2,13 +2,12 @@
 
 import { sum } from "../../../base/collections.js";
 import { mapConcurrently } from "../../../base/tasks.js";
-import { observeFailure } from "../../../findings/observation.js";
+import { inBucket, observeFailure } from "../../../findings/observation.js";
 import { isTrouble } from "../../../findings/verdict.js";
 import { endOffsetOf } from "../../../log/log-end.js";
 import { REMOTE_PLACE } from "../../../log/remote/damage.js";
 import { type Copy, type Inventory, inventoryOf, servedCopies } from "../../../log/remote/inventory.js";
 import type { RemotePartition } from "../../../log/remote/place.js";
-import { inBucket } from "../../../log/remote/segment.js";
 import { failureOf, nullIfUnreadable } from "../../../storage/failures.js";
 import type { CheckContext, PartitionReading } from "../read-partition.js";
 import { type CheckedCopy, checkCopy } from "./check-copy.js";

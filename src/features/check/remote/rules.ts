@@ -3,13 +3,12 @@
 import { sum } from "../../../base/collections.js";
 import { greatestOf } from "../../../base/longs.js";
 import { type Offsets, overlapping, unionOf, without } from "../../../base/ranges.js";
-import { type Observation, observe } from "../../../findings/observation.js";
+import { inBucket, type Observation, observe } from "../../../findings/observation.js";
 import { siblingName } from "../../../format/files/names.js";
 import { endingBefore, observeGap, observeLocked, observeUnconfirmed } from "../../../log/remote/damage.js";
 import type { Copy, Inventory } from "../../../log/remote/inventory.js";
 import { agreedEnd, historyOf } from "../../../log/remote/lineage.js";
 import type { RemotePartition } from "../../../log/remote/place.js";
-import { inBucket } from "../../../log/remote/segment.js";
 import { observeTransactions } from "../rules/producers.js";
 import { type CheckedCopy, sideObjectOf } from "./check-copy.js";
 import { withDoubts } from "./doubts.js";
