@@ -5,12 +5,13 @@ export default defineConfig({
   test: {
     projects: [
       { test: { name: "package", include: ["test/package/*.test.ts"], testTimeout: 300_000 } },
+      { test: { name: "buckets", include: ["test/buckets/*.test.ts"], testTimeout: 300_000, hookTimeout: 120_000 } },
       { test: { name: "page", include: ["test/web/*.test.ts"], testTimeout: 120_000, hookTimeout: 60_000 } },
       {
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/kafka/**", "test/package/**", "test/web/**"],
+          exclude: ["test/buckets/**", "test/kafka/**", "test/package/**", "test/web/**"],
           testTimeout: 60_000,
           maxWorkers: Math.max(availableParallelism() - 1, 2),
           hookTimeout: 60_000,

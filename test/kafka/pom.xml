@@ -44,6 +44,29 @@
           <artifactId>kafka-tools</artifactId>
           <version>${kafka.version}</version>
         </dependency>
+        <!-- Two writers of tiered storage: Kafka's LocalTieredStorage, and Aiven's plugin on a directory. -->
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-storage</artifactId>
+          <version>${kafka.version}</version>
+          <classifier>test-fixtures</classifier>
+        </dependency>
+        <dependency>
+          <groupId>io.aiven</groupId>
+          <artifactId>tiered-storage-for-apache-kafka-core</artifactId>
+          <version>1.0.0</version>
+          <exclusions>
+            <exclusion>
+              <groupId>com.github.luben</groupId>
+              <artifactId>zstd-jni</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>io.aiven</groupId>
+          <artifactId>tiered-storage-for-apache-kafka-storage-filesystem</artifactId>
+          <version>1.0.0</version>
+        </dependency>
       </dependencies>
     </profile>
     <!-- Still writes magic 0 and 1. ZooKeeper comes with it as a dependency. -->

@@ -49,7 +49,11 @@ export class ServerProcess {
     while (!ready.test(this.output(earlierBytes))) {
       if (!this.running || Date.now() > deadline) {
         await this.kill();
-        throw new Error(`${mainClass} did not start:\n${this.output(earlierBytes).slice(-8000)}`);
+        throw new Error(
+          `${mainClass} did not start:\n${this.output(earlierBytes)
+            .replace(/^.* INFO .*\n/gm, "")
+            .slice(-8000)}`,
+        );
       }
       await sleep(100);
     }
