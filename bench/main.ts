@@ -2,6 +2,7 @@
 
 import { cpus } from "node:os";
 import { browserRows } from "./browser.js";
+import { bucketRows } from "./bucket.js";
 import { checkRows, coldRows, deepRows, memoryRows, partitionRows, splitRows, startRows, toolRows } from "./check.js";
 import { chromiumCrcRows, crcRows } from "./crc.js";
 import { damageRows } from "./damage.js";
@@ -29,6 +30,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   groups: groupRows,
   metadata: metadataRows,
   archive: archiveRows,
+  bucket: bucketRows,
   merge: mergeRows,
   browser: browserRows,
   dump: dumpRows,

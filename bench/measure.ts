@@ -19,6 +19,7 @@ export interface Program {
   argv: readonly string[];
   /** Default 0. */
   status?: number;
+  env?: NodeJS.ProcessEnv;
   /** Runs before it, and is not timed. */
   prepare?(): void;
 }
@@ -26,15 +27,12 @@ export interface Program {
 export const CLI = resolve("dist/segscan.cjs");
 export const segscan = (...args: string[]): Program => ({ argv: [process.execPath, CLI, ...args] });
 
-// Node reads the certificates that this names at every start, which can take longer than a check.
-const ENVIRONMENT = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
-
 export function median(values: readonly number[]): number {
   return [...values].sort((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }
 
 /** Runs a whole process with its output thrown away. Returns its seconds and its standard error. */
-export function run({ argv: [command = "", ...args], status = 0, prepare }: Program): {
+export function run({ argv: [command = "", ...args], status = 0, env, prepare }: Program): {
   seconds: number;
   stderr: string;
 } {
@@ -44,7 +42,8 @@ export function run({ argv: [command = "", ...args], status = 0, prepare }: Prog
     stdio: ["ignore", "ignore", "pipe"],
     encoding: "utf8",
     maxBuffer: 1 << 28,
-    env: ENVIRONMENT,
+    // Node reads the certificates that this names at every start, which can take longer than a check.
+    env: { ...process.env, ...env, NODE_EXTRA_CA_CERTS: undefined },
   });
   if (result.status !== status)
     throw new Error(`${command} ended with ${result.status}: ${result.error ?? result.stderr.slice(-2000)}`);

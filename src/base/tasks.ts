@@ -10,14 +10,22 @@ export function nextTask(): Promise<void> {
   });
 }
 
+/** What waits on each signal. They share one listener, since Node warns of a leak at eleven. */
+const waiters = new WeakMap<AbortSignal, Set<() => void>>();
+
 /** Rejects as soon as the signal fires, even if the work never ends. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (signal === undefined) return work;
+  const waiting = waiters.get(signal) ?? new Set();
+  if (!waiters.has(signal)) {
+    waiters.set(signal, waiting);
+    signal.addEventListener("abort", () => waiting.forEach((abort) => void abort()), { once: true });
+  }
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
     if (signal.aborted) abort();
-    signal.addEventListener("abort", abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+    waiting.add(abort);
+    work.then(resolve, reject).finally(() => waiting.delete(abort));
   });
 }
 

@@ -188,7 +188,7 @@ describe("a large segment", () => {
     proxy.delayMs = 30;
     const { status, report } = await check(LARGE);
     expect([status, fetchedBytes(), proxy.mostInFlight > 4]).toEqual([0, report.partitions[0].sizeBytes, true]);
-    expect(proxy.seen.length).toBeLessThan(30);
+    expect(proxy.seen.filter(({ path }) => path.endsWith(".log")).length).toBeLessThan(SEGMENT_BYTES / (4 * MIB) + 6);
   });
 
   it("is fetched only near the offsets that are asked for", async () => {

@@ -72,8 +72,8 @@ async function listCopies(partition: RemotePartition, unread: Observation[]): Pr
       // The whole listing fails, so that an object which is there is never called missing.
       if ("errorCode" in status) throw ioError(status.errorCode ?? "EINVAL", `${entry.name}: ${status.reason}`);
       const place = { stem: storage.join(directory, stem), fileStem: fileOf(stem) };
-      const copy = copies.get(id) ?? { id, baseOffset, ...place, objects: new Map(), record: null };
-      copies.set(id, copy);
+      const copy = copies.get(stem) ?? { id, baseOffset, ...place, objects: new Map(), record: null };
+      copies.set(stem, copy);
       if (copy.stem === place.stem) copy.objects.set(suffix, status);
     };
     const entries = await storage.list(directory).catch((error: unknown) => {
@@ -96,14 +96,14 @@ export async function inventoryOf(partition: RemotePartition, isFresh = false): 
   const metadata = (await owner?.recorded(isFresh)) ?? null;
   const recorded = metadata !== null && "segments" in metadata ? metadata : null;
   const unread: Observation[] = [];
-  const byId = await listCopies(partition, unread);
+  const byStem = await listCopies(partition, unread);
   for (const record of recorded?.segments.values() ?? []) {
     const { id, baseOffset, state } = record;
     const fileStem = `${String(baseOffset).padStart(20, "0")}-${id}`;
-    const stored = byId.get(id);
+    const stored = byStem.get(fileStem);
     if (stored !== undefined) stored.record = record;
     else if (state === "finished")
-      byId.set(id, {
+      byStem.set(fileStem, {
         id,
         baseOffset,
         stem: storage.join(partition.path, fileStem),
@@ -112,7 +112,7 @@ export async function inventoryOf(partition: RemotePartition, isFresh = false): 
         record,
       });
   }
-  const copies = [...byId.values()].sort((a, b) => ascending(a.baseOffset, b.baseOffset) || ascending(a.id, b.id));
+  const copies = [...byStem.values()].sort((a, b) => ascending(a.baseOffset, b.baseOffset) || ascending(a.id, b.id));
   return {
     layout: layoutOf(partition, copies),
     isPluginDirectory: partition.remote.layout === "aiven" && partition.file === null,

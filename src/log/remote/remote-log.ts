@@ -55,7 +55,7 @@ async function* itemsOf(
   }
   const reached = endOffset ?? unseen;
   if (reached !== null && nextOffset !== null && reached < nextOffset)
-    yield* tell([observeGap(reached, nextOffset - 1n, segment.copy.record !== null)]);
+    yield { segment: own, observation: observeGap(reached, nextOffset - 1n, segment.copy.record !== null) };
 }
 
 /** A segment's manifest and indexes are fetched only when the reader gets there, or has to start inside it. */

@@ -72,11 +72,11 @@ export class RemoteReader {
 
   private async checkOnce(copy: Copy, { layout }: Inventory): Promise<CheckedCopy> {
     const version = versionOf(copy);
-    const known = this.known.get(copy.id);
+    const known = this.known.get(copy.stem);
     const mayPass = known?.checked.observations.some(({ fact }) => fact.code === "unreadable-file");
     if (known?.version === version && !mayPass) return { ...known.checked };
     const checked = await checkCopy(this.partition, copy, layout, this.context, this.isRepeat);
-    this.known.set(copy.id, { version, checked });
+    this.known.set(copy.stem, { version, checked });
     return { ...checked };
   }
 }

@@ -155,8 +155,8 @@ export function observeRemoteLog(
   const { inventory, hasKey } = evidence;
   const { unrecordedReason: reason, copies } = inventory;
   const { counted, doubts } = withDoubts(partition, place(all, inventory), inventory);
-  const read = new Set(counted.map(({ segment }) => segment.copy.id));
-  const unused = copies.filter(({ id, objects }) => !read.has(id) && objects.size > 0);
+  const read = new Set(counted.map(({ segment }) => segment.copy.stem));
+  const unused = copies.filter(({ stem, objects }) => !read.has(stem) && objects.size > 0);
   const locked = counted.map(({ segment }) => segment).filter(({ state }) => state === "locked");
   return [
     ...withoutHeld(counted, evidence),

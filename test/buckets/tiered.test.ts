@@ -211,6 +211,13 @@ describe("what may be normal", () => {
     expect(await checkBoth(sample)).toEqual(["incomplete", "unconfirmed-objects"]);
   });
 
+  it("reads every segment, even if they have been given one id", async () => {
+    const sample = tieredSample("local-unfinished");
+    for (const path of [97, 145, 196].flatMap(sample.objectsOf))
+      renameSync(path, path.replace(/-[\w-]{22}(\.\w+)$/, `-${OTHER_ID}$1`));
+    expect((await checkPaths([sample.bucket])).partitions[0].remote.segments).toBe(12);
+  });
+
   it("finds a partition's objects under two prefixes", async () => {
     const sample = tieredSample("aiven-zstd");
     for (const path of sample.objectsOf(97)) {
