@@ -4,6 +4,8 @@ import { limiter } from "../base/tasks.js";
 import { BoundedSource, type ByteReader } from "./byte-source.js";
 import { type DirectoryEntry, type FileStatus, type Storage, StorageLayer } from "./storage.js";
 
+/** A smaller read is only a look at a header. */
+const SCAN_BYTES = 32 * 1024;
 const MIN_RANGE_BYTES = 256 * 1024;
 export const RANGE_BYTES = 4 * 1024 * 1024;
 /** Files read ahead only while fewer ranges than this are held, by all of them together. */
@@ -71,7 +73,11 @@ class RangeReader implements ByteReader {
     this.drop(isInRun ? ranges.filter((range) => endOf(range) <= position).length : ranges.length);
 
     const leadBytes = LEAD * (position - this.runStart);
-    const rangeBytes = Math.min(Math.max(leadBytes, wantedBytes, MIN_RANGE_BYTES), RANGE_BYTES);
+    // A scan from a file's start usually goes on to its end.
+    const isWholeScan = this.runStart === 0 && wantedBytes >= SCAN_BYTES;
+    const rangeBytes = isWholeScan
+      ? RANGE_BYTES
+      : Math.min(Math.max(leadBytes, wantedBytes, MIN_RANGE_BYTES), RANGE_BYTES);
     const wantedEnd = Math.min(position + Math.max(leadBytes, wantedBytes), this.sizeBytes);
     for (let end = Math.max(endOf(ranges.at(-1)), position); end < wantedEnd; end = endOf(ranges.at(-1))) {
       if (ranges.length > 0 && this.buffers.held >= SHARED_RANGES) break;

@@ -16,6 +16,9 @@ function placeOf(path: string): Place {
   return { bucket, key: parts.join("/") };
 }
 
+/** Made once, since the default reason costs a stack trace for each file. */
+const CLOSED = ioError("ECANCELED", "The object was closed.");
+
 const EMPTY_PART = { errorCode: null, reason: "Keys here have two slashes in a row, which no path can name." };
 
 function entriesOf({ objects, directories }: ObjectListing): DirectoryEntry[] {
@@ -94,7 +97,7 @@ export class BucketStorage implements Storage {
     const [store, place, stop] = [await this.store(), placeOf(path), new AbortController()];
     setMaxListeners(0, stop.signal);
     const close = (): void => {
-      stop.abort();
+      stop.abort(CLOSED);
       this.stop.signal.removeEventListener("abort", close);
     };
     this.stop.signal.throwIfAborted();

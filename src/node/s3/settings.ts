@@ -2,18 +2,31 @@
 
 import { readFileSync } from "node:fs";
 import { ioError } from "../../base/errors.js";
-import { fromEnv, loadSharedConfigFiles, type S3ClientConfig } from "./sdk.js";
+import { defaultProvider, fromEnv, loadSharedConfigFiles } from "./sdk.js";
 
-export interface Settings extends Pick<S3ClientConfig, "profile" | "credentials"> {
+export interface Settings {
+  credentials: ReturnType<typeof fromEnv>;
   region: string;
-  /** Absent for AWS itself. */
-  endpoint: string | undefined;
-  forcePathStyle: boolean;
+  /** Null for AWS itself. */
+  endpoint: URL | null;
+  /** Whether the bucket is named in the path, and not in the host name. */
+  isPathStyle: boolean;
   /** The certificates to trust, in place of Node's own. */
   ca: Buffer | undefined;
 }
 
 const isTrue = (text: string | undefined): boolean => text?.toLowerCase() === "true";
+
+/** A region becomes part of a host name. */
+export const isRegion = (text: string): boolean => /^[\w-]{1,63}$/.test(text);
+
+function readCertificates(path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw ioError("EINVAL", `The AWS CA bundle ${path} cannot be read.`, error);
+  }
+}
 
 export async function readSettings(): Promise<Settings> {
   const { env } = process;
@@ -32,16 +45,25 @@ export async function readSettings(): Promise<Settings> {
     throw ioError("EINVAL", "The AWS endpoint must be a URL that starts with http:// or https://.");
   const style = profile["s3.addressing_style"];
   const caPath = env.AWS_CA_BUNDLE || profile.ca_bundle;
-  try {
-    return {
-      ...(name !== undefined && { profile: name }),
-      ...(env.AWS_ACCESS_KEY_ID && { credentials: fromEnv() }),
-      region: env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || "us-east-1",
-      endpoint,
-      forcePathStyle: style === "path" || (style !== "virtual" && endpoint !== undefined),
-      ca: caPath ? readFileSync(caPath) : undefined,
-    };
-  } catch (error) {
-    throw ioError("EINVAL", `The AWS CA bundle ${caPath} cannot be read.`, error);
-  }
+  const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || "us-east-1";
+  if (!isRegion(region)) throw ioError("EINVAL", "The AWS region must be a name such as eu-west-1.");
+  return {
+    credentials: env.AWS_ACCESS_KEY_ID
+      ? fromEnv()
+      : defaultProvider({ ...(name && { profile: name }), parentClientConfig: { region } }),
+    region,
+    endpoint: endpoint === undefined ? null : new URL(endpoint),
+    isPathStyle: style === "path" || (style !== "virtual" && endpoint !== undefined),
+    ca: caPath ? readCertificates(caPath) : undefined,
+  };
+}
+
+/** Where a bucket's keys start. */
+export function urlOf({ endpoint, isPathStyle }: Settings, region: string, bucket: string): URL {
+  const { protocol, host, pathname } =
+    endpoint ?? new URL(`https://s3.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`);
+  const path = pathname.replace(/\/*$/, "/");
+  // No certificate covers a name with more dots.
+  const isInHost = !isPathStyle && /^[a-z0-9-]+$/.test(bucket);
+  return new URL(isInHost ? `${protocol}//${bucket}.${host}${path}` : `${protocol}//${host}${path}${bucket}/`);
 }
