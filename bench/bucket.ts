@@ -40,20 +40,22 @@ export async function* bucketRows(): AsyncIterable<Row> {
     });
     for (const [prefix, [what, directory]] of Object.entries(inputs)) {
       minio.rclone("copy", objectsOf(directory), `store:bench/${prefix}/t-0-${ID}`);
-      // Of rclone's ways to read without writing, the faster one counts.
-      const peers = [
-        ["cat", "--discard"],
-        ["hashsum", "crc32", "--download", "--transfers", "32", "--checkers", "32"],
-      ].map((words): Program => ({ argv: ["rclone", ...words, "--use-server-modtime", `store:bench/${prefix}`], env }));
-      const [peer] = peers.map((one) => ({ one, ...run(one) })).sort((a, b) => a.seconds - b.seconds);
-      yield speedRow(
-        `\`check\` on S3 with 30 ms a request, ${what}`,
-        check(prefix),
-        `\`rclone ${peer?.one.argv[1]}\``,
-        peer?.one as Program,
-        0.9,
-        5,
-      );
+      const peers = {
+        "`rclone cat`": ["cat", "--discard"],
+        "`rclone hashsum` on 32 objects at once": [
+          "hashsum",
+          "crc32",
+          "--download",
+          "--transfers",
+          "32",
+          "--checkers",
+          "32",
+        ],
+      };
+      for (const [name, words] of Object.entries(peers).slice(0, prefix === "one" ? 1 : 2)) {
+        const peer = { argv: ["rclone", ...words, "--use-server-modtime", `store:bench/${prefix}`], env };
+        yield speedRow(`\`check\` on S3 with 30 ms a request, ${what}`, check(prefix), name, peer, 0.9);
+      }
     }
     yield flatMemoryRow(
       "`check` on S3, peak memory for 4 GiB",

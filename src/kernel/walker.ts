@@ -15,7 +15,7 @@ import { Kernel, registerKernel } from "./instance.js";
 /** Holds a batch of Kafka's default largest size wherever it starts in a read. */
 export const WINDOW_BYTES = 2 * 1024 * 1024;
 
-const MAX_IDLE_WALKERS = 4;
+const MAX_IDLE_WALKERS = 16;
 const NEEDS_BYTES = FLAG_UNOPENED | FLAG_IMPOSSIBLE;
 
 export interface SearchLimits {

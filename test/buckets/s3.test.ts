@@ -1,10 +1,15 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { pipeline } from "node:stream";
+import { createServer } from "node:tls";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { BrokerLog } from "../../bench/broker-log.js";
 import { batchesOf, LARGE as LARGE_BATCHES, seededRandom } from "../../bench/data.js";
+import { urlOf } from "../../src/node/s3/settings.js";
 import { Random } from "../fuzz/random.js";
 import { flipBit } from "../support/damage.js";
 import { CLI, editFile, logName, scratch, segscan } from "../support/files.js";
@@ -181,6 +186,12 @@ describe("a large segment", () => {
     new BrokerLog(batchesOf(LARGE_BATCHES), 1.7e12, seededRandom(1)).writeSegment(directory, SEGMENT_BYTES);
     minio.rclone("copy", directory, "store:data/large/t-0");
   });
+  it.each([["node22"], ["node24"], ["bun"], ["deno", "run", "-A"]])("is read under %s", async (runtime, ...flags) => {
+    const args = [...flags, resolve("dist/segscan-standalone.cjs"), "check", LARGE];
+    const { status, stderr } = await start(runtime, args, awsEnvironment(proxy.port)).ended;
+    expect([status, stderr]).toEqual([0, ""]);
+  });
+
   const fetchedBytes = () =>
     proxy.seen.reduce((sum, { path, sentBytes }) => sum + (path.endsWith(".log") ? sentBytes : 0), 0);
 
@@ -237,6 +248,35 @@ describe("settings", () => {
       ["sa-east-1"],
     ]);
     expect((await check(ORDERS, { ...files, AWS_PROFILE: "typo" })).stderr).toContain("no AWS profile named typo");
+  });
+
+  it("trust the certificates of AWS_CA_BUNDLE, and no others", async () => {
+    const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(home, name));
+    const names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
+    execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...names], {
+      stdio: "ignore",
+    });
+    const secure = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (socket) =>
+      pipeline(socket, connect(proxy.port, "127.0.0.1"), socket, () => undefined),
+    ).listen(0, "127.0.0.1");
+    await once(secure, "listening");
+    onTestFinished(() => void secure.close());
+    const env = { AWS_ENDPOINT_URL: `https://127.0.0.1:${secure.address().port}` };
+    expect((await check("s3://data/logs", env)).stderr).toContain("AWS_CA_BUNDLE names the certificates");
+    expect(await check("s3://data/logs", { ...env, AWS_CA_BUNDLE: cert })).toMatchObject({ status: 0, stderr: "" });
+  });
+
+  it("name AWS's own hosts", () => {
+    const urls = [
+      ["eu-west-1", "logs"],
+      ["eu-west-1", "logs.example"],
+      ["cn-north-1", "logs"],
+    ].map(([region, bucket]) => urlOf({ endpoint: null, isPathStyle: false }, region, bucket).href);
+    expect(urls).toEqual([
+      "https://logs.s3.eu-west-1.amazonaws.com/",
+      "https://s3.eu-west-1.amazonaws.com/logs.example/",
+      "https://logs.s3.cn-north-1.amazonaws.com.cn/",
+    ]);
   });
 
   it("follow a bucket to its region", async () => {

@@ -96,9 +96,9 @@ export const REMOTE_WORDING: Entries<RemoteFact["code"]> = {
       `The objects of ${copiesOf(fact)} are orphans: the partition's remote metadata was read whole, is newer than they are, and has deleted them or never had them. --json lists their ids.`,
   },
   "unused-objects": {
-    meaning: "Objects that are not served now, as during a copy or a deletion. They were not read.",
+    meaning: "Objects that are not served now, as during a copy or a deletion. They do not count.",
     describe: (fact) =>
-      `The objects of ${copiesOf(fact)} were not read: their copy or deletion is unfinished, or they may be newer than the metadata. That is normal. Do not delete them.`,
+      `The objects of ${copiesOf(fact)} were left out: their copy or deletion is unfinished, or they may be newer than the metadata. That is normal. Do not delete them.`,
   },
   "unconfirmed-objects": {
     meaning: "Remote objects are missing or cut, and that may be normal. The verdict is `incomplete`.",

@@ -11,7 +11,7 @@ import type { RemotePartition } from "../../../log/remote/place.js";
 import { failureOf, nullIfUnreadable } from "../../../storage/failures.js";
 import type { CheckContext, PartitionReading } from "../read-partition.js";
 import { type CheckedCopy, checkCopy } from "./check-copy.js";
-import { observeRemoteLog, storedBytesOf } from "./rules.js";
+import { judgeRemoteLog, storedBytesOf } from "./rules.js";
 
 /** Enough to keep the scans busy while other segments wait for their small objects. */
 const COPIES_AT_ONCE = 24;
@@ -57,15 +57,16 @@ export class RemoteReader {
 
     const { layout, recorded } = inventory;
     const evidence = { inventory, localEnd, hasKey: storage.keyring !== null };
+    const { counted, observations } = judgeRemoteLog(partition, all, evidence);
     return {
-      facts: { segments: all.flatMap(({ scanned }) => scanned ?? []), ...place },
-      observations: observeRemoteLog(partition, all, evidence),
+      facts: { segments: counted.flatMap(({ scanned }) => scanned ?? []), ...place },
+      observations,
       remote: {
         layout,
         topicId,
         hasMetadata: recorded !== null,
-        segments: all.length,
-        storedBytes: sum(all, ({ segment }) => storedBytesOf(segment.copy)),
+        segments: counted.length,
+        storedBytes: sum(counted, ({ segment }) => storedBytesOf(segment.copy)),
       },
     };
   }

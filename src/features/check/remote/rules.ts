@@ -147,18 +147,19 @@ function isOrphan({ record, objects }: Copy, { recorded }: Inventory): boolean {
   return [...objects.values()].every(({ modifiedMs }) => modifiedMs !== undefined && modifiedMs < before);
 }
 
-export function observeRemoteLog(
+/** Also returns the copies that count as the log's, which an unfinished one does not. */
+export function judgeRemoteLog(
   partition: RemotePartition,
   all: readonly CheckedCopy[],
   evidence: RemoteEvidence,
-): Observation[] {
+): { counted: CheckedCopy[]; observations: Observation[] } {
   const { inventory, hasKey } = evidence;
   const { unrecordedReason: reason, copies } = inventory;
   const { counted, doubts } = withDoubts(partition, place(all, inventory), inventory);
   const read = new Set(counted.map(({ segment }) => segment.copy.stem));
   const unused = copies.filter(({ stem, objects }) => !read.has(stem) && objects.size > 0);
   const locked = counted.map(({ segment }) => segment).filter(({ state }) => state === "locked");
-  return [
+  const observations = [
     ...withoutHeld(counted, evidence),
     ...observeGaps(counted, inventory),
     ...observeTransactionIndexes(counted),
@@ -175,4 +176,5 @@ export function observeRemoteLog(
     ),
     ...inventory.unread,
   ];
+  return { counted, observations };
 }
