@@ -10,7 +10,7 @@ import { type Spool, SpooledMember } from "../scan/spooled-member.js";
 import { INFLATED_CHUNK_BYTES, type Inflater } from "../storage/archive/gunzip.js";
 import type { ArchiveHost } from "../storage/archive/mount.js";
 
-const MEMORY_BYTES = 8 * 1024 * 1024;
+const MEMORY_BYTES = 4 * 1024 * 1024;
 
 /** zlib goes on from one member to the next by itself, and stops at zeros. */
 function newInflater(): Inflater {

@@ -180,8 +180,11 @@ export class SpooledMember implements KeptMember {
     const table = keptAt(this.tables, position);
     if (table === undefined) return null;
     if (this.loaded?.position !== table.position) {
-      this.loaded = { position: table.position, rows: new Int32Array(table.words) };
-      table.read(0, new Uint8Array(this.loaded.rows.buffer));
+      // The scan is done with one table's rows before it asks for the next one's.
+      const spare = this.loaded?.rows.buffer;
+      const buffer = spare && spare.byteLength >= table.words * 4 ? spare : new ArrayBuffer(table.words * 5);
+      this.loaded = { position: table.position, rows: new Int32Array(buffer, 0, table.words) };
+      table.read(0, new Uint8Array(buffer, 0, table.words * 4));
     }
     return rowsFrom(this.loaded, position);
   };
