@@ -120,7 +120,9 @@ class Discoverer {
 
   private async read(path: string): Promise<Directory> {
     const { storage } = this;
-    const [{ identity }, entries] = await Promise.all([storage.status(path), storage.list(path)]);
+    // The status comes first, since its failure says more than that of a listing.
+    const { identity } = await storage.status(path);
+    const entries = await storage.list(path);
     const names = fileNamesIn(entries);
     const segmentNames = [...names].filter(isSegmentName).sort();
     return {

@@ -6,11 +6,11 @@ import { delimiter, dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { freePorts } from "../kafka/support/server-process.js";
 import { scratch } from "../support/files.js";
-import { tieredSample } from "../support/tiered.js";
 import { runTool } from "../support/tools.js";
 import { awsEnvironment, startMinio } from "./support/minio.js";
 import { startProxy } from "./support/proxy.js";
 import { start } from "./support/run.js";
+import { tieredSample } from "./support/tiered.js";
 
 const PARTITIONS = 40;
 

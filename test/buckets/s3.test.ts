@@ -13,10 +13,10 @@ import { urlOf } from "../../src/node/s3/settings.js";
 import { Random } from "../fuzz/random.js";
 import { flipBit } from "../support/damage.js";
 import { CLI, editFile, logName, scratch, segscan } from "../support/files.js";
-import { READABLE, tieredSample } from "../support/tiered.js";
 import { ACCESS_KEY, awsEnvironment, SECRET_KEY, startMinio } from "./support/minio.js";
 import { startProxy } from "./support/proxy.js";
 import { start } from "./support/run.js";
+import { READABLE, tieredSample } from "./support/tiered.js";
 
 const LOGS = resolve("test/fixtures/kafka-4.4/logs");
 const ORDERS = "s3://data/logs/orders-0";

@@ -19,7 +19,7 @@ import { agreedEnd, historyOf } from "../../src/log/remote/lineage.js";
 import { flipBit } from "../support/damage.js";
 import { editFile, segscan } from "../support/files.js";
 import { batchEnds } from "../support/node-edits.js";
-import { READABLE, tieredSample } from "../support/tiered.js";
+import { READABLE, tieredSample } from "./support/tiered.js";
 
 const OTHER_ID = "AAAAAAAAQACAAAAAAAAAAA";
 const brief = ({ code, lostOffsets: lost }) => code + (lost ? ` ${lost.first}..${lost.last}` : "");
@@ -315,7 +315,7 @@ describe("the command", () => {
   });
 
   it("reads logs and bucket from one archive, and refuses what is no key", () => {
-    const archive = "test/fixtures/tiered/aiven-zstd.tar.gz";
+    const archive = "test/buckets/fixtures/aiven-zstd.tar.gz";
     const run = (...flags) => segscan(["check", `${archive}/logs`, "--remote", `${archive}/bucket`, ...flags]);
     expect(run().stdout).toMatch(/^HEALTHY.*\n.*\(11 remote\)/);
     expect(run("--quick").stdout).toContain("Listed 11 remote segments");

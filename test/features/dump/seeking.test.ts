@@ -60,6 +60,16 @@ it("gives the records that a full reading would, whatever is wrong with the inde
   await fc.assert(property, { seed: 9, numRuns: 400 });
 });
 
+it("gives committed records up to any offset, though their marker is in a later segment", async () => {
+  const { name, directory } = FIXTURES.find((found) => found.name === "transactional-0");
+  const storage = new MemoryStorage(
+    new Map(readdirSync(directory).map((file) => [`${name}/${file}`, readFileSync(`${directory}/${file}`)])),
+  );
+  const all = await dump(storage, {}, { committed: true });
+  for (const [at, { offset }] of all.entries())
+    expect(await dump(storage, { toOffset: BigInt(offset) }, { committed: true })).toEqual(all.slice(0, at + 1));
+});
+
 it.each([[{ fromOffset: 19_001n, toOffset: 19_003n }], [{ since: BigInt(TIME + 19_001) }]])(
   "reads little of the log to seek",
   async (range) => {
