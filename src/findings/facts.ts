@@ -199,7 +199,7 @@ export type RemoteFact =
   | ({ code: "unused-objects" } & Copies)
   | {
       code: "unconfirmed-objects";
-      why: "no-metadata" | "older-metadata" | "other-bucket" | "other-prefix";
+      why: "no-metadata" | "log-start" | "older-metadata" | "other-bucket" | "other-prefix";
       offsets: readonly Offsets[];
     }
   | ({ code: "no-remote-metadata" } & Reason)

@@ -52,7 +52,7 @@ function doubtsOf({ doubts }: Observation): string {
 
 /** Adds the wording to an observation. The result is for output only. */
 export function findingOf(observation: Observation): Finding {
-  const { fact, severity, doubts, atStart, remote, ...placement } = observation;
+  const { fact, severity, doubts, atStart, remote, intactInBucket, ...placement } = observation;
   const { code, ...details } = fact;
   const entry = WORDING[code] as Entry<FindingCode>;
   const wording: Entry<FindingCode> =
@@ -77,6 +77,6 @@ export function findingOf(observation: Observation): Finding {
       broker: remote ? ofBroker : brokerSentence(observation, ofBroker),
     },
     wayOut: severity === "info" ? null : typeof wayOut === "function" ? wayOut(fact, observation) : wayOut,
-    details: { ...details, ...doubts, ...remote },
+    details: { ...details, ...doubts, ...remote, ...(intactInBucket && { intactInBucket }) },
   };
 }

@@ -1,6 +1,6 @@
 // An observation is a finding as typed data. Logic works on these; finding.ts words them for output.
 
-import type { OffsetRange } from "../base/ranges.js";
+import type { OffsetRange, Offsets } from "../base/ranges.js";
 import type { Span } from "../base/span.js";
 import type { ReadFailure } from "../storage/failures.js";
 import type { Fact } from "./facts.js";
@@ -58,6 +58,8 @@ export interface Observation extends Placement {
   atStart?: StartEffect | undefined;
   /** Set in tiered storage, where no start, follower or cleaner meets it. `otherCopy` has some of the same offsets. */
   remote?: { otherCopy: "local" | "remote" | null };
+  /** For a local loss: those of its offsets that were found intact in tiered storage. */
+  intactInBucket?: Offsets[];
   /** For damaged bytes: how many batches they hold, and what the scan could not settle about them. */
   doubts?: { batches: number | null; undecided: boolean; untestedHeaders: number };
 }

@@ -17,7 +17,7 @@ import { allFindings } from "../../src/features/check/report.js";
 import { parseManifest } from "../../src/format/files/rsm-manifest.js";
 import { agreedEnd, historyOf } from "../../src/log/remote/lineage.js";
 import { flipBit } from "../support/damage.js";
-import { editFile, segscan } from "../support/files.js";
+import { editFile, logName, segscan } from "../support/files.js";
 import { batchEnds } from "../support/node-edits.js";
 import { READABLE, tieredSample } from "./support/tiered.js";
 
@@ -280,6 +280,52 @@ describe("the log's start and epochs", () => {
     rmSync(join(partition, "leader-epoch-checkpoint"));
     expect(await check(logs)).toEqual(["damaged", "unserved-remote-offsets"]);
     expect(segscan(["repair", partition, "--out", join(root, "out")]).stderr).toContain("Repair with --remote");
+  });
+
+  it("rebuilds no checkpoint where an epoch may start in a hole, or from another bucket", () => {
+    const sample = tieredSample("aiven-plain");
+    const repair = (path, bucket) => segscan(["repair", path, "--remote", bucket, "--out", join(sample.root, "out")]);
+    writeFileSync(join(sample.partition, "leader-epoch-checkpoint"), "junk");
+    const alone = join(sample.root, "copy/payments-0");
+    cpSync(sample.partition, alone, { recursive: true });
+    expect(repair(alone, tieredSample("aiven-zstd").bucket).stdout).toMatch(/^NOT REPAIRED/);
+    remove(sample.objectsOf(295));
+    expect(repair(alone, sample.bucket).stdout).toMatch(/^NOT REPAIRED/);
+    remove([339, 388, 435, 482, 527].flatMap(sample.objectsOf));
+    expect(repair(alone, sample.bucket).stdout).toMatch(/^NOT REPAIRED/);
+  });
+
+  it("does not trust metadata that is older than the local log", async () => {
+    const sample = tieredSample("aiven-plain");
+    const older = join(sample.root, "copies/__remote_log_metadata-0");
+    mkdirSync(older, { recursive: true });
+    const bytes = readFileSync(join(sample.logs, basename(older), logName(0)));
+    writeFileSync(join(older, logName(0)), bytes.subarray(0, batchEnds(bytes)[9]));
+    rmSync(join(sample.logs, basename(older)), { recursive: true });
+    expect(await check([sample.partition, older], { remote: sample.bucket })).toEqual([
+      "incomplete",
+      "no-remote-metadata",
+    ]);
+  });
+
+  it.each([
+    ['"segmentLeaderEpochs":{"0"', '"segmentLeaderEpochs":{"4"'],
+    ['"endOffset":242', '"endOffset":342'],
+  ])("drops no record because of a wrong %s in a manifest", async (right, wrong) => {
+    const sample = tieredSample("aiven-plain");
+    editFile(sample.object(196, ".rsm-manifest"), (bytes) => String(bytes).replace(right, wrong));
+    expect([await checkBoth(sample), await check(sample.bucket)]).toEqual(Array(2).fill(["damaged", "bad-object"]));
+    expect((await read(sample.bucket)).offsets).toEqual(sample.readUncommitted.filter((offset) => offset < 576));
+    remove(sample.objectsOf(243));
+    expect(await check(sample.bucket)).toContain("remote-gap 243..294");
+    expect((await read(sample.bucket)).findings).toEqual(["remote-gap 243..294"]);
+  });
+
+  it("says which of a local loss's offsets the bucket has", async () => {
+    const { partition, bucket } = tieredSample("aiven-plain");
+    editFile(join(partition, logName(527)), flipBit(2000));
+    const [{ lostOffsets, details }] = allFindings(await checkPaths([partition], { remote: bucket }));
+    expect(details.intactInBucket).toEqual([lostOffsets]);
   });
 
   it("ends a segment's share where an unclean election overwrote it", () => {

@@ -14,6 +14,7 @@ import { digestOf } from "./digest.js";
 import { encodeDigest } from "./digest-string.js";
 import { type PartitionFacts, scannedSegments } from "./facts.js";
 import type { PartitionReading } from "./read-partition.js";
+import { noteRemoteCopies } from "./remote/local-losses.js";
 import { type CheckedPartition, type CheckResult, generalObservations } from "./result.js";
 import { checkLogDirectories } from "./rules/log-directory.js";
 import { isInShard, type Shard } from "./shard.js";
@@ -103,6 +104,7 @@ export async function checkLogs(
     logs.partitions.filter((partition) => shard === undefined || isInShard(partition, shard)),
     options,
   );
+  noteRemoteCopies(partitions);
   const logDirectories = await checkLogDirectories(logs.logDirectories, logs.unread);
   const general = generalObservations({ logs, logDirectories });
   // A node with no partition yet can still be unable to start.

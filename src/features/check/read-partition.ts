@@ -26,6 +26,7 @@ import {
   observeUnlisted,
   type Partition,
 } from "../../log/partition.js";
+import { observeRemoteEpochs } from "../../log/remote/epoch-rule.js";
 import { type LocalLog, localLogOf, observeRemoteOffsets } from "../../log/remote/place.js";
 import { maxGapsOf } from "../../log/segment-rules.js";
 import { observeUnreadIndexes, oncePerFile } from "../../log/unread-entries.js";
@@ -43,8 +44,7 @@ import type { RemoteSummary } from "./result.js";
 import { observeDirectory } from "./rules/directory.js";
 import { observeFileNames } from "./rules/file-names.js";
 import { observeReplay } from "./rules/metadata-replay.js";
-import { observeRemoteEpochs } from "./rules/remote-epochs.js";
-import { observeSwap } from "./rules/side-files.js";
+import { observeEpochCheckpoint, observeSwap } from "./rules/side-files.js";
 import { readAtStart, type WantedSegment } from "./startup/start-reads.js";
 
 /** What the checks of all partitions share. */
@@ -139,7 +139,8 @@ export class PartitionReader {
       : [];
     if (this.context.isQuick) {
       this.isRepeat = true;
-      return { facts: { segments: [], ...place }, observations: ofTiers };
+      const facts = { segments: [], ...place };
+      return { facts, observations: [...ofTiers, ...observeEpochCheckpoint([], facts, read), ...read.failures] };
     }
     const evidence = { log: place.log, maxGaps: maxGapsOf(place, topic?.wasCompacted === false) };
     const wanted = this.context.isStartup

@@ -61,16 +61,21 @@ export function restoreEpochs(log: WorkingLog): boolean {
 
 /** The entries for offsets below the first local segment. A broker deletes the remote segments that they omit. */
 function remoteEntriesOf(log: WorkingLog): EpochEntry[] {
-  const { side, segments, remoteEpochs, observations } = log.partition;
+  const { side, segments, remoteHistory, observations } = log.partition;
   const localStart = segments[0]?.baseOffset ?? 0n;
   const parsed = parseEpochCheckpoint(side.contents.get(EPOCH_FILE) ?? new Uint8Array(0));
   const isOwnWrong = observations.some(({ fact }) => fact.code === "unserved-remote-offsets");
   const firstEpoch = epochOf(log.ranges[0]) ?? Number.POSITIVE_INFINITY;
-  for (const entries of [Array.isArray(parsed) && !isOwnWrong ? parsed : [], remoteEpochs ?? []]) {
+  // Where the remote segments stop short of the local ones, the epoch must not have changed in between.
+  const isJoined =
+    remoteHistory && (remoteHistory.endOffset >= localStart || remoteHistory.entries.at(-1)?.epoch === firstEpoch);
+  for (const entries of [Array.isArray(parsed) && !isOwnWrong ? parsed : [], isJoined ? remoteHistory.entries : []]) {
     const below = entries.filter(({ startOffset }) => startOffset < localStart);
     if (below.length > 0 && areInOrder(below) && below.every(({ epoch }) => epoch <= firstEpoch)) return below;
   }
-  if (isOwnWrong || (side.logStartOffset !== null && side.logStartOffset < localStart))
+  // Only a log directory's checkpoint could show that a partition which the bucket lacks is not tiered.
+  const mayBeTiered = remoteHistory !== undefined && !side.isWholeCopy && localStart > 0n;
+  if (isOwnWrong || mayBeTiered || (side.logStartOffset !== null && side.logStartOffset < localStart))
     log.obstacles.add("tiered-epochs");
   else if (side.logStartOffset === null && localStart > 0n && log.partition.facts.name?.topic !== METADATA_TOPIC)
     log.cautions.push({ code: "may-be-tiered" });

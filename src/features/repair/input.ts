@@ -6,13 +6,13 @@ import { endOf } from "../../base/span.js";
 import type { Observation } from "../../findings/observation.js";
 import type { DamagedSpan } from "../../findings/verdict.js";
 import { isDamagedSpan } from "../../findings/verdict.js";
-import type { EpochEntry } from "../../format/files/checkpoint.js";
 import { orphanOffsets } from "../../log/partition.js";
 import type { ScannedSegment } from "../../log/places.js";
 import type { Misplaced, SegmentScan } from "../../scan/summary.js";
 import type { PartitionFacts, SideFiles } from "../check/facts.js";
 import { scannedSegments } from "../check/facts.js";
 import type { CheckedPartition } from "../check/result.js";
+import type { RemoteHistory } from "./remote-history.js";
 
 /** Valid batches that are out of place, and the damaged span that they lie in. */
 export interface MisplacedSpan extends Span, Misplaced {
@@ -30,8 +30,8 @@ export interface RepairInput {
   misplaced: ReadonlyMap<string | null, MisplacedSpan[]>;
   /** The spans that follow damage which cost no offset. The batches between may have been moved, and these sizes with them. */
   shiftedSpans: ReadonlySet<Observation>;
-  /** The epochs of its remote segments, if its bucket was given and shows them all. */
-  remoteEpochs?: readonly EpochEntry[] | null;
+  /** Set if a bucket was given. Null if that does not show the epochs of its remote segments. */
+  remoteHistory?: RemoteHistory | null;
   pathOf(file: string): string;
 }
 

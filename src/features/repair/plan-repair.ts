@@ -28,6 +28,8 @@ import { type Choices, stepOf, subjectOf, transactionKey } from "./steps.js";
 export interface RepairOptions extends CheckLogsOptions, Choices {
   /** The paths that missing batches may be taken from. */
   replicas?: readonly string[] | undefined;
+  /** The bucket that the logs were opened with. */
+  remote?: string | undefined;
 }
 
 export interface PlannedDirectory extends DirectoryRepair {
@@ -67,7 +69,7 @@ async function planDirectory(
   if (steps.length > 0) return { ...directory, ...noChanges(["not-checked"]), steps };
 
   const input = repairInputOf(checked, facts, facts.side);
-  if (partition.tier) input.remoteEpochs = await remoteHistoryOf(partition.tier);
+  if (options.remote !== undefined) input.remoteHistory = partition.tier ? await remoteHistoryOf(partition.tier) : null;
   const { replicas, cautions } = await findReplicas(partition);
   const reader = new FilePartReader(storage);
   try {

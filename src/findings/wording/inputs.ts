@@ -35,6 +35,7 @@ const KINDS: Readonly<Record<FileKind, string>> = {
   "time-index": `it is a time index. ${USE_PARTITION}`,
   "transaction-index": `it is a transaction index. ${USE_PARTITION}`,
   "producer-snapshot": `it is a producer snapshot. ${USE_PARTITION}`,
+  "remote-side-object": `it belongs to a segment in tiered storage. ${USE_PARTITION}`,
   unknown: "it holds no batch.",
 };
 

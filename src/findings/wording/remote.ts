@@ -12,8 +12,11 @@ const OTHER_COPIES = {
   remote: " Another remote segment has offsets of it, so those are not lost.",
 };
 
-export const otherCopySentence = ({ remote }: Observation): string =>
-  remote?.otherCopy ? OTHER_COPIES[remote.otherCopy] : "";
+export function otherCopySentence({ remote, intactInBucket }: Observation): string {
+  if (intactInBucket !== undefined)
+    return ` Offsets ${offsetList(intactInBucket)} are intact in tiered storage: dump the partition's directory in the bucket to get them.`;
+  return remote?.otherCopy ? OTHER_COPIES[remote.otherCopy] : "";
+}
 
 /** For a code that local segments have too. What that code says of starts and of cleaning does not hold here. */
 export function remoteEffectOf({ fact }: Observation): string | null {
@@ -36,6 +39,8 @@ const copiesOf = ({ segments, storedBytes }: FactOf<"orphan-objects" | "unused-o
 const UNCONFIRMED: Readonly<Record<FactOf<"unconfirmed-objects">["why"], string>> = {
   "no-metadata":
     "That is damage, unless a copy or a deletion is unfinished. Only the remote metadata tells: check a broker's log directory with --remote.",
+  "log-start":
+    "Retention may have deleted them since the log's start was last checkpointed. Only the remote metadata tells.",
   "older-metadata":
     "The bucket is newer than this copy of the remote metadata, so retention may have deleted them. Check with a running broker's logs.",
   "other-bucket":
@@ -70,7 +75,7 @@ export const REMOTE_WORDING: Entries<RemoteFact["code"]> = {
     meaning: "Some offsets of a tiered partition are in no remote segment, and not in the local log.",
     describe: ({ firstOffset, lastOffset, isRecorded }) =>
       isRecorded
-        ? `By the remote metadata, no segment has ${formatOffsets(firstOffset, lastOffset)}, and the local log does not either.`
+        ? `No finished remote segment has ${formatOffsets(firstOffset, lastOffset)} in the log's leader epochs, and the local log starts above them.`
         : `No segment in the bucket has ${formatOffsets(firstOffset, lastOffset)}. That is a loss, unless the log now starts above them and the earlier objects are leftovers.`,
   },
   "unserved-remote-offsets": {

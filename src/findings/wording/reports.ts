@@ -5,7 +5,8 @@ import type { Entries } from "./entry.js";
 export const REPORT_WORDING: Entries<"bad-report" | "missing-shard" | "missing-report" | "repeated-shard"> = {
   "bad-report": {
     meaning: "A file given to `merge` is not a report from `check --json`. The verdict is `incomplete`.",
-    describe: ({ reason }) => `This was left out, as it is not a report from check --json: ${reason}.`,
+    describe: ({ reason }) =>
+      `This was left out, as it is not a report from check --json: ${reason.replace(/\.$/, "")}.`,
   },
   "missing-shard": {
     meaning: "`merge` has some of a host's shards, but not all. The verdict is `incomplete`.",

@@ -23,6 +23,7 @@ export type FileKind =
   | "time-index"
   | "transaction-index"
   | "producer-snapshot"
+  | "remote-side-object"
   | "unknown";
 
 const ascii = (text: string): number[] => Array.from(text, (character) => character.charCodeAt(0));
@@ -79,8 +80,11 @@ const SUFFIXES: Readonly<Record<string, FileKind>> = {
   ".timeindex": "time-index",
   ".txnindex": "transaction-index",
   ".snapshot": "producer-snapshot",
+  ".indexes": "remote-side-object",
+  ".rsm-manifest": "remote-side-object",
+  ".leader_epoch_checkpoint": "remote-side-object",
 };
 
 export function kindByName(name: string): FileKind | null {
-  return SUFFIXES[/\.[a-z]+$/.exec(name)?.[0] ?? ""] ?? null;
+  return SUFFIXES[/\.[a-z_-]+$/.exec(name)?.[0] ?? ""] ?? null;
 }

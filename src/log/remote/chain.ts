@@ -4,7 +4,7 @@ import { lower, MAX_INT64 } from "../../base/longs.js";
 import { mapConcurrently, once } from "../../base/tasks.js";
 import type { EpochEntry } from "../../format/files/checkpoint.js";
 import { type Copy, type Inventory, servedCopies } from "./inventory.js";
-import { agreedEnd, historyOf } from "./lineage.js";
+import { agreedEnds } from "./lineage.js";
 import type { RemotePartition } from "./place.js";
 import { inspectCopy, missingObjects, type RemoteSegment } from "./segment.js";
 
@@ -84,11 +84,14 @@ export async function chainOf(
   const all = await mapConcurrently(copies, partition.storage.maxRequests, (copy) =>
     candidateOf(partition, inventory, copy),
   );
-  const history = local?.epochs?.length ? local.epochs : historyOf(all);
-  for (const candidate of all) {
-    const { copy, lastOffset, epochs } = candidate;
-    const agreed = lastOffset === null ? null : agreedEnd({ baseOffset: copy.baseOffset, lastOffset, epochs }, history);
-    candidate.endOffset = agreed === null || localStart === null ? agreed : lower(agreed, localStart);
+  const spans = all.map(({ copy: { baseOffset }, lastOffset, epochs }) => ({
+    baseOffset,
+    lastOffset: lastOffset ?? baseOffset,
+    epochs,
+  }));
+  for (const [at, agreed] of agreedEnds(spans, local).entries()) {
+    const candidate = all[at] as Candidate;
+    if (candidate.lastOffset !== null) candidate.endOffset = lower(agreed, localStart ?? agreed);
   }
   const usable = all.filter(({ copy, endOffset }) => endOffset === null || endOffset > copy.baseOffset);
 
@@ -102,7 +105,11 @@ export async function chainOf(
     for (; next < usable.length && (usable[next] as Candidate).copy.baseOffset <= start; next++) {
       const candidate = usable[next] as Candidate;
       const { endOffset, copy } = candidate;
-      if (endOffset === null ? copy.baseOffset >= reached : endOffset > reached) open.push(candidate);
+      // Only the metadata is trusted to say that a whole segment need not be read.
+      const isNew =
+        copy.record === null && candidate.rank >= UNCUT && copy.baseOffset > (chain.at(-1)?.copy.baseOffset ?? -1n);
+      if (isNew && endOffset !== null && endOffset <= reached) chain.push(candidate);
+      else if (endOffset === null ? copy.baseOffset >= reached : endOffset > reached) open.push(candidate);
     }
     const best = open.reduce<Candidate | null>((a, b) => (a === null || isBetter(b, a) ? b : a), null);
     if (best === null) continue;

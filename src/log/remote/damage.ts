@@ -1,10 +1,12 @@
 // Restates what a scan finds for a remote segment, which nothing appends to and no broker recovers.
 
+import { sum } from "../../base/collections.js";
 import type { Offsets } from "../../base/ranges.js";
 import { endOf } from "../../base/span.js";
 import type { FactOf } from "../../findings/facts.js";
 import { inBucket, type Observation, observe } from "../../findings/observation.js";
 import { LONE_INPUT, type PartitionPlace } from "../places.js";
+import { type Copy, storedBytesOf } from "./inventory.js";
 import { observeObject, type RemoteSegment } from "./segment.js";
 
 /** As after a clean stop, an unfinished tail is damage. */
@@ -30,7 +32,9 @@ export function observeCut(
 
 /** Where the records are not read, any offset of the segment may be past the cut. */
 export function observeUnreadCut(segment: RemoteSegment): Observation[] {
-  if (segment.cutFromBytes === null) return [];
+  // No broker copies an empty segment.
+  if (segment.cutFromBytes === null && (segment.state === "lost" || segment.copy.objects.get(".log")?.sizeBytes !== 0))
+    return [];
   const found = observeCut(segment, segment.baseOffset);
   return [{ ...found, fact: { ...(found.fact as FactOf<"cut-object">), isUpperBound: true } }];
 }
@@ -75,11 +79,18 @@ export class RemoteDamage {
         { position, sizeBytes, lostOffsets, lostTime },
       );
     }
-    const isAtEnd = fact.code === "torn-tail" || (fact.code === "offset-gap" && fact.evidence === "index");
+    const isAtEnd =
+      fact.code === "torn-tail" ||
+      fact.code === "log-too-short" ||
+      (fact.code === "offset-gap" && fact.evidence === "index");
     const isSizeKnown = segment.copy.record !== null || segment.aiven !== null;
     if (isAtEnd && (segment.cutFromBytes !== null || !isSizeKnown)) {
       this.isCutTold = true;
-      return observeCut(segment, lostOffsets?.first ?? null, { position, sizeBytes, lostTime });
+      return observeCut(segment, fact.code === "log-too-short" ? fact.logEndOffset : (lostOffsets?.first ?? null), {
+        position,
+        sizeBytes,
+        lostTime,
+      });
     }
     const sealed = "closure" in fact ? { ...fact, closure: "remote" as const } : fact;
     return inBucket({ ...found, fact: sealed, resumeOffset: null, seekOffset: null, skippedRecords: null });
@@ -135,4 +146,14 @@ export function observeUnreadable(segment: RemoteSegment, hasKey: boolean): Obse
   if (segment.state === "readable") return [];
   if (segment.state === "locked") return [...observeUnreadCut(segment), ...observeLocked([segment], hasKey)];
   return segment.faults.filter(({ fact, lostOffsets }) => lostOffsets !== null || fact.code === "unreadable-file");
+}
+
+export function observeCopies(code: "orphan-objects" | "unused-objects", copies: readonly Copy[]): Observation[] {
+  const fact = {
+    code,
+    segmentIds: copies.map(({ id }) => id),
+    segments: copies.length,
+    storedBytes: sum(copies, storedBytesOf),
+  };
+  return copies.length === 0 ? [] : [inBucket(observe(fact, code === "orphan-objects" ? "warning" : "info"))];
 }

@@ -1,7 +1,8 @@
 // Lists a partition's objects, and pairs them with the remote metadata.
 
-import { ascending } from "../../base/collections.js";
+import { ascending, sum } from "../../base/collections.js";
 import { ioError } from "../../base/errors.js";
+import { greatestOf } from "../../base/longs.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import type { Observation } from "../../findings/observation.js";
 import { isDesktopLitter } from "../../format/files/names.js";
@@ -86,6 +87,15 @@ async function listCopies(partition: RemotePartition, unread: Observation[]): Pr
   return copies;
 }
 
+/** A broker deletes a local segment only once its copy is recorded as finished. */
+function isBehindLocalLog(copies: readonly Copy[], local: LocalLog | null): boolean {
+  const ends = copies.flatMap(({ record }) => (record?.wasFinished ? record.lastOffset + 1n : []));
+  const recordedEnd = greatestOf(ends, local?.logStartOffset ?? 0n);
+  const isUnknown = ({ baseOffset, record }: Copy): boolean =>
+    baseOffset >= recordedEnd && (record?.state ?? "copying") === "copying";
+  return copies.some((copy) => isUnknown(copy) && copy.baseOffset < (local?.firstOffset ?? 0n));
+}
+
 /**
  * Reads the local log's start, then the metadata, then the bucket. In that order a running broker cannot make a
  * finished copy look unfinished.
@@ -113,26 +123,37 @@ export async function inventoryOf(partition: RemotePartition, isFresh = false): 
       });
   }
   const copies = [...byStem.values()].sort((a, b) => ascending(a.baseOffset, b.baseOffset) || ascending(a.id, b.id));
+  const isBehind = recorded !== null && isBehindLocalLog(copies, local);
+  if (isBehind && !isFresh) return inventoryOf(partition, true);
+  const trusted = isBehind ? null : recorded;
+  const ownReason = metadata !== null && "reason" in metadata ? metadata.reason : null;
   return {
     layout: layoutOf(partition, copies),
     isPluginDirectory: partition.remote.layout === "aiven" && partition.file === null,
     local,
-    recorded,
-    unrecordedReason: metadata !== null && "reason" in metadata ? metadata.reason : null,
+    recorded: trusted,
+    unrecordedReason: isBehind ? "the copy of it here is older than the local log" : ownReason,
     logStartOffset: startOf(local, recorded),
-    copies,
+    copies: isBehind ? copies.flatMap((copy) => (copy.objects.size === 0 ? [] : { ...copy, record: null })) : copies,
     unread: unread.sort((a, b) => ascending(a.file ?? "", b.file ?? "")),
   };
 }
 
 /** The copies that a broker may serve. Without the metadata, that is any that is not wholly below the log's start. */
-export function servedCopies({ copies, recorded, logStartOffset, isPluginDirectory }: Inventory): Copy[] {
+export function servedCopies(inventory: Inventory): Copy[] {
+  const { copies, recorded, logStartOffset } = inventory;
   const start = logStartOffset ?? 0n;
   if (recorded !== null)
     return copies.filter(({ record }) => record?.state === "finished" && record.lastOffset >= start);
   const firstBase = copies.findLast(({ baseOffset }) => baseOffset <= start)?.baseOffset ?? 0n;
-  // Aiven's plugin writes the manifest last, so the newest copy is under way until it has one.
-  const isUnderWay = ({ baseOffset, objects }: Copy): boolean =>
-    isPluginDirectory && baseOffset === copies.at(-1)?.baseOffset && !objects.has(MANIFEST);
-  return copies.filter((copy) => copy.baseOffset >= firstBase && !isUnderWay(copy));
+
+  return copies.filter((copy) => copy.baseOffset >= firstBase && !isUnderWay(copy, inventory));
 }
+
+/** Aiven's plugin writes the manifest last, so the newest copy is under way until it has one. */
+export function isUnderWay({ baseOffset, objects }: Copy, { copies, isPluginDirectory, local }: Inventory): boolean {
+  const isNewest = baseOffset === copies.at(-1)?.baseOffset && baseOffset >= (local?.firstOffset ?? 0n);
+  return isPluginDirectory && isNewest && !objects.has(MANIFEST);
+}
+
+export const storedBytesOf = ({ objects }: Copy): number => sum([...objects.values()], ({ sizeBytes }) => sizeBytes);

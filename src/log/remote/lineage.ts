@@ -50,3 +50,23 @@ export function startOf(local: LocalLog | null, recorded: RecordedPartition | nu
   const start = checkpointed ?? firstKept;
   return start === null ? null : greatestOf(deletedEnds, start);
 }
+
+/**
+ * Where each segment's share of the log ends. A manifest has no checksum, so with no checkpoint to go by, epochs
+ * decide only between segments that overlap.
+ * @param segments By base offset.
+ */
+export function agreedEnds(segments: readonly EpochSpan[], local: LocalLog | null): bigint[] {
+  if (local?.epochs?.length) return segments.map((segment) => agreedEnd(segment, local.epochs ?? []));
+  const groups: EpochSpan[][] = [];
+  let last = -1n;
+  for (const segment of segments) {
+    if (segment.baseOffset > last) groups.push([]);
+    groups.at(-1)?.push(segment);
+    last = greatestOf([segment.lastOffset], last);
+  }
+  return groups.flatMap((group) => {
+    const history = group.length > 1 ? historyOf(group) : [];
+    return group.map((segment) => agreedEnd(segment, history));
+  });
+}

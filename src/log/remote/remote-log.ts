@@ -1,5 +1,6 @@
 // Reads a tiered partition as one log: its remote segments, then its local ones.
 
+import { lower, MAX_INT64 } from "../../base/longs.js";
 import { mapConcurrently, once } from "../../base/tasks.js";
 import { inBucket, type Observation, observeFailure } from "../../findings/observation.js";
 import type { AbortedTransaction } from "../../format/files/side-indexes.js";
@@ -12,19 +13,22 @@ import { abortedIn, logOfPartition, type PartitionLog, seekIn, stableOffsetIn } 
 import { chainOf, type Link } from "./chain.js";
 import {
   endingBefore,
+  observeCopies,
   observeGap,
   observeUnconfirmed,
   observeUnreadable,
   REMOTE_PLACE,
   RemoteDamage,
 } from "./damage.js";
-import { inventoryOf } from "./inventory.js";
+import { observeRemoteEpochs } from "./epoch-rule.js";
+import { inventoryOf, isUnderWay } from "./inventory.js";
 import type { RemotePartition } from "./place.js";
 
 /** A link's items: the scan's, up to the end of its share, and then the gap before the next. */
 async function* itemsOf(
   { remote }: RemotePartition,
   { endOffset, nextOffset, inspect }: Link,
+  startOffset: bigint,
   own: LogSegment,
   scanned: AsyncGenerator<LogItem>,
 ): AsyncGenerator<LogItem> {
@@ -32,10 +36,13 @@ async function* itemsOf(
   const damage = new RemoteDamage(segment);
   /** Null once a loss or a failure leaves it unknown. */
   let unseen = segment.state === "readable" ? own.baseOffset : null;
+  let isThinned = false;
   const tell = (found: readonly Observation[]): LogItem[] =>
-    found.map((observation) => {
-      if (observation.lostOffsets !== null || observation.fact.code === "unreadable-file")
-        unseen = observation.lostOffsets?.last == null ? null : observation.lostOffsets.last + 1n;
+    found.flatMap((observation) => {
+      const { lostOffsets, fact } = observation;
+      if (lostOffsets !== null || fact.code === "unreadable-file")
+        unseen = lostOffsets?.last == null ? null : lostOffsets.last + 1n;
+      if ((lostOffsets?.last ?? startOffset) < startOffset) return [];
       return { segment: own, observation: endingBefore(observation, endOffset ?? nextOffset) };
     });
   const isDone = (): boolean => endOffset !== null && unseen !== null && unseen >= endOffset;
@@ -45,15 +52,25 @@ async function* itemsOf(
     for await (const item of scanned) {
       if ("observation" in item) yield* tell([damage.restate(item.observation)]);
       else {
-        const batches = item.batches.filter(({ baseOffset }) => endOffset === null || baseOffset < endOffset);
-        unseen = (item.batches.at(-1)?.lastOffset ?? -1n) + 1n;
+        const ofSegment = item.batches.filter(
+          ({ baseOffset }) => baseOffset >= segment.baseOffset && baseOffset < (segment.endOffset ?? MAX_INT64),
+        );
+        const batches = ofSegment.filter(
+          ({ baseOffset, lastOffset }) => lastOffset >= startOffset && baseOffset < (endOffset ?? MAX_INT64),
+        );
+        for (const { baseOffset, lastOffset } of ofSegment) {
+          isThinned ||= unseen !== null && baseOffset > unseen;
+          unseen = lastOffset + 1n;
+        }
         if (batches.length > 0) yield { ...item, batches };
       }
       if (isDone()) break;
     }
     if (!isDone()) yield* tell(damage.atEnd(unseen));
   }
-  const reached = endOffset ?? unseen;
+  // A manifest's end counts only as far as the batches bear it out.
+  const isBorneOut = endOffset === null || segment.copy.record !== null || isThinned || unseen === null;
+  const reached = isBorneOut ? (endOffset ?? unseen) : lower(endOffset, unseen as bigint);
   if (reached !== null && nextOffset !== null && reached < nextOffset)
     yield { segment: own, observation: observeGap(reached, nextOffset - 1n, segment.copy.record !== null) };
 }
@@ -62,6 +79,7 @@ async function* itemsOf(
 async function segmentOf(
   partition: RemotePartition,
   link: Link,
+  startOffset: bigint,
   from: bigint | null,
   since: bigint | null,
 ): Promise<LogSegment> {
@@ -79,7 +97,7 @@ async function segmentOf(
     position: start?.position ?? 0,
     open: () => storage.open(path).catch((error: unknown) => inBucket(observeFailure(file, failureOf(error)))),
     indexes: async () => readIndexes(storage, await inspect()),
-    remote: { place: REMOTE_PLACE, itemsOf: (scanned) => itemsOf(partition, link, own, scanned) },
+    remote: { place: REMOTE_PLACE, itemsOf: (scanned) => itemsOf(partition, link, startOffset, own, scanned) },
   };
   return own;
 }
@@ -127,9 +145,10 @@ export async function logAcrossTiers(
     const end = hasGap ? nextOffset : endOffset;
     return (from === null || end === null || end > from) && (to === null || baseOffset <= to) && (hasGap || !isOld);
   };
-  const wanted = chain.filter(isWanted);
+  const isOtherBucket = inventory.recorded !== null && !partition.remote.owner?.isBucketKnown;
+  const wanted = chain.filter((link) => isWanted(link) && !isOtherBucket);
   const segments = await mapConcurrently(wanted, partition.storage.maxRequests, (link) =>
-    segmentOf(partition, link, from, committed || link !== wanted[0] ? null : since),
+    segmentOf(partition, link, inventory.logStartOffset ?? 0n, from, committed || link !== wanted[0] ? null : since),
   );
 
   // Without the metadata, retention may have deleted what the checkpoint still counts.
@@ -137,9 +156,23 @@ export async function logAcrossTiers(
   if (start !== null && first !== null && start < first)
     segments.unshift(segmentAbout(observeGap(start, first - 1n, true)));
   const unread = [...inventory.unread];
+  if (isOtherBucket && chain.some(isWanted)) unread.push(observeUnconfirmed("other-bucket", []));
+  if (inventory.recorded === null)
+    unread.push(
+      ...observeCopies(
+        "unused-objects",
+        inventory.copies.filter((copy) => isUnderWay(copy, inventory)),
+      ),
+    );
+  // A checkpoint that has the wrong epochs is the cause of the gaps that follow.
+  const hasGap = chain.some(({ endOffset, nextOffset }) => endOffset !== null && endOffset < (nextOffset ?? 0n));
+  const ofEpochs =
+    inventory.local && (hasGap || (start !== null && start < (first ?? 0n)))
+      ? observeRemoteEpochs(inventory.local, inventory.recorded)
+      : [];
   const { logStartOffset, unrecordedReason: reason } = inventory;
   if (reason !== null && logStartOffset !== null && first !== null && (from ?? 0n) < first && logStartOffset < first)
-    unread.push(observeUnconfirmed("older-metadata", [{ first: logStartOffset, last: first - 1n }]));
+    unread.push(observeUnconfirmed("log-start", [{ first: logStartOffset, last: first - 1n }]));
 
   const readsRemote = localStart === null || from === null || from < localStart;
   const local =
@@ -155,6 +188,6 @@ export async function logAcrossTiers(
     partition: local?.partition ?? REMOTE_PLACE,
     segments: [...segments, ...(local?.segments ?? [])],
     aborted,
-    unread: () => [...unread.map(inBucket), ...(local?.unread() ?? [])],
+    unread: () => [...unread.map(inBucket), ...ofEpochs, ...(local?.unread() ?? [])],
   };
 }

@@ -1,10 +1,11 @@
 // Checks one remote segment by itself: its objects, its batches and its indexes.
 
+import { higher } from "../../../base/longs.js";
 import { inBucket, type Observation, observeFailure } from "../../../findings/observation.js";
 import { isTrouble } from "../../../findings/verdict.js";
-import { parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
+import { epochAt, parseEpochCheckpoint } from "../../../format/files/checkpoint.js";
 import { siblingName } from "../../../format/files/names.js";
-import { INDEXES, type Layout, REMOTE_EPOCHS } from "../../../format/files/remote-names.js";
+import { INDEXES, type Layout, MANIFEST, REMOTE_EPOCHS } from "../../../format/files/remote-names.js";
 import { parseProducerSnapshot } from "../../../format/files/side-indexes.js";
 import type { ScannedSegment } from "../../../log/places.js";
 import { observeCut, observeUnreadCut, REMOTE_PLACE, RemoteDamage } from "../../../log/remote/damage.js";
@@ -78,11 +79,35 @@ async function readSmallFiles(
   };
 }
 
+/** Whether a whole, uncompacted segment ends elsewhere than its manifest says, where nothing else says. */
+export function contradictsEnd(
+  { copy, endOffset, cutFromBytes }: RemoteSegment,
+  scanned: ScannedSegment | null,
+): boolean {
+  if (scanned === null || copy.record !== null || endOffset === null || cutFromBytes !== null) return false;
+  const { ends, gaps, damage, stoppedAt } = scanned.scan;
+  return ends !== null && gaps.length + damage.length === 0 && stoppedAt === null && ends.lastOffset + 1n !== endOffset;
+}
+
+/** No checksum covers what a manifest says of its segment's offsets and epochs. */
+function observeManifest(segment: RemoteSegment, scanned: ScannedSegment): Observation[] {
+  const { lastOffset = null, epochs = [] } = segment.aiven?.manifest.segment ?? {};
+  const { record } = segment.copy;
+  if (lastOffset === null) return [];
+  const isEndWrong = record === null ? contradictsEnd(segment, scanned) : record.lastOffset !== lastOffset;
+  const isEpochWrong = scanned.scan.epochRanges.some(
+    ({ leaderEpoch, lastOffset: offset }) =>
+      leaderEpoch >= 0 && offset <= lastOffset && epochAt(epochs, offset) !== leaderEpoch,
+  );
+  const reason = `its ${isEndWrong ? "end offset is not its segment's" : "leader epochs are not its batches'"}`;
+  return isEndWrong || isEpochWrong ? [observeObject(segment.copy, MANIFEST, { code: "bad-object", reason })] : [];
+}
+
 function observeScan(segment: RemoteSegment, scanned: ScannedSegment): Observation[] {
   const { scan, indexFiles } = scanned;
   const damage = new RemoteDamage(segment);
   const found = observeSegment(scanned, REMOTE_PLACE, NO_NEIGHBOURS).map((observation) => damage.restate(observation));
-  const intactEnd = scan.ends === null ? segment.baseOffset : scan.ends.lastOffset + 1n;
+  const intactEnd = higher((scan.ends?.lastOffset ?? -1n) + 1n, segment.baseOffset);
   const isEndTold =
     scan.stoppedAt !== null ||
     found.some(({ lostOffsets: lost }) => lost !== null && (lost.last ?? intactEnd) >= intactEnd);
@@ -95,6 +120,7 @@ function observeScan(segment: RemoteSegment, scanned: ScannedSegment): Observati
     : observeIndexes({ ...scanned, endOffset: segment.endOffset ?? intactEnd }, false);
   return [
     ...found,
+    ...(found.some(isTrouble) ? [] : observeManifest(segment, scanned)),
     ...ofIndexes.map((observation) => {
       const suffix = /\.\w+$/.exec(observation.file ?? "")?.[0] ?? "";
       return inBucket({ ...observation, file: siblingName(segment.file, sideObjectOf(segment, suffix)) });

@@ -6,12 +6,12 @@ import { inBucket, observeFailure } from "../../../findings/observation.js";
 import { isTrouble } from "../../../findings/verdict.js";
 import { endOffsetOf } from "../../../log/log-end.js";
 import { REMOTE_PLACE } from "../../../log/remote/damage.js";
-import { type Copy, type Inventory, inventoryOf, servedCopies } from "../../../log/remote/inventory.js";
+import { type Copy, type Inventory, inventoryOf, servedCopies, storedBytesOf } from "../../../log/remote/inventory.js";
 import type { RemotePartition } from "../../../log/remote/place.js";
 import { failureOf, nullIfUnreadable } from "../../../storage/failures.js";
 import type { CheckContext, PartitionReading } from "../read-partition.js";
 import { type CheckedCopy, checkCopy } from "./check-copy.js";
-import { judgeRemoteLog, storedBytesOf } from "./rules.js";
+import { judgeRemoteLog } from "./rules.js";
 
 /** Enough to keep the scans busy while other segments wait for their small objects. */
 const COPIES_AT_ONCE = 24;

@@ -1,16 +1,21 @@
 // The rules for a partition's remote segments taken together.
 
-import { sum } from "../../../base/collections.js";
 import { greatestOf } from "../../../base/longs.js";
 import { type Offsets, overlapping, unionOf, without } from "../../../base/ranges.js";
 import { inBucket, type Observation, observe } from "../../../findings/observation.js";
 import { siblingName } from "../../../format/files/names.js";
-import { endingBefore, observeGap, observeLocked, observeUnconfirmed } from "../../../log/remote/damage.js";
+import {
+  endingBefore,
+  observeCopies,
+  observeGap,
+  observeLocked,
+  observeUnconfirmed,
+} from "../../../log/remote/damage.js";
 import type { Copy, Inventory } from "../../../log/remote/inventory.js";
-import { agreedEnd, historyOf } from "../../../log/remote/lineage.js";
+import { agreedEnds } from "../../../log/remote/lineage.js";
 import type { RemotePartition } from "../../../log/remote/place.js";
 import { observeTransactions } from "../rules/producers.js";
-import { type CheckedCopy, sideObjectOf } from "./check-copy.js";
+import { type CheckedCopy, contradictsEnd, sideObjectOf } from "./check-copy.js";
 import { withDoubts } from "./doubts.js";
 
 export interface RemoteEvidence {
@@ -22,19 +27,18 @@ export interface RemoteEvidence {
 
 /** A copy, with the offsets that it stands for in the log. */
 export interface PlacedCopy extends CheckedCopy {
-  /** Null if its epochs are not the log's. Where its end is unknown, it reaches to the next segment. */
+  /** Where its end is unknown, it reaches to the next segment. */
+  offsets: Offsets;
+  /** Those of them whose epochs are the log's. */
   share: Offsets | null;
 }
 
 /** S3 refuses a request whose clock is further off than this, so a broker's clock and its bucket's are closer. */
 const MAX_SKEW_MS = 15 * 60_000;
 
-export const storedBytesOf = ({ objects }: Copy): number => sum([...objects.values()], ({ sizeBytes }) => sizeBytes);
-
 function place(all: readonly CheckedCopy[], { local }: Inventory): PlacedCopy[] {
-  const history = local?.epochs?.length ? local.epochs : historyOf(all.map(({ segment }) => segment));
   let [base, nextBase] = [local?.firstOffset ?? null, null as bigint | null];
-  const placed = all.toReversed().map((checked): PlacedCopy => {
+  const placed = all.toReversed().map((checked) => {
     const { segment, scanned } = checked;
     const { baseOffset, epochs } = segment;
     if (base === null || baseOffset !== base) nextBase = base !== null && base > baseOffset ? base : null;
@@ -47,11 +51,16 @@ function place(all: readonly CheckedCopy[], { local }: Inventory): PlacedCopy[] 
       scanned?.scan.stoppedAt === null
         ? (scanned.scan.ends?.lastOffset ?? baseOffset)
         : (nextBase ?? baseOffset + 1n) - 1n;
-    const lastOffset = segment.endOffset === null ? greatestOf(lostEnds, seenEnd) : segment.endOffset - 1n;
-    const end = agreedEnd({ baseOffset, lastOffset, epochs }, history);
-    return { ...checked, observations, share: end > baseOffset ? { first: baseOffset, last: end - 1n } : null };
+    // A manifest's end counts only as far as the batches bear it out.
+    const isBorneOut = segment.endOffset !== null && !contradictsEnd(segment, scanned);
+    const lastOffset = isBorneOut ? (segment.endOffset as bigint) - 1n : greatestOf(lostEnds, seenEnd);
+    return { checked: { ...checked, observations }, baseOffset, lastOffset, epochs };
   });
-  return placed.reverse();
+  const ends = agreedEnds(placed.reverse(), local);
+  return placed.map(({ checked, baseOffset: first, lastOffset }, at) => {
+    const end = ends[at] as bigint;
+    return { ...checked, offsets: { first, last: lastOffset }, share: end > first ? { first, last: end - 1n } : null };
+  });
 }
 
 const closedLosses = (observations: readonly Observation[]): Offsets[] =>
@@ -87,18 +96,14 @@ function withoutHeld(placed: readonly PlacedCopy[], { inventory, localEnd }: Rem
 
 function observeGaps(placed: readonly PlacedCopy[], { recorded, local, logStartOffset }: Inventory): Observation[] {
   // Segments whose epochs are not the checkpoint's are a finding of the local partition.
-  const covered = unionOf(
-    placed.flatMap(({ segment: { baseOffset, endOffset }, share }) =>
-      endOffset === null ? (share ?? []) : { first: baseOffset, last: endOffset - 1n },
-    ),
-  );
+  const covered = unionOf(placed.map(({ offsets }) => offsets));
   const first = logStartOffset ?? covered[0]?.first ?? null;
   const last = local?.firstOffset != null ? local.firstOffset - 1n : (covered.at(-1)?.last ?? null);
   if (first === null || last === null || first > last) return [];
   return without([{ first, last }], covered).map((gap) =>
     // Only the metadata shows that retention has not moved on since the checkpoint was written.
     recorded === null && gap.first === first
-      ? observeUnconfirmed("older-metadata", [gap])
+      ? observeUnconfirmed("log-start", [gap])
       : observeGap(gap.first, gap.last, recorded !== null),
   );
 }
@@ -128,16 +133,6 @@ function observeTransactionIndexes(placed: readonly PlacedCopy[]): Observation[]
           : found,
       );
     });
-}
-
-function observeCopies(code: "orphan-objects" | "unused-objects", copies: readonly Copy[]): Observation[] {
-  const fact = {
-    code,
-    segmentIds: copies.map(({ id }) => id),
-    segments: copies.length,
-    storedBytes: sum(copies, storedBytesOf),
-  };
-  return copies.length === 0 ? [] : [inBucket(observe(fact, code === "orphan-objects" ? "warning" : "info"))];
 }
 
 /** A broker records a copy before it writes the first object. So metadata that is whole and newer would name it. */

@@ -12,7 +12,7 @@ import type { PartitionFacts, SideFiles } from "../facts.js";
 export function observeEpochCheckpoint(
   segments: readonly ScannedSegment[],
   { cleanShutdown }: PartitionFacts,
-  side: SideFiles,
+  side: Pick<SideFiles, "contents">,
 ): Observation[] {
   const bytes = side.contents.get(EPOCH_FILE);
   const entries = bytes === undefined ? [] : parseEpochCheckpoint(bytes);

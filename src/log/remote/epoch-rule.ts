@@ -1,18 +1,19 @@
 // A broker finds a remote segment by the epoch that its own checkpoint gives an offset, and deletes those that it cannot.
 
-import { higher, lower } from "../../../base/longs.js";
-import { type Offsets, unionOf, within, without } from "../../../base/ranges.js";
-import { type Observation, observe } from "../../../findings/observation.js";
-import { EPOCH_FILE } from "../../../format/files/names.js";
-import { agreedEnd, finishedIn, startOf } from "../../../log/remote/lineage.js";
-import type { LocalLog, RecordedPartition, RecordedSegment } from "../../../log/remote/place.js";
+import { higher, lower } from "../../base/longs.js";
+import { type Offsets, unionOf, within, without } from "../../base/ranges.js";
+import { type Observation, observe } from "../../findings/observation.js";
+import { EPOCH_FILE } from "../../format/files/names.js";
+import { agreedEnd, finishedIn, startOf } from "./lineage.js";
+import type { LocalLog, RecordedPartition, RecordedSegment } from "./place.js";
 
 const offsetsOf = ({ baseOffset: first, lastOffset: last }: RecordedSegment): Offsets => ({ first, last });
 
 /** @param recorded Null if the remote metadata was not read. */
 export function observeRemoteEpochs(local: LocalLog, recorded: RecordedPartition | null): Observation[] {
   const { epochs, firstOffset, cleanShutdown } = local;
-  const start = startOf(local, recorded);
+  // A checkpoint with no entry endangers every remote segment, wherever the log starts.
+  const start = startOf(local, recorded) ?? (epochs?.length === 0 ? 0n : null);
   if (epochs === null || start === null || firstOffset === null || start >= firstOffset) return [];
   const [firstEntry] = epochs;
   const known = lower(firstEntry?.startOffset ?? firstOffset, firstOffset);
