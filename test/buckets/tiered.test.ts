@@ -98,6 +98,16 @@ describe.each(READABLE)("%s", (name) => {
     expect(committed.offsets.filter((offset) => !sample.readCommitted.includes(offset))).toEqual([]);
   });
 
+  it("gives no aborted record when the abort marker is lost", async () => {
+    const sample = tieredSample(name);
+    const strays = async () =>
+      (await readBoth(sample, { committed: true })).offsets.filter((offset) => !sample.readCommitted.includes(offset));
+    rmSync(sample.object(196));
+    expect(await strays()).toEqual([]);
+    remove(sample.objectsOf(196).filter((path) => !path.endsWith(".log")));
+    expect(await strays()).toEqual([]);
+  });
+
   it("names exactly the records that a cut takes, wherever it falls", async () => {
     const sample = tieredSample(name);
     const path = sample.object(295);
