@@ -57,7 +57,8 @@ function slowStorage(files, maxRequests) {
       const request = `${kind} ${path ?? args[0]}`;
       const entry = { request };
       overlaps.push(Array.from(inFlight.add(entry), (found) => found.request));
-      await sleep(1);
+      // A range takes far longer to fetch than to scan, as it does over a network.
+      await sleep(args[1]?.length > 1_000_000 ? 200 : 1);
       inFlight.delete(entry);
       return call(...args);
     };

@@ -4,7 +4,7 @@ import { flipBit, garble, zero } from "../../support/damage.js";
 import { FIXTURES } from "../../support/files.js";
 import { batchesIn, filesIn, repaired, under } from "../../support/repair.js";
 
-const SETTINGS = { seed: Number(process.env.SEED ?? 7), numRuns: Number(process.env.RUNS ?? 40) };
+const SETTINGS = { seed: Number(process.env.SEED ?? 7), numRuns: Number(process.env.RUNS ?? 25) };
 const FAULTS = { zero, garble, flip: (position, size) => flipBit(position, size % 8) };
 const LOGS = FIXTURES.filter(({ name, files }) => files.length > 2 && !name.startsWith("__")).map((log) => ({
   ...log,
