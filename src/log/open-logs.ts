@@ -35,8 +35,12 @@ export interface Logs {
    * Paths that could not be read or held nothing, excluding files inside a partition. Every result must report these.
    */
   unread: Observation[];
-  /** What is in the bucket that was given beside the paths. `withBucket` joins it to the partitions. */
-  bucket?: { storage: AivenStorage; path: string; partitions: RemotePartition[]; unread: Observation[] };
+  /** The bucket that was given beside the paths. `withBucket` joins it to the partitions. */
+  bucket?: {
+    storage: AivenStorage;
+    path: string;
+    find(): Promise<{ partitions: RemotePartition[]; unread: Observation[] }>;
+  };
 }
 
 export interface OpenLogsOptions extends Pick<ScanControls, "signal" | "onProgress"> {
@@ -166,12 +170,11 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
   const logs = { storage, paths, topics: [], config, nodes, logDirectories, partitions, archives, unread };
   if (bucket === undefined || aiven === undefined) return logs;
   const [path = bucket] = mounted.paths.slice(paths.length);
-  const inBucket = await find([path]);
-  const remotes = inBucket.partitions
-    .filter(({ remote }) => remote)
-    .map(partitionOf)
-    .filter(isRemote);
-  return { ...logs, bucket: { storage: aiven, path, partitions: remotes, unread: inBucket.unread } };
+  const findInBucket = async (): Promise<{ partitions: RemotePartition[]; unread: Observation[] }> => {
+    const inBucket = await find([path]);
+    return { partitions: inBucket.partitions.map(partitionOf).filter(isRemote), unread: inBucket.unread };
+  };
+  return { ...logs, bucket: { storage: aiven, path, find: findInBucket } };
 }
 
 /** Keeps only the partitions of these topics. An empty list keeps everything. */

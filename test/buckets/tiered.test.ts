@@ -13,9 +13,11 @@ import {
 import { basename, dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { checkPaths, readPartition } from "../../src/api/node.js";
+import { checkLogs } from "../../src/features/check/check-logs.js";
 import { allFindings } from "../../src/features/check/report.js";
 import { parseManifest } from "../../src/format/files/rsm-manifest.js";
 import { agreedEnd, historyOf } from "../../src/log/remote/lineage.js";
+import { withLogs } from "../../src/node/disk-logs.js";
 import { flipBit } from "../support/damage.js";
 import { editFile, logName, segscan } from "../support/files.js";
 import { batchEnds } from "../support/node-edits.js";
@@ -283,6 +285,27 @@ describe("the log's start and epochs", () => {
       if (text === "" && name.startsWith("__remote")) rmSync(join(sample.logs, name), { recursive: true });
     segscan(["repair", sample.partition, "--remote", sample.bucket, "--out", join(sample.root, "out")]);
     expect(readFileSync(join(sample.root, "out/payments-0/leader-epoch-checkpoint"), "utf8")).toBe(original);
+  });
+
+  it("only warns of a checkpoint that a purge on a running broker would leave", async () => {
+    const sample = tieredSample("aiven-plain");
+    rmSync(join(sample.logs, ".kafka_cleanshutdown"));
+    const checkWith = (offset) => {
+      writeFileSync(join(sample.partition, "leader-epoch-checkpoint"), `0\n1\n2 ${offset}\n`);
+      return checkBoth(sample);
+    };
+    expect([await checkWith(527), await checkWith(540)]).toEqual([["healthy", "unserved-remote-offsets"], ["healthy"]]);
+  });
+
+  it("finds a directory that was made after the bucket was opened", async () => {
+    const { partition, bucket, root } = tieredSample("aiven-plain");
+    renameSync(bucket, join(root, "later"));
+    mkdirSync(bucket);
+    const verdict = await withLogs([partition], { tiered: { remote: bucket } }, async (logs) => {
+      renameSync(join(root, "later"), bucket);
+      return (await checkLogs(logs)).verdict;
+    });
+    expect(verdict).toBe("healthy");
   });
 
   it("sees a lost checkpoint without the bucket, and then refuses to rebuild it", async () => {

@@ -103,7 +103,7 @@ async function expectNoAlarmUnderChurn(tiered, seconds) {
   const starts = new Set();
   while (!isDone) {
     const { status, report, findings } = tiered.checkBoth();
-    const isAlarm = ({ severity, code }) => severity === "error" || /object|remote/.test(code);
+    const isAlarm = ({ severity, code }) => severity === "error" || /object|remote-(gap|metadata)/.test(code);
     expect([status, findings.filter(isAlarm)]).toEqual([0, []]);
     expect(
       tiered.check(tiered.bucket, "--remote-key", tiered.key).findings.filter(({ severity }) => severity === "error"),

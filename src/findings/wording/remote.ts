@@ -80,8 +80,8 @@ export const REMOTE_WORDING: Entries<RemoteFact["code"]> = {
   },
   "unserved-remote-offsets": {
     meaning: "`leader-epoch-checkpoint` does not give the epochs of a tiered partition's remote segments.",
-    describe: ({ firstOffset, lastOffset, firstEpoch }) =>
-      `This checkpoint ${firstEpoch === null ? "is missing or empty, so it has no" : "does not have the right"} epoch for ${formatOffsets(firstOffset, lastOffset)}, in tiered storage.`,
+    describe: ({ firstOffset, lastOffset, firstEpoch }, { severity }) =>
+      `This checkpoint ${firstEpoch === null ? "is missing or empty, so it has no" : "does not have the right"} epoch for ${formatOffsets(firstOffset, lastOffset)}, in tiered storage.${severity === "error" ? "" : " That is normal if a running broker has just been told to delete them. Otherwise, treat this as an error."}`,
     cause: "The file was deleted, or was rebuilt from the local segments alone.",
     broker: ({ deleted }) =>
       deleted?.length === 0

@@ -18,8 +18,10 @@ export function observeRemoteEpochs(local: LocalLog, recorded: RecordedPartition
   const [firstEntry] = epochs;
   const known = lower(firstEntry?.startOffset ?? firstOffset, firstOffset);
   // On a running broker the file's first entry follows the log's start at once, and that start's checkpoint lags.
-  const isSettled = cleanShutdown || firstEntry === undefined || (recorded !== null && known === firstOffset);
-  const bounds = { first: isSettled ? start : higher(start, known), last: firstOffset - 1n };
+  const isSettled = cleanShutdown || firstEntry === undefined;
+  // That is how a file looks that was rebuilt from the local segments, and also just after a purge of the topic.
+  const mayBeRebuilt = !isSettled && recorded !== null && firstEntry.startOffset === firstOffset;
+  const bounds = { first: isSettled || mayBeRebuilt ? start : higher(start, known), last: firstOffset - 1n };
 
   const finished = recorded && finishedIn(recorded);
   const stored = finished === null ? [{ first: start, last: known - 1n }] : unionOf(finished.map(offsetsOf));
@@ -42,5 +44,5 @@ export function observeRemoteEpochs(local: LocalLog, recorded: RecordedPartition
     firstEpoch: firstEntry?.epoch ?? null,
     deleted: finished && within(unionOf(finished.filter(isDeleted).map(offsetsOf)), bounds),
   } as const;
-  return [observe(fact, "error", { file: EPOCH_FILE })];
+  return [observe(fact, mayBeRebuilt ? "warning" : "error", { file: EPOCH_FILE })];
 }

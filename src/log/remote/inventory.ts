@@ -105,6 +105,10 @@ export async function inventoryOf(partition: RemotePartition, isFresh = false): 
   const local = owner?.local ? await readLocalLog(owner.local, isFresh) : null;
   const metadata = (await owner?.recorded(isFresh)) ?? null;
   const recorded = metadata !== null && "segments" in metadata ? metadata : null;
+  if (isFresh && owner && partition.remote.directories.length === 0) {
+    partition.remote.directories = await owner.findAgain();
+    owner.isBucketKnown ||= partition.remote.directories.length > 0;
+  }
   const unread: Observation[] = [];
   const byStem = await listCopies(partition, unread);
   for (const record of recorded?.segments.values() ?? []) {

@@ -44,6 +44,8 @@ export interface RemoteOwner {
   isBucketKnown: boolean;
   /** @param isFresh Read the metadata again if it has changed. */
   recorded(isFresh: boolean): Promise<RecordedPartition | Unusable>;
+  /** The partition's directories as they are now. Its first copy may have been made since the bucket was opened. */
+  findAgain(): Promise<string[]>;
 }
 
 export interface RemotePlace {

@@ -23,6 +23,9 @@ interface Wanted {
   locals: Partition[];
 }
 
+const keyOf = ({ remote, name, path }: RemotePartition): string =>
+  remote.topicId === null || name === null ? path : remoteKey(remote.topicId, name.partition);
+
 const isMetadata = (partition: Partition): boolean => isServed(partition) && partition.name?.topic === REMOTE_LOG_TOPIC;
 
 /** The metadata's partitions under the paths, and those beside a partition that was given by itself. */
@@ -56,17 +59,22 @@ export async function withBucket(logs: Logs, controls: ReadControls): Promise<Lo
   const { bucket } = logs;
   if (bucket === undefined) return logs;
   const { storage, path: root } = bucket;
-  const stored = groupBy(bucket.partitions, ({ remote, name, path }) =>
-    remote.topicId === null || name === null ? path : remoteKey(remote.topicId, name.partition),
-  );
-  const unread = bucket.unread.filter(
+  const metadata = new RemoteMetadata(await metadataPartitionsOf(logs), controls);
+  // The metadata comes first, so that the bucket has the directory of every copy that it calls finished.
+  const shards = await metadata.shards();
+  const listed = await bucket.find();
+  const stored = groupBy(listed.partitions, keyOf);
+  let finding: ReturnType<typeof bucket.find> | null = null;
+  const findAgain = async (key: string): Promise<string[]> => {
+    finding ??= bucket.find().finally(() => (finding = null));
+    return (await finding).partitions.filter((partition) => keyOf(partition) === key).map(({ path }) => path);
+  };
+  const unread = listed.unread.filter(
     (observation) => isUnread(observation) && observation.fact.code !== "nothing-to-check",
   );
   const [refusal] = unread.filter(({ file }) => file === root);
   if (refusal !== undefined) throw new UsageError(`--remote ${root}: ${findingOf(refusal).message}`);
 
-  const metadata = new RemoteMetadata(await metadataPartitionsOf(logs), controls);
-  const shards = await metadata.shards();
   const wanted = new Map<string, Wanted>();
   const recorded = new Map(shards.flatMap(({ replay }) => [...replay.partitions]));
   const clusters = new MetadataLogs(controls);
@@ -115,7 +123,12 @@ export async function withBucket(logs: Logs, controls: ReadControls): Promise<Lo
         layout: remote?.layout ?? [...stored.values()][0]?.[0]?.remote.layout ?? null,
         topicId: topicId || null,
         directories: found.map((partition) => partition.path),
-        owner: { local, isBucketKnown, recorded: (isFresh) => metadata.recorded(key, isFresh) },
+        owner: {
+          local,
+          isBucketKnown,
+          recorded: (isFresh) => metadata.recorded(key, isFresh),
+          findAgain: () => findAgain(key),
+        },
       },
     });
     for (const local of locals) local.tier = partitionFor(local);
@@ -124,7 +137,7 @@ export async function withBucket(logs: Logs, controls: ReadControls): Promise<Lo
 
   const others = [...stored.keys()].filter((key) => !wanted.has(key)).length;
   const note = observe({ code: "other-remote-partitions", partitions: others }, "info", { file: root });
-  const inBucket = new Set(bucket.partitions.map(({ path }) => path));
+  const inBucket = new Set(listed.partitions.map(({ path }) => path));
   const isWhole = logs.logDirectories.length > 0;
   return {
     ...logs,
