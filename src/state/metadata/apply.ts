@@ -56,7 +56,6 @@ const credentialKey = ({ mechanism, name }: ValueOf<"RemoveUserScramCredential">
 function applySafely(image: ClusterImage, { name, value }: MetadataRecord): void {
   if (name === "RegisterBroker") image.brokers.set(value.brokerId, { ...value });
   else if (name === "RegisterController") image.controllers.set(value.controllerId, value);
-  else if (name === "UnregisterController") image.controllers.delete(value.controllerId);
   else if (name === "AccessControlEntry") image.acls.set(value.id, value);
   else if (name === "ClientQuota") setQuota(image, value);
   else if (name === "DelegationToken") image.tokens.set(value.tokenId, value);
@@ -95,6 +94,8 @@ export function applyRecord(image: ClusterImage, record: MetadataRecord, timesta
       if (fault === null) image.brokers.delete(value.brokerId);
       return fault;
     }
+    case "UnregisterController":
+      return image.controllers.delete(value.controllerId) ? null : `controller ${value.controllerId} is not registered`;
     case "FeatureLevel":
       return setFeature(image, value);
     case "ProducerIds":

@@ -37,6 +37,7 @@ it.each([
   [change({ directories: [U] }, 1), "2 replicas with 1 directories"],
   [record("UnfenceBroker", { id: 1, epoch: 6n }), "has the epoch 5, not 6"],
   [record("UnregisterBroker", { brokerId: 2 }), "not registered"],
+  [record("UnregisterController", { controllerId: 9 }), "controller 9 is not registered"],
   [feature("metadata.version", 41), "supports metadata.version 41"],
   [record("RemoveAccessControlEntry", { id: U }), "no ACL"],
   [record("EndTransaction", {}), "no metadata transaction"],
