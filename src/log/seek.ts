@@ -27,7 +27,7 @@ import { checkpointsOf } from "./log-directory.js";
 import { placeOfPartition } from "./log-evidence.js";
 import { type Listing, listFiles, observeUnlisted, type Partition, type SegmentFile } from "./partition.js";
 import { LONE_INPUT } from "./places.js";
-import { localLogOf, observeRemoteOffsets } from "./remote/place.js";
+import { observeRemoteOffsets } from "./remote/place.js";
 import { type Log, type LogSegment, scanLog } from "./scan-log.js";
 import { observeUnreadIndexes, oncePerFile } from "./unread-entries.js";
 
@@ -167,8 +167,9 @@ export async function logOfPartition(
       (toOffset === null || (baseOffset ?? 0n) <= toOffset),
   );
   const unread = observeUnlisted(partition, listing);
-  const remoteOffsets = observeRemoteOffsets(partition, localLogOf(listing, checkpoints, epochFile));
-  if (from === null || from < (listing.segments[0]?.baseOffset ?? 0n)) unread.push(...remoteOffsets);
+  const firstOffset = listing.segments[0]?.baseOffset ?? null;
+  if (from === null || from < (firstOffset ?? 0n))
+    unread.push(...observeRemoteOffsets(partition, { logStartOffset: checkpoints.logStartOffset, firstOffset }));
   const segments = await mapConcurrently(wanted, storage.maxRequests, async (segment) => {
     const start = await seekIn(partition, segment, from, committed ? null : since);
     const indexes = async (): ReturnType<typeof readIndexes> => {

@@ -5,7 +5,7 @@ import { ioError } from "../../base/errors.js";
 import { greatestOf } from "../../base/longs.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import type { Observation } from "../../findings/observation.js";
-import { isDesktopLitter } from "../../format/files/names.js";
+
 import { INDEXES, type Layout, MANIFEST, parseObjectName } from "../../format/files/remote-names.js";
 import { failureOf } from "../../storage/failures.js";
 import type { DirectoryEntry, FileStatus } from "../../storage/storage.js";
@@ -64,7 +64,7 @@ async function listCopies(partition: RemotePartition, unread: Observation[]): Pr
       const name = entry.isDirectory ? null : parseObjectName(entry.name);
       if (onlyStem !== undefined && name?.stem !== onlyStem) return;
       if (name === null) {
-        if (!isDesktopLitter(entry.name)) unread.push(...observePartitionEntry(entry));
+        unread.push(...observePartitionEntry(entry));
         return;
       }
       const { segmentId: id, baseOffset, stem, suffix } = name;

@@ -1,6 +1,6 @@
 // Which remote segments are part of the log. An unclean election leaves some that share its offsets, and not its records.
 
-import { greatestOf, leastOf } from "../../base/longs.js";
+import { greatestOf, higher, leastOf, lower } from "../../base/longs.js";
 import { type EpochEntry, epochAt } from "../../format/files/checkpoint.js";
 import type { LocalLog, RecordedPartition, RecordedSegment } from "./place.js";
 
@@ -12,7 +12,7 @@ export function historyOf(segments: readonly Pick<EpochSpan, "epochs">[]): Epoch
   const starts = new Map<number, bigint>();
   for (const { epochs } of segments)
     for (const { epoch, startOffset } of epochs)
-      starts.set(epoch, leastOf([startOffset], starts.get(epoch) ?? startOffset));
+      starts.set(epoch, lower(startOffset, starts.get(epoch) ?? startOffset));
   const history: EpochEntry[] = [];
   for (const [epoch, startOffset] of [...starts].sort(([a], [b]) => a - b)) {
     while ((history.at(-1)?.startOffset ?? -1n) >= startOffset) history.pop();
@@ -63,7 +63,7 @@ export function agreedEnds(segments: readonly EpochSpan[], local: LocalLog | nul
   for (const segment of segments) {
     if (segment.baseOffset > last) groups.push([]);
     groups.at(-1)?.push(segment);
-    last = greatestOf([segment.lastOffset], last);
+    last = higher(segment.lastOffset, last);
   }
   return groups.flatMap((group) => {
     const history = group.length > 1 ? historyOf(group) : [];

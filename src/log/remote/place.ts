@@ -92,7 +92,10 @@ export async function readLocalLog(partition: Partition, isFresh: boolean): Prom
 }
 
 /** A note that a result covers only the local part of a log. */
-export function observeRemoteOffsets(partition: Partition, { logStartOffset, firstOffset }: LocalLog): Observation[] {
+export function observeRemoteOffsets(
+  partition: Partition,
+  { logStartOffset, firstOffset }: Pick<LocalLog, "logStartOffset" | "firstOffset">,
+): Observation[] {
   if (partition.tier || !isServed(partition) || logStartOffset === null || logStartOffset >= (firstOffset ?? 0n))
     return [];
   return [

@@ -1,7 +1,7 @@
 // What a copy's objects and manifest show of a remote segment, before its records are read.
 
 import { HEADER_BYTES } from "../../../assembly/kafka-format.js";
-import { greatestOf } from "../../base/longs.js";
+import { higher } from "../../base/longs.js";
 import type { Fact } from "../../findings/facts.js";
 import { inBucket, type Observation, observe, observeFailure } from "../../findings/observation.js";
 import { RawHeader } from "../../format/batch/raw-header.js";
@@ -90,7 +90,7 @@ export async function inspectCopy(
   const aiven = loaded !== null && "manifest" in loaded ? loaded : null;
   const faults = loaded !== null && "fact" in loaded ? [loaded] : [];
   const described = record ?? aiven?.manifest.segment ?? null;
-  const endOffset = described && greatestOf([described.lastOffset], baseOffset) + 1n;
+  const endOffset = described && higher(described.lastOffset, baseOffset) + 1n;
 
   const storedBytes = objects.get(".log")?.sizeBytes;
   let state: RemoteSegment["state"] = "readable";

@@ -120,7 +120,7 @@ export async function withBucket(logs: Logs, controls: ReadControls): Promise<Lo
       mayLackFiles: mayLackFiles || (found.length === 0 && unread.length > 0),
       remote: {
         storage,
-        layout: remote?.layout ?? [...stored.values()][0]?.[0]?.remote.layout ?? null,
+        layout: remote?.layout ?? listed.partitions[0]?.remote.layout ?? null,
         topicId: topicId || null,
         directories: found.map((partition) => partition.path),
         owner: {

@@ -1,6 +1,6 @@
 // The rules for a partition's remote segments taken together.
 
-import { greatestOf } from "../../../base/longs.js";
+import { greatestOf, MAX_INT64 } from "../../../base/longs.js";
 import { type Offsets, overlapping, unionOf, without } from "../../../base/ranges.js";
 import { inBucket, type Observation, observe } from "../../../findings/observation.js";
 import { siblingName } from "../../../format/files/names.js";
@@ -41,7 +41,7 @@ function place(all: readonly CheckedCopy[], { local }: Inventory): PlacedCopy[] 
   const placed = all.toReversed().map((checked) => {
     const { segment, scanned } = checked;
     const { baseOffset, epochs } = segment;
-    if (base === null || baseOffset !== base) nextBase = base !== null && base > baseOffset ? base : null;
+    if (baseOffset !== base) nextBase = base !== null && base > baseOffset ? base : null;
     base = baseOffset;
     const observations = checked.observations.map((found) =>
       found.lostOffsets?.last === null ? endingBefore(found, nextBase) : found,
@@ -65,7 +65,7 @@ function place(all: readonly CheckedCopy[], { local }: Inventory): PlacedCopy[] 
 
 const closedLosses = (observations: readonly Observation[]): Offsets[] =>
   observations.flatMap(({ lostOffsets: lost }) =>
-    lost === null ? [] : { first: lost.first ?? 0n, last: lost.last ?? 2n ** 63n },
+    lost === null ? [] : { first: lost.first ?? 0n, last: lost.last ?? MAX_INT64 },
   );
 
 /** An offset is not lost if another segment or the local log has it, or if the log starts above it. */
