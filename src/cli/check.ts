@@ -2,12 +2,9 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import type { Report } from "../features/check/report.js";
 import { formatReport } from "../features/check/text.js";
-import { parseServerConfig } from "../format/files/server-config.js";
 import { type CheckPathsOptions, checkConfigured, checkPaths } from "../node/check-paths.js";
-import { withStorageOf } from "../node/machine-storage.js";
-import { failureOf } from "../storage/failures.js";
 import type { ScanControls } from "../storage/options.js";
-import { readFile } from "../storage/read-file.js";
+import { readServerConfig } from "./config-file.js";
 import { concludeCheck } from "./exit-status.js";
 import { MetricsFile } from "./metrics-file.js";
 import { printResult } from "./output.js";
@@ -52,8 +49,6 @@ Examples:
 Exit status: 0 nothing wrong; 1 damage found; 2 bad usage, or something could
 not be checked and no damage was found.`;
 
-const MAX_CONFIG_BYTES = 1024 * 1024;
-
 function parseOverride(text: string): [string, string][] {
   const at = text.indexOf("=");
   if (at < 1) throw new InvalidArgumentError("Give KEY=VALUE, such as node.id=1.");
@@ -64,12 +59,7 @@ async function checkInput(paths: string[], flags: CheckFlags, onProgress: ScanCo
   const { config: path, override, startup = false } = flags;
   const options = { ...flags, ...tieredOf(flags), topics: flags.topic, maxBytesPerSecond: flags.maxRate, onProgress };
   if (path === undefined) return checkPaths(paths, options);
-  const bytes = await withStorageOf(path, (storage) => readFile(storage, path, MAX_CONFIG_BYTES)).catch(
-    (error: unknown) => {
-      throw new UsageError(`The config ${path} cannot be read: ${failureOf(error).reason}`);
-    },
-  );
-  return checkConfigured(parseServerConfig(path, bytes, override), startup, options);
+  return checkConfigured(await readServerConfig(path, override), startup, options);
 }
 
 async function check(paths: string[], flags: CheckFlags): Promise<void> {

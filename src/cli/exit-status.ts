@@ -4,6 +4,7 @@ import { allFindings, type Report } from "../features/check/report.js";
 import type { Comparison } from "../features/compare/result.js";
 import { stepsOf } from "../features/repair/report.js";
 import type { Obstacle } from "../features/repair/steps.js";
+import type { NoticeLists } from "../features/survivors/notices.js";
 import { type Verdict, worstVerdict } from "../findings/verdict.js";
 import type { RepairResult } from "../node/repair/repair-paths.js";
 
@@ -43,4 +44,9 @@ export function concludeRepair(result: RepairResult, hasDestination: boolean): v
   if (isMisused || (result.status === "blocked" && hasDestination)) conclude("incomplete");
   else if (result.status !== "written") conclude(result.verdict);
   else conclude(leavesDamage ? "damaged" : result.verdict === "incomplete" ? "incomplete" : "healthy");
+}
+
+/** For a rebuild or a restore, whose input is damaged by nature: only what cannot be brought back counts. */
+export function concludePlan({ obstacles, losses }: NoticeLists, isRefused: boolean): void {
+  conclude(isRefused || obstacles.length > 0 ? "incomplete" : losses.length > 0 ? "damaged" : "healthy");
 }

@@ -13,6 +13,7 @@ import { addGroups } from "./groups.js";
 import { addMerge } from "./merge.js";
 import { addMetadata } from "./metadata.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
+import { addRebuild } from "./rebuild.js";
 import { addRepair } from "./repair.js";
 import { addTransactions } from "./transactions.js";
 import { addUi } from "./ui.js";
@@ -52,6 +53,7 @@ for (const add of [
   addCompare,
   addMerge,
   addRepair,
+  addRebuild,
   addGroups,
   addTransactions,
   addMetadata,

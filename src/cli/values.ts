@@ -4,7 +4,10 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { MAX_INT64 } from "../base/longs.js";
 import { MAX_SHARDS, type Shard } from "../features/check/shard.js";
+import { type Choices, OUTCOMES } from "../features/repair/steps.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
+import { isUuid } from "../format/files/text-files.js";
+import { ZERO_UUID } from "../format/messages/schema.js";
 import type { Logs } from "../log/open-logs.js";
 import type { RemoteOptions } from "../node/disk-logs.js";
 import { MAX_JOBS } from "../node/threads.js";
@@ -100,3 +103,41 @@ export function withRemoteFlags(command: Command): Command {
 }
 
 export const tieredOf = ({ remote, remoteKey }: RemoteFlags): RemoteOptions => ({ remote, remoteKeys: remoteKey });
+
+export function directory(text: string): string {
+  if (text === "") throw new InvalidArgumentError("Give a directory.");
+  return text;
+}
+
+export function topicId(text: string): string {
+  if (isUuid(text) && text !== ZERO_UUID) return text;
+  throw new InvalidArgumentError("Give the 22 characters that kafka-topics --describe shows as TopicId.");
+}
+
+export type Outcomes = NonNullable<Choices["outcomes"]>;
+
+export function outcome(text: string, earlier: Outcomes = new Map()): Outcomes {
+  const [, key = "", word] = /^(?:(.+:\d+)=)?(\w+)$/s.exec(text) ?? [];
+  const decision = OUTCOMES.find((known) => known === word);
+  if (decision === undefined)
+    throw new InvalidArgumentError(
+      "Give commit, abort or unknown: alone for every transaction, or after one as in orders-0:1200=abort.",
+    );
+  if ((earlier.get(key) ?? decision) !== decision)
+    throw new InvalidArgumentError("It contradicts an earlier --outcome.");
+  return new Map([...earlier, [key, decision]]);
+}
+
+/** Flags as they would be typed again, so that a suggested command makes the same plan. */
+export function flagWords(flags: Readonly<Record<string, unknown>>): string[] {
+  return Object.entries(flags).flatMap(([flag, values]) =>
+    typeof values === "boolean"
+      ? values
+        ? flag
+        : []
+      : [values ?? []].flat().flatMap((value) => [flag, String(value)]),
+  );
+}
+
+export const outcomeWords = (outcomes: Outcomes = new Map()): string[] =>
+  Array.from(outcomes, ([key, decision]) => (key === "" ? decision : `${key}=${decision}`));

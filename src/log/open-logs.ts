@@ -15,7 +15,7 @@ import { AivenStorage, type Keyring } from "../storage/tiered/aiven-storage.js";
 import { type Discovery, discover, type FoundPartition } from "./discover.js";
 import { type KafkaNode, LogDirectory } from "./log-directory.js";
 import { findNodes, joinNode } from "./nodes.js";
-import type { Partition } from "./partition.js";
+import { barePartition, type Partition } from "./partition.js";
 import { isRemote, type RemotePartition } from "./remote/place.js";
 
 export interface Logs {
@@ -89,16 +89,7 @@ async function metadataLogOf(directory: LogDirectory, found: readonly Partition[
   if ((await directory.statusOf(partitionKey(METADATA_NAME)))?.kind !== "directory")
     return found.find(({ logDirectory }) => node !== null && logDirectory?.node === node) ?? null;
   const path = storage.join(directory.path, partitionKey(METADATA_NAME));
-  const place = { storage, path, directory: path, file: null, logDirectory: directory };
-  return {
-    ...place,
-    name: METADATA_NAME,
-    loneSegment: null,
-    segmentNames: [],
-    isGiven: false,
-    archive: null,
-    mayLackFiles: false,
-  };
+  return { ...barePartition(storage, path, METADATA_NAME), logDirectory: directory };
 }
 
 /** Finds everything under the paths. It reads no segment, but it does read each archive to its end. */

@@ -140,6 +140,12 @@ export function segmentPaths({ storage, path, loneSegment, segmentNames }: Parti
   return loneSegment === null ? segmentNames.map((name) => storage.join(path, name)) : [path];
 }
 
+/** A directory that no discovery has found, with nothing around it. */
+export function barePartition(storage: Storage, path: string, name: PartitionName | null): Partition {
+  const place = { storage, path, name, directory: path, file: null, loneSegment: null, logDirectory: null };
+  return { ...place, segmentNames: [], isGiven: false, archive: null, mayLackFiles: false };
+}
+
 /** One file of a partition, as if it had been named by itself. */
 export function onlySegment(partition: Partition, segment: SegmentFile): Partition {
   return { ...partition, path: segment.path, file: segment.file, loneSegment: segment, segmentNames: [] };

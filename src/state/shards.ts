@@ -16,15 +16,18 @@ export function shardOf(key: string, shards: number): number {
 }
 
 /**
- * Infers the topic's partition count from the keys found in some partitions: the default if that fits, else the
- * smallest count that does. Null if none does.
+ * Infers the topic's partition count from the keys found in some partitions: the first of `likely` that fits, else the
+ * default, else the smallest count that does. Null if none does.
  */
-export function inferShardCount(keysByShard: ReadonlyMap<number, Iterable<string>>): number | null {
+export function inferShardCount(
+  keysByShard: ReadonlyMap<number, Iterable<string>>,
+  likely: readonly number[] = [],
+): number | null {
   if (keysByShard.size === 0) return null;
   const placed = [...keysByShard].flatMap(([shard, keys]) => Array.from(keys, (key) => [hashOf(key), shard] as const));
   const least = Math.max(...keysByShard.keys(), 0) + 1;
   const fits = (count: number): boolean => count >= least && placed.every(([hash, shard]) => hash % count === shard);
-  if (fits(DEFAULT_SHARDS)) return DEFAULT_SHARDS;
+  for (const count of [...likely, DEFAULT_SHARDS]) if (fits(count)) return count;
   for (let count = least; count <= MAX_SHARDS; count++) if (fits(count)) return count;
   return null;
 }

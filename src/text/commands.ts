@@ -25,3 +25,11 @@ export function writeCommand(out: TerminalText, indent: string, { note, line }: 
   if (note !== undefined) out.paragraph(indent, note);
   out.line(`${indent}  `, ["cyan", line]);
 }
+
+/** The sentences and commands that end a plan. */
+export function writeClosing(out: TerminalText, closing: readonly (string | Command)[]): void {
+  for (const item of closing) {
+    if (typeof item === "string") out.paragraph("", item);
+    else writeCommand(out, "", item);
+  }
+}

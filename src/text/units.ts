@@ -57,3 +57,8 @@ export function numberList(numbers: readonly number[]): string {
 export function brokerList(ids: readonly number[]): string {
   return ids.length === 1 ? `broker ${ids[0]}` : `brokers ${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}`;
 }
+
+/** The first few items, and a count of the rest. */
+export function shortList(items: readonly string[], limit = 10): string {
+  return items.slice(0, limit).join(", ") + (items.length > limit ? ` and ${grouped(items.length - limit)} more` : "");
+}

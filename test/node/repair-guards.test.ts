@@ -5,6 +5,7 @@ import { repairPlanOf } from "../../src/features/repair/report.js";
 import { openLogs } from "../../src/log/open-logs.js";
 import { DiskStorage } from "../../src/node/disk-storage.js";
 import { repairInPlace } from "../../src/node/repair/in-place.js";
+import { workOf } from "../../src/node/repair/verify.js";
 import { smallSegment } from "../support/batches.js";
 import { zero } from "../support/damage.js";
 import { logName, scratch } from "../support/files.js";
@@ -19,7 +20,9 @@ async function refusalAfter(meddle) {
   meddle(planned.directories[0], segment);
   const before = readFileSync(segment);
   const options = { backup: `${root}/backup`, isDeclaredStopped: true, checkedAtMs };
-  const failure = await repairInPlace(planned.directories, repairPlanOf(planned), options).catch((error) => error);
+  const failure = await repairInPlace(planned.directories.map(workOf), repairPlanOf(planned), options).catch(
+    (error) => error,
+  );
   expect([readdirSync(directory), readFileSync(segment)]).toEqual([[logName(0)], before]);
   return failure.message;
 }

@@ -32,7 +32,7 @@ export interface CheckLogsOptions extends CheckOptions {
   /** For a caller that needs the same replays. */
   metadata?: MetadataLogs | undefined;
   /** Chooses the partitions whose `facts` are kept in the result. */
-  keepsFacts?(facts: PartitionFacts, observations: readonly Observation[]): boolean;
+  keepsFacts?(facts: PartitionFacts, observations: readonly Observation[], partition: Partition): boolean;
 }
 
 /** Enough to keep every worker busy when partitions are small, and few enough to keep memory flat. */
@@ -62,7 +62,7 @@ function summarise(
     observations,
     digest: digest && encodeDigest(digest),
     remote,
-    facts: options.keepsFacts?.(facts, observations) ? facts : null,
+    facts: options.keepsFacts?.(facts, observations, partition) ? facts : null,
   };
 }
 

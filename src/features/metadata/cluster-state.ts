@@ -154,9 +154,10 @@ export function clusterStateOf(image: ClusterImage): ClusterState {
       entity,
       values: recordOf(values),
     })),
-    scramUsers: sortedBy(image.credentials.values(), ({ name }) => name).map((user) => ({
-      ...user,
-      mechanism: mechanismName(user.mechanism),
+    scramUsers: sortedBy(image.credentials.values(), ({ name }) => name).map(({ name, mechanism, iterations }) => ({
+      name,
+      mechanism: mechanismName(mechanism),
+      iterations,
     })),
     delegationTokens: Array.from(
       image.tokens.values(),

@@ -3,7 +3,7 @@
 import { groupBy } from "../../base/collections.js";
 import type { OffsetRange } from "../../base/ranges.js";
 import { lossSentence, spanText, totalLoss } from "../../findings/text.js";
-import { type Command, writeCommand } from "../../text/commands.js";
+import { type Command, writeClosing, writeCommand } from "../../text/commands.js";
 import { shellPath, shellWord } from "../../text/escape.js";
 import { type Style, type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted } from "../../text/units.js";
@@ -68,10 +68,7 @@ export function formatPlan(
   out.paragraph(`${headline}: `, planSentence(plan), plan.losesRecords || plan.status === "blocked" ? "red" : "green");
   for (const directory of plan.directories) writeDirectory(out, directory);
   if (closing.length > 0) out.line();
-  for (const item of closing) {
-    if (typeof item === "string") out.paragraph("", item);
-    else writeCommand(out, "", item);
-  }
+  writeClosing(out, closing);
   return out.toString();
 }
 

@@ -13,7 +13,7 @@ import {
 import { ByteWriter } from "../../base/byte-writer.js";
 import { viewOf } from "../../base/bytes.js";
 import { crc32c } from "../../kernel/checksums.js";
-import { CONTROL_TYPES, type Marker } from "./control-records.js";
+import { CONTROL_TYPES, type ControlType, type Marker } from "./control-records.js";
 
 export const NO_PRODUCER = { id: -1n, epoch: -1, sequence: -1 };
 
@@ -69,23 +69,34 @@ export function emptyBatch({ offset, leaderEpoch, timestamp }: Slot): Uint8Array
   return encodeBatch({ ...fields, baseTimestamp: -1n, maxTimestamp: timestamp, count: 0 }, new Uint8Array(0));
 }
 
-export function markerBatch(
+/** A batch of one control record. With a producer, it is transactional. */
+export function controlBatch(
   { offset, leaderEpoch, timestamp }: Slot,
-  outcome: Marker,
-  producer: { producerId: bigint; producerEpoch: number; coordinatorEpoch: number },
+  type: ControlType,
+  value: Uint8Array,
+  producer = NO_PRODUCER,
 ): Uint8Array {
   const body = new ByteWriter().int8(0).varint(0).varint(0);
-  body.varint(4).int16(0).int16(CONTROL_TYPES.indexOf(outcome));
-  body.varint(6).int16(0).int32(producer.coordinatorEpoch).varint(0);
+  body.varint(4).int16(0).int16(CONTROL_TYPES.indexOf(type));
+  body.varint(value.length).raw(value).varint(0);
   const header = {
     baseOffset: offset,
     leaderEpoch,
-    attributes: CONTROL | TRANSACTIONAL,
+    attributes: producer.id < 0n ? CONTROL : CONTROL | TRANSACTIONAL,
     lastOffsetDelta: 0,
     baseTimestamp: timestamp,
     maxTimestamp: timestamp,
-    producer: { id: producer.producerId, epoch: producer.producerEpoch, sequence: -1 },
+    producer,
     count: 1,
   };
   return encodeBatch(header, new ByteWriter().varint(body.length).raw(body.written()).written());
+}
+
+export function markerBatch(
+  slot: Slot,
+  outcome: Marker,
+  producer: { producerId: bigint; producerEpoch: number; coordinatorEpoch: number },
+): Uint8Array {
+  const value = new ByteWriter().int16(0).int32(producer.coordinatorEpoch).written();
+  return controlBatch(slot, outcome, value, { id: producer.producerId, epoch: producer.producerEpoch, sequence: -1 });
 }

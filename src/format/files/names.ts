@@ -35,6 +35,8 @@ export function parsePartitionName(name: string): PartitionName | null {
   return { topic, partition: Number(digits), state: (state as PartitionName["state"] | undefined) ?? null };
 }
 
+export const isTopicName = (name: string): boolean => /^(?!\.\.?$)[\w.-]{1,249}$/.test(name);
+
 /** The offset that a file's name starts with. A copy such as `00000000000000000042 (1).log` keeps it. */
 export function baseOffsetInName(name: string): bigint | null {
   const offset = /^\d{20}(?!\d)/.test(name) ? BigInt(name.slice(0, 20)) : null;
@@ -77,6 +79,10 @@ export function isDesktopLitter(name: string): boolean {
 export function parseKraftSnapshotName(name: string): { endOffset: bigint; epoch: number } | null {
   const [, offset, epoch] = /^(\d{20})-(\d{10})\.checkpoint$/.exec(name) ?? [];
   return offset === undefined ? null : { endOffset: BigInt(offset), epoch: Number(epoch) };
+}
+
+export function kraftSnapshotName(endOffset: bigint, epoch: number): string {
+  return `${String(endOffset).padStart(20, "0")}-${String(epoch).padStart(10, "0")}.checkpoint`;
 }
 
 /** Whether a file of this name holds metadata records, in batches numbered from 0. */

@@ -18,6 +18,10 @@ export interface ServerConfig {
   staticVoters: number[];
   /** Whether every controller that it names is this node's own listener. */
   namesOnlyItself: boolean;
+  /** Where other controllers reach it. A host is empty where the config leaves it to the machine. */
+  controllerEndpoints: { name: string; host: string; port: number }[];
+  /** Every setting, trimmed. */
+  values: ReadonlyMap<string, string>;
   /** Why Kafka refuses it, each as a clause. Only the settings above are judged. */
   faults: string[];
 }
@@ -27,7 +31,7 @@ const ROLES = ["broker", "controller"];
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 class Settings {
-  constructor(private readonly values: ReadonlyMap<string, string>) {}
+  constructor(readonly values: ReadonlyMap<string, string>) {}
 
   text(key: string): string | undefined {
     const value = this.values.get(key)?.replace(/^[\0- ]+|[\0- ]+$/g, "");
@@ -68,6 +72,15 @@ function namesOnlyItself(settings: Settings): boolean {
   const isOwn = ({ host, port }: (typeof named)[number]): boolean =>
     own.some((listener) => listener.port === port && (listener.host === host || LOOPBACK.test(host)));
   return named.length > 0 && named.every(isOwn);
+}
+
+function controllerEndpointsOf(settings: Settings): ServerConfig["controllerEndpoints"] {
+  const listeners = ["advertised.listeners", "listeners"].flatMap((key) => settings.addresses(key));
+  return settings.list("controller.listener.names").flatMap((wanted) => {
+    const found = listeners.find(({ name }) => name === wanted.toUpperCase());
+    const host = found?.host.replace(/^\[(.*)\]$/, "$1").replace(/^(0\.0\.0\.0|::)$/, "") ?? "";
+    return found === undefined ? [] : { name: found.name, host, port: Number(found.port) };
+  });
 }
 
 function kraftFaults(settings: Settings, { nodeId, isController, staticVoters }: ServerConfig): (string | false)[] {
@@ -116,6 +129,8 @@ export function parseServerConfig(
     metadataLogDir: isKraft ? (settings.text("metadata.log.dir") ?? logDirs[0] ?? DEFAULT_LOG_DIR) : null,
     staticVoters: settings.list("controller.quorum.voters").map((voter) => Number(/^(\d+)@.+:\d+$/.exec(voter)?.[1])),
     namesOnlyItself: namesOnlyItself(settings),
+    controllerEndpoints: controllerEndpointsOf(settings),
+    values: new Map(Array.from(settings.values, ([key, value]) => [key, value.trim()])),
     faults: [],
   };
   const cause = wholeFileCauseOf(bytes);

@@ -32,6 +32,12 @@ export interface MetaProperties {
   directoryId: string | null;
 }
 
+export function encodeMetaProperties(clusterId: string, nodeId: number, directoryId: string): Uint8Array {
+  return new TextEncoder().encode(
+    `version=1\ncluster.id=${clusterId}\nnode.id=${nodeId}\ndirectory.id=${directoryId}\n`,
+  );
+}
+
 /** Kafka keeps the first hundred ids for itself. */
 export const isReservedId = (id: string): boolean => /^A{20}[A-Y]/.test(id);
 

@@ -4,6 +4,7 @@ import {
   closeSync,
   constants,
   copyFileSync,
+  existsSync,
   fchmodSync,
   fchownSync,
   fsync,
@@ -11,15 +12,16 @@ import {
   futimesSync,
   mkdirSync,
   openSync,
+  readdirSync,
   renameSync,
   rmSync,
   type Stats,
   statSync,
   writeSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { promisify } from "node:util";
-import { codeOf } from "../../base/errors.js";
+import { codeOf, ioError } from "../../base/errors.js";
 import { type FilePart, FilePartReader } from "../../features/repair/file-parts.js";
 import { crc32c } from "../../kernel/checksums.js";
 import { isMediaError } from "../../scan/window.js";
@@ -88,6 +90,22 @@ export function makeDirectory(path: string): void {
   makeDirectory(dirname(path));
   mkdirSync(path);
   sync(dirname(path));
+}
+
+/** None, if the directory is yet to be made. */
+export function namesIn(directory: string, recursive = false): string[] {
+  return existsSync(directory) ? readdirSync(directory, { recursive, encoding: "utf8" }) : [];
+}
+
+export function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(resolve(path)));
+}
+
+/** Never replaces anything. */
+export function renameDurably(from: string, to: string): void {
+  if (existsSync(to)) throw ioError("EEXIST", `${to} exists, so ${from} cannot take that name`);
+  renameSync(from, to);
+  sync(dirname(to));
 }
 
 async function readChunk(source: BoundedSource, position: number, into: Uint8Array, skips: boolean): Promise<number> {

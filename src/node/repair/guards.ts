@@ -4,7 +4,6 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statfsSync, statSy
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { OFFSET_INDEX_ENTRY_BYTES } from "../../../assembly/kafka-format.js";
 import { SegscanError } from "../../base/errors.js";
-import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
 import {
   CLEAN_SHUTDOWN,
   isSegmentName,
@@ -16,6 +15,8 @@ import {
 } from "../../format/files/names.js";
 import { attempt } from "../../storage/failures.js";
 import { formatSize } from "../../text/units.js";
+import { namesIn, nearestExisting } from "./durable.js";
+import type { DirectoryWork } from "./work.js";
 
 /** For the blocks that small files round up to, the manifest, and the file system's own needs. */
 const SPARE_BYTES = 1024 * 1024;
@@ -30,7 +31,7 @@ function realPathOf(path: string): string {
   return existsSync(whole) ? realpathSync(whole) : join(realPathOf(dirname(whole)), basename(whole));
 }
 
-export type Located = Pick<PlannedDirectory, "path" | "isPartition">;
+export type Located = Pick<DirectoryWork, "path" | "isPartition">;
 
 /** A partition directory can be a link into another disk, and either side may be the broker's log directory. */
 function logDirectoriesOf({ path, isPartition }: Located): string[] {
@@ -47,7 +48,7 @@ function isLocked(path: string): boolean {
 /** A node appends to its metadata log before it locks the directory. An open log's index is padded with zeros. */
 function isOpenMetadataLog({ path }: Located): boolean {
   if (parsePartitionName(basename(resolve(path)))?.topic !== METADATA_TOPIC) return false;
-  const base = offsetsNaming(readdirSync(path), ".log").at(-1) ?? 0n;
+  const base = offsetsNaming(namesIn(path), ".log").at(-1) ?? 0n;
   const index = attempt(() => readFileSync(join(path, offsetFileName(base, ".index"))));
   return index !== null && index.length > 0 && index.subarray(-OFFSET_INDEX_ENTRY_BYTES).every((byte) => byte === 0);
 }
@@ -61,10 +62,19 @@ function isMarkedStopped(logDirectory: string): boolean {
   return marker != null && (lock?.mtimeMs ?? Number.NEGATIVE_INFINITY) < marker.mtimeMs;
 }
 
+/** Whether an entry is one that a new disk has, or that a write in progress has put there. */
+export const isOnNewDisk = (name: string): boolean => name === "lost+found" || name.endsWith(".deleted");
+
 /** Finding no lock proves nothing: /proc/locks hides the locks of other containers and hosts. */
 export function brokerStateOf(directory: Located, isDeclaredStopped: boolean): "running" | "stopped" | "unknown" {
   const logDirectories = logDirectoriesOf(directory);
   if (logDirectories.some((path) => isLocked(join(path, ".lock")))) return "running";
+  // No broker can run on a new disk.
+  const isNew = (path: string): boolean =>
+    namesIn(path).every(
+      (name) => isOnNewDisk(name) || (name === `${METADATA_TOPIC}-0` && namesIn(join(path, name)).every(isOnNewDisk)),
+    );
+  if (logDirectories.every(isNew)) return "stopped";
   const isMarked = logDirectories.some(isMarkedStopped);
   return isDeclaredStopped || (isMarked && !isOpenMetadataLog(directory)) ? "stopped" : "unknown";
 }
@@ -103,8 +113,7 @@ export function requireOutsideLogs(path: string, inputs: readonly Located[], isO
 export function requireSpace(needs: readonly (readonly [path: string, sizeBytes: number])[]): void {
   const byDevice = new Map<number, { path: string; sizeBytes: number }>();
   for (const [wanted, sizeBytes] of needs) {
-    let path = resolve(wanted);
-    while (!existsSync(path)) path = dirname(path);
+    const path = nearestExisting(resolve(wanted));
     const { dev } = statSync(path);
     byDevice.set(dev, { path, sizeBytes: (byDevice.get(dev)?.sizeBytes ?? SPARE_BYTES) + sizeBytes });
   }

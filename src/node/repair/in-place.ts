@@ -1,14 +1,12 @@
-// `repair --in-place` and `--undo`. No input file changes until its original is safe in the backup and the manifest
+// `--in-place` and `--undo`. No input file changes until its original is safe in the backup and the manifest
 // lists it, so a repair that fails at any point can be undone.
 
-import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, readdirSync, renameSync, rmdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { sum } from "../../base/collections.js";
 import { changedInput } from "../../base/errors.js";
-import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
-import type { RepairPlan } from "../../features/repair/report.js";
 import { attempt } from "../../storage/failures.js";
-import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, sync } from "./durable.js";
+import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, namesIn, renameDurably, sync } from "./durable.js";
 import { refusal, requireOutsideLogs, requireSpace, requireStopped } from "./guards.js";
 import { isLockFile, type Locks, sweepLocks, withLocks } from "./lock.js";
 import {
@@ -20,7 +18,8 @@ import {
   newManifest,
   saveManifest,
 } from "./manifest.js";
-import { newBytesOf, quarantineBytesOf, stageChanges, verifyStaged, writeQuarantine } from "./staging.js";
+import { newBytesOf, quarantineBytesOf, stageChanges, writeQuarantine } from "./staging.js";
+import type { DirectoryWork, Rename } from "./work.js";
 
 /** The suffix of staged files. If a broker starts mid-repair, it removes every file that ends in `.deleted`. */
 const STAGED = ".segscan.deleted";
@@ -31,7 +30,7 @@ const originalsOf = (backup: string, { folder }: ManifestDirectory): string => j
 /** The size and modification time of each file in a directory, leaving out those in `except`. */
 function stampsOf(directory: string, except: readonly { name: string }[] = []): Record<string, string> {
   const skipped = new Set([".lock", ...except.map(({ name }) => name)]);
-  const stamps = readdirSync(directory)
+  const stamps = namesIn(directory)
     .filter((name) => !skipped.has(name) && !name.endsWith(STAGED) && !isLockFile(name))
     .sort()
     .flatMap((name) => {
@@ -42,8 +41,18 @@ function stampsOf(directory: string, except: readonly { name: string }[] = []): 
 }
 
 function removeStaged({ path }: ManifestDirectory): void {
-  for (const name of readdirSync(path)) if (name.endsWith(STAGED)) rmSync(join(path, name));
+  for (const name of namesIn(path)) if (name.endsWith(STAGED)) rmSync(join(path, name));
 }
+
+function removeIfNew({ path, isNew }: ManifestDirectory): void {
+  if (!isNew || !existsSync(path) || namesIn(path).length > 0) return;
+  rmdirSync(path);
+  sync(dirname(path));
+}
+
+/** A directory that is made or removed on the way is covered by the lock of the one above it. */
+const lasting = <T extends { isNew?: boolean }>(directories: readonly T[]): T[] =>
+  directories.filter(({ isNew }) => !isNew);
 
 /** Segments go first and removals last, so that the disk never holds fewer records than before. */
 function swapIn(directory: string, files: readonly { name: string; isPresent: boolean }[]): void {
@@ -66,13 +75,14 @@ async function backUp(directory: string, file: ChangedFile, originals: string): 
   file.before = { ...checksum, ...attributes };
 }
 
-async function prepare(directory: PlannedDirectory, entry: ManifestDirectory, backup: string): Promise<void> {
+async function prepare(directory: DirectoryWork, entry: ManifestDirectory, backup: string): Promise<void> {
   const { path, changes } = directory;
+  if (entry.isNew) {
+    makeDirectory(path);
+    sync(path, { attributes: attributesOf(statSync(dirname(resolve(path)))), needsOwner: true });
+  }
   entry.files = await stageChanges(directory, (name) => stagedPath(path, name), true);
-  await verifyStaged(
-    directory,
-    new Map(Array.from(changes, ([name, parts]) => [name, parts && stagedPath(path, name)])),
-  );
+  await directory.verify(new Map(Array.from(changes, ([name, parts]) => [name, parts && stagedPath(path, name)])));
   const originals = originalsOf(backup, entry);
   makeDirectory(originals);
   for (const file of entry.files) await backUp(path, file, originals);
@@ -95,7 +105,7 @@ export function unfinishedRepairIn(backup: string): Manifest | null {
   return manifest?.mode === "in-place" && manifest.state !== "done" && manifest.state !== "undone" ? manifest : null;
 }
 
-function requireFreeBackup(backup: string, directories: readonly PlannedDirectory[]): void {
+function requireFreeBackup(backup: string, directories: readonly DirectoryWork[]): void {
   requireOutsideLogs(backup, directories);
   const manifest = loadManifest(join(backup, MANIFEST));
   if (manifest !== null && manifest.state !== "undone")
@@ -113,36 +123,40 @@ interface InPlaceOptions {
   isDeclaredStopped: boolean;
   /** When the check began. A file that has changed since is not the one that was planned for. */
   checkedAtMs: number;
+  renames?: readonly Rename[];
 }
 
 /** Returns the manifest's path. */
 export function repairInPlace(
-  directories: readonly PlannedDirectory[],
-  plan: RepairPlan,
+  directories: readonly DirectoryWork[],
+  plan: unknown,
   options: InPlaceOptions,
 ): Promise<string> {
   requireStopped(directories, options.isDeclaredStopped);
   requireFreeBackup(options.backup, directories);
-  return withLocks(directories, (locks) => replaceFiles(directories, plan, options, locks));
+  return withLocks(
+    directories.filter(({ path }) => existsSync(path)),
+    (locks) => replaceFiles(directories, plan, options, locks),
+  );
 }
 
 /** Whether another repair or a broker has written to a partition since it was checked. */
-function isChangedSince({ path, isPartition, changes }: PlannedDirectory, checkedAtMs: number): boolean {
-  return [...changes.keys(), ...(isPartition ? Object.keys(stampsOf(path)) : [])].some((name) => {
+function isChangedSince({ path, isPartition, changes }: DirectoryWork, checkedAtMs: number): boolean {
+  return [...changes.keys(), ...(isPartition || changes.size === 0 ? Object.keys(stampsOf(path)) : [])].some((name) => {
     const { ctimeMs = 0 } = statSync(join(path, name), { throwIfNoEntry: false }) ?? {};
     return ctimeMs > checkedAtMs + 1 && ctimeMs <= Date.now();
   });
 }
 
 async function replaceFiles(
-  directories: readonly PlannedDirectory[],
-  plan: RepairPlan,
-  { backup, isDeclaredStopped, checkedAtMs }: InPlaceOptions,
+  directories: readonly DirectoryWork[],
+  plan: unknown,
+  { backup, isDeclaredStopped, checkedAtMs, renames = [] }: InPlaceOptions,
   locks: Locks,
 ): Promise<string> {
   const stale = directories.find((directory) => isChangedSince(directory, checkedAtMs));
   if (stale !== undefined) throw changedInput(stale.path);
-  const statsOf = ({ path, changes }: PlannedDirectory) =>
+  const statsOf = ({ path, changes }: DirectoryWork) =>
     [...changes.keys()].flatMap((name) => statSync(join(path, name), { throwIfNoEntry: false }) ?? []);
   requireSpace([
     ...directories.map((directory) => [directory.path, newBytesOf(directory)] as const),
@@ -151,9 +165,17 @@ async function replaceFiles(
   const stamps = directories.map(({ path }) => JSON.stringify(stampsOf(path)));
   const entries = directories.map(({ path, name, isPartition }, at): ManifestDirectory => {
     const isRepeat = directories.findIndex((other) => other.name === name) !== at;
-    return { path: resolve(path), isPartition, folder: isRepeat ? `${name}.${at}` : name, files: [], untouched: {} };
+    const folder = isRepeat ? `${name}.${at}` : name;
+    return {
+      path: resolve(path),
+      isPartition,
+      folder,
+      files: [],
+      untouched: {},
+      ...(existsSync(path) ? {} : { isNew: true }),
+    };
   });
-  const [manifest, manifestPath] = [newManifest("in-place", plan, entries, false), join(backup, MANIFEST)];
+  const [manifest, manifestPath] = [newManifest("in-place", plan, entries, false, renames), join(backup, MANIFEST)];
   makeDirectory(backup);
   locks.take(backup);
   requireFreeBackup(backup, directories);
@@ -167,9 +189,11 @@ async function replaceFiles(
     locks.confirm();
   } catch (error) {
     for (const entry of entries) removeStaged(entry);
+    for (const entry of entries) removeIfNew(entry);
     throw error;
   }
   await saveManifest(manifestPath, manifest, "replacing");
+  for (const { from, to } of renames) renameDurably(from, to);
   for (const { path, files } of entries)
     swapIn(
       path,
@@ -213,7 +237,7 @@ export async function undoRepair(backup: string, isDeclaredStopped: boolean): Pr
   if (manifest.state === "undone") return [];
   requireStopped(manifest.directories, isDeclaredStopped);
   // The manifest is read again, since a repair may have ended just before the locks were taken.
-  return withLocks([...manifest.directories, { path: backup }], () =>
+  return withLocks([...lasting(manifest.directories), { path: backup }], () =>
     putBack(loadManifest(manifestPath) ?? manifest, backup),
   );
 }
@@ -227,7 +251,7 @@ async function putBack(manifest: Manifest, backup: string): Promise<string[]> {
   requireSpace(work.map(([{ path }, files]) => [path, sum(files, ({ before }) => before?.sizeBytes ?? 0)]));
 
   if (work.length > 0) await saveManifest(manifestPath, manifest, "undoing");
-  for (const [directory, files] of work) {
+  for (const [directory, files] of work.filter(([, changed]) => changed.length > 0)) {
     for (const { name, before } of files) {
       const original = join(originalsOf(backup, directory), name);
       if (before !== null)
@@ -238,6 +262,13 @@ async function putBack(manifest: Manifest, backup: string): Promise<string[]> {
       files.map(({ name, before }) => ({ name, isPresent: before !== null })),
     );
   }
+  for (const directory of directories) removeIfNew(directory);
+  const renamed: string[] = [];
+  for (const { from, to } of manifest.state === "preparing" ? [] : (manifest.renames ?? []).toReversed()) {
+    if (existsSync(from) || !existsSync(to)) continue;
+    renameDurably(to, from);
+    renamed.push(from);
+  }
   await saveManifest(manifestPath, manifest, "undone");
-  return work.flatMap(([{ path }, files]) => files.map(({ name }) => join(path, name)));
+  return [...work.flatMap(([{ path }, files]) => files.map(({ name }) => join(path, name))), ...renamed];
 }

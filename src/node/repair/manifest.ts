@@ -5,10 +5,10 @@ import { isAbsolute } from "node:path";
 import version from "#embedded/version.js";
 import { codeOf } from "../../base/errors.js";
 import { hasFields, isCount, isText, listOf, oneOf, orNull, type Test, upTo } from "../../base/shape.js";
-import type { RepairPlan } from "../../features/repair/report.js";
 import { toJson } from "../../text/json.js";
 import { type Attributes, type Checksum, replaceFile } from "./durable.js";
 import { refusal } from "./guards.js";
+import type { Rename } from "./work.js";
 
 export const MANIFEST = "manifest.json";
 const MODES = ["out", "in-place"] as const;
@@ -31,10 +31,13 @@ export interface ManifestDirectory {
   files: ChangedFile[];
   /** The size and time of each file that a repair in place left alone. */
   untouched: Record<string, string>;
+  /** Set if the directory did not exist before. */
+  isNew?: boolean;
 }
 
 export interface Manifest {
-  manifestVersion: 1;
+  /** 2 if it has renames or a new directory, which an undo that knows only 1 would leave in place. */
+  manifestVersion: 1 | 2;
   segscanVersion: string;
   mode: (typeof MODES)[number];
   /** No input file changes before `replacing`. */
@@ -43,25 +46,30 @@ export interface Manifest {
   /** Set if a broker may have been running on the input, in which case the output must not be installed. */
   mayBeLive: boolean;
   directories: ManifestDirectory[];
+  /** Made in this order, before any file is replaced. */
+  renames?: readonly Rename[];
   /** For people to read: it is written as JSON, and never read back. */
   plan: unknown;
 }
 
 export function newManifest(
   mode: Manifest["mode"],
-  plan: RepairPlan,
+  plan: unknown,
   directories: ManifestDirectory[],
   mayBeLive: boolean,
+  renames: readonly Rename[] = [],
 ): Manifest {
+  const isPlain = renames.length === 0 && !directories.some(({ isNew }) => isNew);
   const startedAt = new Date().toISOString();
   return {
-    manifestVersion: 1,
+    manifestVersion: isPlain ? 1 : 2,
     segscanVersion: version,
     mode,
     state: "preparing",
     startedAt,
     mayBeLive,
     directories,
+    ...(isPlain ? {} : { renames }),
     plan,
   };
 }
@@ -72,6 +80,7 @@ export function saveManifest(path: string, manifest: Manifest, state: Manifest["
 }
 
 const isName: Test = (value) => isText(value) && /^(?!\.\.?$)[^/\0]+$/.test(value);
+const isPath: Test = (value) => isText(value) && isAbsolute(value) && !value.includes("\0");
 const isUint32 = upTo(2 ** 32 - 1);
 const CHECKSUM = { sizeBytes: isCount, crc32c: isUint32 };
 const ATTRIBUTES = {
@@ -88,18 +97,20 @@ const isFile = hasFields<ChangedFile>({
   after: orNull(hasFields<Checksum>(CHECKSUM)),
 });
 const isDirectory = hasFields<ManifestDirectory>({
-  path: (value) => isText(value) && isAbsolute(value) && !value.includes("\0"),
+  path: isPath,
   isPartition: oneOf(true, false),
   folder: isName,
   files: listOf(isFile),
   untouched: (value) => value instanceof Object && Object.values(value).every(isText),
+  isNew: oneOf(true, false, undefined),
 });
 /** Every field that an undo acts on, so that it cannot stop halfway at a bad one. */
-const isManifest = hasFields<Pick<Manifest, "manifestVersion" | "mode" | "state" | "directories">>({
-  manifestVersion: oneOf(1),
+const isManifest = hasFields<Pick<Manifest, "manifestVersion" | "mode" | "state" | "directories" | "renames">>({
+  manifestVersion: oneOf(1, 2),
   mode: oneOf(...MODES),
   state: oneOf(...STATES),
   directories: listOf(isDirectory),
+  renames: (value) => value === undefined || listOf(hasFields<Rename>({ from: isPath, to: isPath }))(value),
 });
 
 /** Null if there is no such file. */
@@ -111,7 +122,7 @@ export function loadManifest(path: string): Manifest | null {
     if (codeOf(error) === "ENOENT") return null;
     if (!(error instanceof SyntaxError)) throw error;
   }
-  if (typeof manifest?.manifestVersion === "number" && manifest.manifestVersion > 1)
+  if (typeof manifest?.manifestVersion === "number" && manifest.manifestVersion > 2)
     throw refusal(`${path} was written by a later segscan. Use that one.`);
   if (!isManifest(manifest)) throw refusal(`${path} is not the manifest of a repair, or it is damaged.`);
   return manifest as Manifest;

@@ -1,33 +1,27 @@
 // A whole repair on this machine's files: plan it, and write it if a destination is given and nothing blocks it.
 
-import { join, resolve, sep } from "node:path";
 import { planRepair } from "../../features/repair/plan-repair.js";
 import { type RepairPlan, repairPlanOf } from "../../features/repair/report.js";
 import type { Choices } from "../../features/repair/steps.js";
-import { kindBySignature, SNIFF_BYTES } from "../../format/files/sniff.js";
 import { type Logs, onlyTopics, openLogs } from "../../log/open-logs.js";
 import { withBucket } from "../../state/remote/attach.js";
-import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ScanControls } from "../../storage/options.js";
-import { readStart } from "../../storage/read-file.js";
 import { isBucketPath } from "../../storage/storage.js";
 import type { CheckPathsOptions } from "../check-paths.js";
-import { DiskStorage } from "../disk-storage.js";
 import { MachineStorage } from "../machine-storage.js";
 import { threadsFor } from "../threads.js";
+import { type Destination, refuseArchive, requireDisks, undoUnfinished } from "./destination.js";
 import { refusal } from "./guards.js";
-import { repairInPlace, sweepLocksOf, undoRepair, unfinishedRepairIn } from "./in-place.js";
+import { repairInPlace } from "./in-place.js";
+import { workOf } from "./verify.js";
 import { type Written, writeOut } from "./write-out.js";
 
 export interface RepairPathsOptions
   extends ScanControls,
+    Destination,
     Pick<CheckPathsOptions, "jobs" | "topics" | "remote">,
     Omit<Choices, "needsOutcomes"> {
   replicas?: readonly string[] | undefined;
-  out?: string | undefined;
-  /** Repairs in place, and keeps the originals here. */
-  backup?: string | undefined;
-  brokerStopped?: boolean | undefined;
 }
 
 export interface RepairResult extends RepairPlan {
@@ -35,28 +29,6 @@ export interface RepairResult extends RepairPlan {
   written: Written | null;
   /** The files that were first put back, because an earlier run with this backup was interrupted. */
   undone: string[];
-}
-
-async function undoUnfinished(backup: string, paths: readonly string[], brokerStopped: boolean): Promise<string[]> {
-  sweepLocksOf(backup);
-  const manifest = unfinishedRepairIn(backup);
-  const isGiven = (path: string): boolean =>
-    paths.some((given) => `${path}${sep}`.startsWith(join(resolve(given), sep)));
-  const other = manifest?.directories.find(({ path }) => !isGiven(path));
-  if (other !== undefined)
-    throw refusal(
-      `${backup} holds an unfinished repair of ${other.path}. Run that repair again, or undo it, and give this one a new directory.`,
-    );
-  return manifest === null ? [] : undoRepair(backup, brokerStopped);
-}
-
-async function refuseArchive(path: string): Promise<void> {
-  if (isBucketPath(path)) throw refusal(`${path} is in a bucket, which a repair does not read. Copy it to a disk.`);
-  const storage = new DiskStorage();
-  const isFile = (await storage.status(path).catch(nullIfUnreadable))?.kind === "file";
-  const start = isFile ? await readStart(storage, path, SNIFF_BYTES).catch(nullIfUnreadable) : null;
-  if (["gzip", "tar", "zip", "zstd", "xz", "bzip2"].includes((start && kindBySignature(start.bytes)) ?? ""))
-    throw refusal(`${path} is an archive, which a repair does not read. Unpack it, and give the directory.`);
 }
 
 export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
@@ -84,9 +56,7 @@ async function repair(
   options: RepairPathsOptions,
 ): Promise<RepairResult> {
   const { out, backup, brokerStopped = false, dropOffsets = [], topicId } = options;
-  if ([out ?? "", backup ?? ""].some(isBucketPath))
-    throw refusal("segscan never writes to a bucket. Give a directory.");
-  for (const path of [...paths, ...(options.replicas ?? [])]) await refuseArchive(path);
+  await requireDisks([...paths, ...(options.replicas ?? [])], options);
 
   if ((dropOffsets.length > 0 || topicId !== undefined) && (await open()).partitions.length > 1)
     throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");
@@ -99,7 +69,7 @@ async function repair(
     needsOutcomes: backup !== undefined,
   });
   const plan = { ...repairPlanOf(planned), undone };
-  const changed = planned.directories.filter(({ changes }) => changes.size > 0);
+  const changed = planned.directories.filter(({ changes }) => changes.size > 0).map(workOf);
   if (plan.status !== "ready") return { ...plan, written: null };
   if (out !== undefined)
     return { ...plan, status: "written", written: await writeOut(changed, plan, out, brokerStopped) };

@@ -1,15 +1,23 @@
-// `repair --out`: whole repaired directories in a new place. A directory gets its name only once it is complete.
+// `--out`: whole directories in a new place. A directory gets its name only once it is complete.
 
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join, posix, resolve } from "node:path";
 import { sum } from "../../base/collections.js";
-import type { PlannedDirectory } from "../../features/repair/plan-repair.js";
-import type { RepairPlan } from "../../features/repair/report.js";
-import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, sync } from "./durable.js";
+import {
+  attributesOf,
+  checksumOf,
+  copyFile,
+  isSame,
+  makeDirectory,
+  namesIn,
+  nearestExisting,
+  sync,
+} from "./durable.js";
 import { brokerStateOf, refusal, requireOutsideLogs, requireSpace } from "./guards.js";
 import { withLocks } from "./lock.js";
 import { loadManifest, type Manifest, newManifest, saveManifest } from "./manifest.js";
-import { newBytesOf, quarantineBytesOf, stageChanges, verifyStaged, writeQuarantine } from "./staging.js";
+import { newBytesOf, quarantineBytesOf, stageChanges, writeQuarantine } from "./staging.js";
+import type { DirectoryWork } from "./work.js";
 
 const STAGING = ".segscan-partial";
 
@@ -22,12 +30,17 @@ export interface Written {
 
 const recordsOf = (out: string): string => `${resolve(out)}.segscan`;
 
-const outputNamesOf = ({ isPartition, name, changes }: PlannedDirectory): string[] =>
-  isPartition ? [name] : [...changes.keys()];
+const outputsOf = ({ isPartition, place, changes }: DirectoryWork): string[] =>
+  isPartition ? [place] : Array.from(changes.keys(), (name) => posix.join(place, name));
+
+/** The entries that appear in the destination itself. */
+const topNamesOf = (directories: readonly DirectoryWork[]): string[] => [
+  ...new Set(directories.flatMap(outputsOf).map((output) => output.split("/")[0] as string)),
+];
 
 /** The files, at any depth, that go into the copy as they are. */
-function unchangedOf({ path, isPartition, changes }: PlannedDirectory): string[] {
-  const names = isPartition ? readdirSync(path, { recursive: true, encoding: "utf8" }) : [];
+function unchangedOf({ path, isPartition, changes }: DirectoryWork): string[] {
+  const names = isPartition ? namesIn(path, true) : [];
   return names.filter((name) => !changes.has(name) && statSync(join(path, name), { throwIfNoEntry: false })?.isFile());
 }
 
@@ -39,9 +52,9 @@ async function haveSameContents(a: string, b: string): Promise<boolean> {
   return true;
 }
 
-async function stage(directory: PlannedDirectory, staging: string): Promise<Manifest["directories"][number]> {
-  const { path, name, isPartition, changes } = directory;
-  const into = isPartition ? join(staging, name) : staging;
+async function stage(directory: DirectoryWork, staging: string): Promise<Manifest["directories"][number]> {
+  const { path, name, place, isPartition, changes } = directory;
+  const into = join(staging, place);
   makeDirectory(into);
   const unchanged = unchangedOf(directory);
   for (const file of unchanged) {
@@ -50,11 +63,8 @@ async function stage(directory: PlannedDirectory, staging: string): Promise<Mani
   }
   const files = await stageChanges(directory, (file) => join(into, file), false);
   const staged = [...unchanged.filter((file) => !file.includes("/")), ...changes.keys()];
-  await verifyStaged(
-    directory,
-    new Map(staged.map((file) => [file, changes.get(file) === null ? null : join(into, file)])),
-  );
-  const attributes = attributesOf(statSync(path));
+  await directory.verify(new Map(staged.map((file) => [file, changes.get(file) === null ? null : join(into, file)])));
+  const attributes = attributesOf(statSync(nearestExisting(path)));
   // A directory must be writable to be moved.
   sync(into, isPartition ? { attributes: { ...attributes, mode: attributes.mode | 0o700 } } : {});
   return { path: resolve(path), isPartition, folder: name, files, untouched: {} };
@@ -72,13 +82,13 @@ function runIn(records: string): { manifestPath: string; quarantine: string; ear
 }
 
 export async function writeOut(
-  directories: readonly PlannedDirectory[],
-  plan: RepairPlan,
+  directories: readonly DirectoryWork[],
+  plan: unknown,
   out: string,
   isDeclaredStopped: boolean,
 ): Promise<Written> {
   const records = recordsOf(out);
-  const names = directories.flatMap(outputNamesOf);
+  const names = directories.flatMap(outputsOf);
   const repeated = names.find((name, at) => names.indexOf(name) !== at);
   if (repeated !== undefined)
     throw refusal(`Two inputs would both be written as ${join(out, repeated)}. Repair them one at a time.`);
@@ -89,18 +99,18 @@ export async function writeOut(
 }
 
 async function writeLocked(
-  directories: readonly PlannedDirectory[],
-  plan: RepairPlan,
+  directories: readonly DirectoryWork[],
+  plan: unknown,
   out: string,
   isDeclaredStopped: boolean,
 ): Promise<Written> {
   const [records, staging] = [recordsOf(out), join(out, STAGING)];
-  const names = directories.flatMap(outputNamesOf);
+  const names = topNamesOf(directories);
   const taken = (name: string): Error =>
     refusal(`${join(out, name)} exists, and is not this repair's result. Choose another place.`);
   const existing = names.filter((name) => existsSync(join(out, name)));
   if (existing[0] !== undefined && !existsSync(records)) throw taken(existing[0]);
-  const copiedBytesOf = (directory: PlannedDirectory): number =>
+  const copiedBytesOf = (directory: DirectoryWork): number =>
     sum(unchangedOf(directory), (file) => statSync(join(directory.path, file)).size);
   rmSync(staging, { recursive: true, force: true });
   requireSpace([

@@ -1,9 +1,15 @@
 // Applies the records about topics, partitions and configs. Each function returns why a controller would stop, if it would.
 
-import { type ClusterImage, type PartitionState, resourceKey, TOPIC_RESOURCE, type ValueOf } from "./image.js";
+import {
+  BROKER_RESOURCE,
+  type ClusterImage,
+  type PartitionState,
+  resourceKey,
+  TOPIC_RESOURCE,
+  type ValueOf,
+} from "./image.js";
 
 const NO_LEADER_CHANGE = -2;
-const BROKER_RESOURCE = 4;
 
 const noTopic = (id: string): string => `no topic has the id ${id}`;
 const leaderOf = (id: number): number | null => (id < 0 ? null : id);

@@ -60,12 +60,12 @@ function applySafely(image: ClusterImage, { name, value }: MetadataRecord): void
   else if (name === "ClientQuota") setQuota(image, value);
   else if (name === "DelegationToken") image.tokens.set(value.tokenId, value);
   else if (name === "RemoveDelegationToken") image.tokens.delete(value.tokenId);
-  else if (name === "UserScramCredential")
-    image.credentials.set(credentialKey(value), {
-      name: value.name,
-      mechanism: value.mechanism,
-      iterations: value.iterations,
-    });
+  else if (name === "ZkMigrationState") image.zkMigrationState = value.zkMigrationState;
+  else if (name === "UserScramCredential") {
+    // The record's bytes are the reader's, which reuses them.
+    const [salt, storedKey, serverKey] = [value.salt.slice(), value.storedKey.slice(), value.serverKey.slice()];
+    image.credentials.set(credentialKey(value), { ...value, salt, storedKey, serverKey });
+  }
 }
 
 /** Returns why a controller would stop at the record, as a clause, or null if it would not. */

@@ -25,12 +25,14 @@ export const NEWEST_METADATA_VERSION = 33;
 /** Kafka 4 refuses anything older. */
 export const OLDEST_METADATA_VERSION = 7;
 
+export const ELR_FEATURE = "eligible.leader.replicas.version";
+
 const HIGHEST_LEVELS = new Map([
   [METADATA_VERSION, NEWEST_METADATA_VERSION],
   ["kraft.version", 1],
   ["group.version", 1],
   ["transaction.version", 2],
-  ["eligible.leader.replicas.version", 1],
+  [ELR_FEATURE, 1],
   ["share.version", 2],
   ["streams.version", 1],
 ]);
@@ -49,4 +51,25 @@ export function isSupported({ brokers, controllers }: ClusterImage, feature: str
   if (level <= (HIGHEST_LEVELS.get(feature) ?? 0)) return true;
   const ranges = [...brokers.values(), ...controllers.values()].flatMap(({ features }) => features);
   return ranges.length === 0 || ranges.some((range) => range.name === feature && range.maxSupportedVersion >= level);
+}
+
+/** From this level on, a partition's record names each replica's log directory. */
+export const DIRECTORIES_METADATA_VERSION = 17;
+
+/** The features that a format switches on, by the release from which it does. */
+const FEATURES_SINCE: readonly (readonly [release: string, feature: string, level: number])[] = [
+  ["4.0", "group.version", 1],
+  ["4.0", "transaction.version", 2],
+  ["4.2", "share.version", 1],
+  ["4.2", "streams.version", 1],
+];
+
+/** The releases whose clusters can be in KRaft mode in production. */
+export const KRAFT_RELEASES = RELEASES.filter(([, level]) => level >= OLDEST_METADATA_VERSION).map(([name]) => name);
+
+/** Levels that every node of a release, or of a later one, supports. */
+export function featuresOfRelease(release: string): Map<string, number> {
+  const levelOf = (name: string): number => RELEASES.find(([known]) => known === name)?.[1] ?? 0;
+  const features = FEATURES_SINCE.filter(([since]) => levelOf(since) <= levelOf(release));
+  return new Map([[METADATA_VERSION, levelOf(release)], ...features.map(([, name, level]) => [name, level] as const)]);
 }

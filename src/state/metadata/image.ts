@@ -9,6 +9,7 @@ export type MetadataRecord = Extract<RecordOf<Records>, { kind: "value" }>;
 export type ValueOf<Name extends keyof Records> = Decoded<Records[Name]["value"]>;
 
 export const TOPIC_RESOURCE = 2;
+export const BROKER_RESOURCE = 4;
 export const METADATA_VERSION = "metadata.version";
 
 export interface TopicFacts {
@@ -89,11 +90,12 @@ export class ClusterImage {
   readonly configs = new Map<string, ResourceConfigs>();
   readonly acls = new Map<string, ValueOf<"AccessControlEntry">>();
   readonly quotas = new Map<string, Quota>();
-  /** Without their secrets. */
-  readonly credentials = new Map<string, { name: string; mechanism: number; iterations: number }>();
+  /** With their secrets, which no report may show. */
+  readonly credentials = new Map<string, ValueOf<"UserScramCredential">>();
   readonly tokens = new Map<string, ValueOf<"DelegationToken">>();
   readonly quorum: Quorum = { leader: null, epoch: null, voters: [], isDynamic: false };
   nextProducerId: bigint | null = null;
+  zkMigrationState = 0;
   /** Whether a broker's dynamic `log.cleanup.policy` has included `compact`. */
   hasCompactDefault = false;
   private readonly lists = new Map<string, readonly unknown[]>();
@@ -105,8 +107,12 @@ export class ClusterImage {
     return this.lists.get(key) as readonly T[];
   }
 
+  topicConfigs(topic: string): ReadonlyMap<string, string> {
+    return this.configs.get(resourceKey(TOPIC_RESOURCE, topic))?.values ?? new Map();
+  }
+
   topicConfig(topic: string, name: string): string | null {
-    return this.configs.get(resourceKey(TOPIC_RESOURCE, topic))?.values.get(name) ?? null;
+    return this.topicConfigs(topic).get(name) ?? null;
   }
 
   isTiered(topic: string): boolean {

@@ -5,7 +5,7 @@ import { isTrouble } from "../../findings/verdict.js";
 import { parseKraftSnapshotName, QUORUM_FILE } from "../../format/files/names.js";
 import { parseQuorumState } from "../../format/files/text-files.js";
 import { NO_BOUNDS } from "../../log/bounds.js";
-import { kraftSnapshotFile, listFiles, onlySegment, type Partition } from "../../log/partition.js";
+import { barePartition, kraftSnapshotFile, listFiles, onlySegment, type Partition } from "../../log/partition.js";
 import { readPartition } from "../../log/record-stream.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ReadControls } from "../../storage/options.js";
@@ -34,6 +34,8 @@ export interface ReplayedMetadata {
   timestamp: bigint | null;
   /** `followsGap` if records before it are missing, which may be the only reason that it fails. */
   failure: (ReplayFailure & { followsGap: boolean }) | null;
+  /** How far the replay got before the first gap or failure. Null if it had nothing to start from. */
+  sound: { endOffset: bigint; epoch: number } | null;
   /** The names of the directory's files. */
   names: ReadonlySet<string>;
 }
@@ -66,20 +68,30 @@ function startsFor(
   return logStartOffset === 0n ? [...reaching.filter(({ endOffset }) => endOffset === 0n), null] : reaching;
 }
 
+/** Null unless the file is whole. */
+export async function replaySnapshotFile(
+  { storage, path }: Pick<Partition, "storage" | "path">,
+  name: string,
+  { signal, maxBatchBytes }: ReadControls,
+): Promise<MetadataReplay | null> {
+  const replay = new MetadataReplay();
+  const lone = onlySegment(barePartition(storage, path, null), kraftSnapshotFile(storage, path, name));
+  const skipped = await replayLog(readPartition(lone, { signal, maxBatchBytes }), (batch) => replay.add(batch, name));
+  return replay.hasFooter && skipped.length === 0 ? replay : null;
+}
+
 async function replaySnapshot(
   partition: Partition,
   starts: Start["snapshot"][],
   options: MetadataOptions,
 ): Promise<Start> {
-  const { signal, maxBatchBytes, asOf } = options;
+  const { asOf } = options;
   for (const snapshot of starts) {
     if (snapshot === null) break;
-    const file = kraftSnapshotFile(partition.storage, partition.path, snapshot.file);
-    const replay = new MetadataReplay();
-    const items = readPartition(onlySegment({ ...partition, name: null }, file), { signal, maxBatchBytes });
-    const skipped = await replayLog(items, (batch) => replay.add(batch, snapshot.file));
+    const replay = await replaySnapshotFile(partition, snapshot.file, options);
+    if (replay === null) continue;
     const isTooLate = asOf && "time" in asOf && snapshot.endOffset > 0n && (replay.snapshotTime ?? 0n) > asOf.time;
-    if (replay.hasFooter && skipped.length === 0 && !isTooLate) return { replay, snapshot };
+    if (!isTooLate) return { replay, snapshot };
   }
   return { replay: new MetadataReplay(), snapshot: null };
 }
@@ -102,6 +114,8 @@ export async function readMetadataLog(partition: Partition, options: MetadataOpt
   const isStartCovered = fromOffset >= logStartOffset;
   let [next, timestamp] = [higher(fromOffset, logStartOffset), fromOffset > 0n ? replay.snapshotTime : null];
   let [hasGap, followsGap] = [false, false];
+  const hasStart = (snapshot !== null || isStartCovered) && replay.failure === null;
+  const sound = { endOffset: fromOffset, epoch: parseKraftSnapshotName(snapshot?.file ?? "")?.epoch ?? 0 };
   replay.watcher = watcher;
   const isWanted = segments.length > 0 && (toOffset ?? fromOffset) >= fromOffset;
   const bounds = { ...NO_BOUNDS, fromOffset, toOffset };
@@ -114,12 +128,14 @@ export async function readMetadataLog(partition: Partition, options: MetadataOpt
         [next, timestamp] = [lower(batch.lastOffset, toOffset ?? batch.lastOffset) + 1n, batch.maxTimestamp];
         if (replay.failure === null) followsGap = hasGap || !isStartCovered;
         replay.add(batch, item.segment.file, toOffset);
+        if (!followsGap && replay.failure === null) [sound.endOffset, sound.epoch] = [next, batch.leaderEpoch];
       }
   }
   await addQuorumState(partition, replay.image.quorum, asOf === undefined);
   const isContinuous = !hasGap && !replay.lacksRecords;
   const log = { path: partition.path, logStartOffset, logEndOffset: next, snapshot, isStartCovered, isContinuous };
-  return { log, image: replay.image, timestamp, failure: replay.failure && { ...replay.failure, followsGap }, names };
+  const failure = replay.failure && { ...replay.failure, followsGap };
+  return { log, image: replay.image, timestamp, failure, sound: hasStart ? sound : null, names };
 }
 
 /** Reads each metadata log at most once. */

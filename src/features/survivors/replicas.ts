@@ -1,0 +1,180 @@
+// What each surviving replica holds, and which of a partition's replicas has the most.
+
+import { ascending, sum } from "../../base/collections.js";
+import { greatestOf, higher, lower } from "../../base/longs.js";
+import type { OffsetRange, Offsets } from "../../base/ranges.js";
+import { mapConcurrently } from "../../base/tasks.js";
+import { isDamage, type Verdict } from "../../findings/verdict.js";
+import { epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
+import { EPOCH_FILE, METADATA_FILE, type PartitionName } from "../../format/files/names.js";
+import { topicIdIn } from "../../format/files/text-files.js";
+import type { Partition } from "../../log/partition.js";
+import { intactBatches, readPartition } from "../../log/record-stream.js";
+import { gapsOf } from "../../log/segment-rules.js";
+import { MetadataLogs } from "../../state/metadata/read-log.js";
+import { type CheckLogsOptions, checkPartitions } from "../check/check-logs.js";
+import { type PartitionFacts, scannedSegments } from "../check/facts.js";
+import { recordedSnapshots } from "../check/recorded-transactions.js";
+import type { CheckedPartition } from "../check/result.js";
+import { isOfCompactedTopic } from "../compare/replica.js";
+
+/** What is kept of a replica's files. */
+interface Contents {
+  topicId: string | null;
+  /** The offset of its first segment, and the one that its next record would get. */
+  start: bigint;
+  end: bigint;
+  /** From its log directory's checkpoints. */
+  logStartOffset: bigint | null;
+  highWatermark: bigint | null;
+  /** The leader epoch of its last record, and the highest that any of its files has. -1 for none. */
+  epoch: number;
+  highestEpoch: number;
+  /** The offsets that each leader epoch spans, in order. */
+  epochs: (Offsets & { epoch: number })[];
+  /** -1 for none. Null if it has more producers than a scan follows. */
+  highestProducerId: bigint | null;
+  sizeBytes: number;
+  /** The time at which its oldest segment ends, and that of its last batch. -1 for none. */
+  oldestSegmentTime: bigint;
+  newestTime: bigint;
+  isCompacted: boolean;
+  hasGaps: boolean;
+  lastSegment: string | null;
+}
+
+export interface Replica extends Contents {
+  /** As if a broker served it, even if it is a `-stray` directory. */
+  partition: Partition & { name: PartitionName };
+  /** As it was found. */
+  found: Partition;
+  isStray: boolean;
+  nodeId: number | null;
+  verdict: Verdict;
+  /** The offset after the last that it is known to have had. Null if its end is lost, and nothing bounds that. */
+  reach: bigint | null;
+}
+
+/** The metadata is what is in doubt, so no replica is judged by it. */
+export class NoMetadata extends MetadataLogs {
+  override imageFor(): Promise<null> {
+    return Promise.resolve(null);
+  }
+}
+
+function epochsOf(facts: PartitionFacts, end: bigint): Pick<Contents, "epoch" | "highestEpoch" | "epochs"> {
+  const epochs: Contents["epochs"] = [];
+  for (const { scan } of scannedSegments(facts))
+    for (const { firstOffset: first, lastOffset: last, leaderEpoch: epoch } of scan.epochRanges) {
+      const before = epochs.at(-1);
+      if (before?.epoch === epoch) before.last = last;
+      else if (epoch >= 0) epochs.push({ first, last, epoch });
+    }
+  const parsed = parseEpochCheckpoint(facts.side?.contents.get(EPOCH_FILE) ?? new Uint8Array(0));
+  const recorded = Array.isArray(parsed) ? parsed : [];
+  // Retention can leave a log with no batch. One that never had any must not outrank those that do.
+  const ofEmpty = end === 0n ? -1 : (epochAt(recorded, end - 1n) ?? recorded[0]?.epoch ?? -1);
+  const highestEpoch = [...epochs, ...recorded].reduce((highest, { epoch }) => Math.max(highest, epoch), -1);
+  return { epoch: epochs.at(-1)?.epoch ?? ofEmpty, highestEpoch, epochs };
+}
+
+function contentsOf(facts: PartitionFacts): Contents {
+  const { side } = facts;
+  const segments = scannedSegments(facts);
+  const ends = segments.flatMap(({ scan }) => scan.ends ?? []);
+  const end = higher((ends.at(-1)?.lastOffset ?? -1n) + 1n, facts.segments.at(-1)?.baseOffset ?? 0n);
+  const producers = [
+    ...segments.flatMap(({ scan }) => scan.producers.traces),
+    ...(side ? recordedSnapshots(side) : []).flatMap((snapshot) => snapshot.producers ?? []),
+  ];
+  const ids = producers.map(({ producerId }) => producerId);
+  return {
+    topicId: topicIdIn(side?.contents.get(METADATA_FILE))?.slice(0, 22) ?? null,
+    start: facts.segments[0]?.baseOffset ?? 0n,
+    end,
+    logStartOffset: side?.logStartOffset ?? null,
+    highWatermark: side?.highWatermark ?? null,
+    ...epochsOf(facts, end),
+    highestProducerId: segments.every(({ scan }) => scan.producers.isWhole) ? greatestOf(ids, -1n) : null,
+    sizeBytes: sum(segments, ({ scan }) => scan.sizeBytes),
+    oldestSegmentTime: higher(ends[0]?.firstTimestamp ?? -1n, ends[0]?.lastTimestamp ?? -1n),
+    newestTime: ends.at(-1)?.lastTimestamp ?? -1n,
+    isCompacted: isOfCompactedTopic(facts),
+    hasGaps: segments.some((segment) => gapsOf(segment).length > 0),
+    lastSegment: facts.segments.at(-1)?.file ?? null,
+  };
+}
+
+function reachOf({ observations }: CheckedPartition, { end, highWatermark }: Contents): bigint | null {
+  const lost = observations.flatMap((observation) => (isDamage(observation) && observation.lostOffsets) || []);
+  if (lost.some(({ last }) => last === null)) return null;
+  return greatestOf([...lost.map(({ last }) => (last as bigint) + 1n), highWatermark ?? 0n], end);
+}
+
+/** Whether a directory can be a replica: a served one, or one that a broker has set aside for want of metadata. */
+export const mayBeReplica = ({ name, file, remote }: Partition): boolean =>
+  name !== null && file === null && remote === undefined && (name.state === null || name.state === "stray");
+
+/** The checkpoints of a log directory are about the served directory of a name, and not about a stray one. */
+function asServed(found: Partition): Replica["partition"] {
+  const name = found.name as PartitionName;
+  return { ...found, name: { ...name, state: null }, logDirectory: name.state === null ? found.logDirectory : null };
+}
+
+/** Reads every byte of each directory. */
+export async function surveyReplicas(directories: readonly Partition[], options: CheckLogsOptions): Promise<Replica[]> {
+  const [partitions, contents] = [directories.map(asServed), new Map<Partition, Contents>()];
+  const checked = await checkPartitions(partitions, {
+    ...options,
+    metadata: new NoMetadata(options),
+    keepsFacts: (facts, _, partition) => !contents.set(partition, contentsOf(facts)),
+  });
+  return checked.map((result, at) => {
+    const [found, partition] = [directories[at] as Partition, partitions[at] as Replica["partition"]];
+    const held = contents.get(partition) as Contents;
+    const place = { partition, found, isStray: found.name?.state === "stray" };
+    const nodeId = found.logDirectory?.node?.nodeId ?? null;
+    return { ...held, ...place, nodeId, verdict: result.verdict, reach: reachOf(result, held) };
+  });
+}
+
+export async function highestProducerIdOf(replicas: readonly Replica[]): Promise<bigint> {
+  const ids = await mapConcurrently(replicas, 1, async ({ highestProducerId, partition }) => {
+    let highest = highestProducerId ?? -1n;
+    if (highestProducerId === null)
+      for await (const { producerId } of intactBatches(readPartition(partition))) highest = higher(highest, producerId);
+    return highest;
+  });
+  return greatestOf(ids, -1n);
+}
+
+export const isIntact = ({ verdict }: Replica): boolean => verdict === "healthy";
+
+/** Comparators that put the better replica first. */
+export const byProgress = (a: Replica, b: Replica): number => b.epoch - a.epoch || ascending(b.end, a.end);
+export const byStart = (a: Replica, b: Replica): number => ascending(a.start, b.start);
+export const byHealth = (a: Replica, b: Replica): number => Number(isIntact(b)) - Number(isIntact(a));
+
+/** The first offset to which the two give different leader epochs, and so different records. */
+export function divergenceOf(a: Replica, b: Replica): bigint | null {
+  for (let [atA, atB] = [0, 0]; ; ) {
+    const [own, other] = [a.epochs[atA], b.epochs[atB]];
+    if (own === undefined || other === undefined) return null;
+    const first = higher(own.first, other.first);
+    if (own.epoch !== other.epoch && first <= lower(own.last, other.last)) return first;
+    if (own.last < other.last) atA++;
+    else atB++;
+  }
+}
+
+/**
+ * The offsets that `other` has, or is known to have had, where `best` has none or other records. They are `uncommitted`
+ * if they lie above its high watermark and a later leader has written since: Kafka itself would drop those.
+ */
+export function tailBeyond(best: Replica, other: Replica): { offsets: OffsetRange; isUncommitted: boolean } | null {
+  const first = divergenceOf(best, other) ?? best.end;
+  const { reach, epoch, highWatermark, end } = other;
+  if (reach === null ? end < first : reach <= first) return null;
+  const isUncommitted = epoch < best.epoch && highWatermark !== null && highWatermark <= first;
+  return { offsets: { first, last: reach === null ? null : reach - 1n }, isUncommitted };
+}

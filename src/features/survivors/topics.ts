@@ -1,0 +1,92 @@
+// Which topics the surviving directories belong to. A topic is its id; a directory's name only suggests its name.
+
+import { ascending, groupBy, sum } from "../../base/collections.js";
+import { greatestOf } from "../../base/longs.js";
+import { isTopicName } from "../../format/files/names.js";
+import type { ClusterImage, Topic } from "../../state/metadata/image.js";
+import type { Notices } from "./notices.js";
+import type { Replica } from "./replicas.js";
+import type { Candidate, SURVIVOR_WORDING } from "./wording.js";
+
+export interface TopicChoices {
+  /** The id of the topic that is to have each name. */
+  topicIds?: ReadonlyMap<string, string> | undefined;
+}
+
+export interface SurvivingTopic {
+  name: string;
+  id: string;
+  /** In the metadata copy. Its name there may be another. */
+  recorded: Topic | null;
+  replicas: Replica[];
+}
+
+type Notes = Notices<typeof SURVIVOR_WORDING>;
+
+/** A broker cuts a topic's name short to fit the suffix of a stray directory. */
+const MAX_DIRECTORY_NAME = 255;
+
+function namesOf({ recorded, replicas }: Omit<SurvivingTopic, "name">): string[] {
+  const uncut = replicas.filter(
+    ({ isStray, found: { storage, path } }) => !isStray || storage.split(path).name.length < MAX_DIRECTORY_NAME,
+  );
+  return [...new Set([...(recorded ? [recorded.name] : []), ...uncut.map(({ partition }) => partition.name.topic)])];
+}
+
+function candidateOf({ name, id, recorded, replicas }: SurvivingTopic): Candidate {
+  const newestTime = greatestOf(
+    replicas.map((replica) => replica.newestTime),
+    -1n,
+  );
+  return {
+    name,
+    id,
+    isRecorded: recorded !== null,
+    directories: replicas.length,
+    strays: replicas.filter(({ isStray }) => isStray).length,
+    sizeBytes: sum(replicas, ({ sizeBytes }) => sizeBytes),
+    newestTime: newestTime < 0n ? null : newestTime,
+  };
+}
+
+function nameTopics(
+  replicas: readonly Replica[],
+  image: ClusterImage | null,
+  chosen: ReadonlyMap<string, string>,
+  notes: Notes,
+): SurvivingTopic[] {
+  const byId = groupBy(replicas, ({ topicId }) => topicId);
+  const ids = new Set([...(image?.topicsById.keys() ?? []), ...replicas.flatMap(({ topicId }) => topicId ?? [])]);
+  for (const [id, name] of chosen) if (!ids.has(id)) notes.obstacle("no-such-topic-id", { name, id });
+  return [...ids].flatMap((id) => {
+    const topic = { id, recorded: image?.topicsById.get(id) ?? null, replicas: byId.get(id) ?? [] };
+    const names = namesOf(topic);
+    const [name = ""] = chosen.has(id) ? [chosen.get(id)] : names;
+    if (chosen.has(id)) return { ...topic, name };
+    if (image?.removedTopicIds.has(id)) notes.caution("deleted-topic", candidateOf({ ...topic, name }));
+    else if (names.length !== 1 || !isTopicName(name)) notes.obstacle("unclear-name", { id, names });
+    else return { ...topic, name };
+    return [];
+  });
+}
+
+/** In the order of their names. A replica that is in none of them is not used. */
+export function identifyTopics(
+  replicas: readonly Replica[],
+  image: ClusterImage | null,
+  { topicIds = new Map() }: TopicChoices,
+  notes: Notes,
+): SurvivingTopic[] {
+  const chosen = new Map(Array.from(topicIds, ([name, id]) => [id, name]));
+  for (const { topicId, sizeBytes, found } of replicas)
+    if (topicId === null && sizeBytes > 0) notes.obstacle("no-topic-id", { path: found.path });
+  // Kafka takes two names that differ only in "." and "_" for the same.
+  const namesakes = groupBy(nameTopics(replicas, image, chosen, notes), ({ name }) => name.replaceAll(".", "_"));
+  const topics = [...namesakes.values()].flatMap((rivals) => {
+    const kept = rivals.length === 1 ? rivals : rivals.filter(({ id }) => chosen.has(id));
+    if (kept.length === 0) notes.obstacle("name-clash", { candidates: rivals.map(candidateOf) });
+    else for (const rival of rivals) if (!kept.includes(rival)) notes.caution("topic-left-out", candidateOf(rival));
+    return kept;
+  });
+  return topics.sort((a, b) => ascending(a.name, b.name));
+}
