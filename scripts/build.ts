@@ -32,6 +32,7 @@ const ZSTD_WASM = "node_modules/@bokuweb/zstd-wasm/dist/web/zstd.wasm";
 /** It holds its WASM as base64. */
 const ZSTD_STREAM = "node_modules/zstddec/dist/zstddec-stream.mjs";
 const SDK = "src/node/s3/sdk.ts";
+const KAFKA_CLIENT = "kafka-client.cjs";
 const SHARED: BuildOptions = {
   bundle: true,
   metafile: true,
@@ -162,6 +163,27 @@ const withoutChildProcess: Plugin = {
   },
 };
 
+/** The Kafka client is a file of its own, so that only `restore` reads it. */
+const withKafkaClientBeside: Plugin = {
+  name: "with-kafka-client-beside",
+  setup(bundler): void {
+    bundler.onResolve({ filter: /^\.\/libraries\.js$/ }, () => ({ path: `./${KAFKA_CLIENT}`, external: true }));
+  },
+};
+
+async function buildKafkaClient(): Promise<void> {
+  await build({
+    ...SHARED,
+    entryPoints: ["src/node/kafka/libraries.ts"],
+    platform: "node",
+    outfile: `dist/${KAFKA_CLIENT}`,
+    minify: true,
+    // The client's default build reads its WASM from a file, and tries for optional packages that it can do without.
+    alias: { "@platformatic/wasm-utils": "@platformatic/wasm-utils/bundled" },
+    define: { "import.meta.url": "__filename" },
+  });
+}
+
 async function buildCommand(): Promise<void> {
   const entryPoints = { segscan: "src/cli/launcher.ts", "segscan-standalone": "src/cli/main.ts" };
   await build({
@@ -173,7 +195,7 @@ async function buildCommand(): Promise<void> {
     outExtension: { ".js": ".cjs" },
     minify: true,
     supported: { "dynamic-import": false },
-    plugins: [withoutChildProcess, withSdkForNode],
+    plugins: [withoutChildProcess, withSdkForNode, withKafkaClientBeside],
     banner: { js: "#!/usr/bin/env node" },
   });
   for (const name of Object.keys(entryPoints)) chmodSync(`dist/${name}.cjs`, 0o755);
@@ -192,6 +214,7 @@ if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))
   await buildEmbedded();
   await buildLibrary();
   await buildPage();
+  await buildKafkaClient();
   await buildCommand();
   writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices([...bundledFiles, ZSTD_WASM, ZSTD_STREAM]));
   writeFileSync(STAMP, "");

@@ -15,6 +15,7 @@ import { addMetadata } from "./metadata.js";
 import { complain, OutputClosed, writeError, writeOutput } from "./output.js";
 import { addRebuild } from "./rebuild.js";
 import { addRepair } from "./repair.js";
+import { addRestore } from "./restore.js";
 import { addTransactions } from "./transactions.js";
 import { addUi } from "./ui.js";
 import { addWire } from "./wire.js";
@@ -54,6 +55,7 @@ for (const add of [
   addMerge,
   addRepair,
   addRebuild,
+  addRestore,
   addGroups,
   addTransactions,
   addMetadata,

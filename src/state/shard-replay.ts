@@ -74,6 +74,11 @@ export class ShardReplay {
     }
   }
 
+  /** For a caller that knows a transaction's outcome without its marker. */
+  commitTransaction(producerId: bigint): void {
+    this.offsets.endTransaction(producerId, true);
+  }
+
   /** The fast path, for a batch's leading records that are valid commits to known keys. Returns their count. */
   private addKnownCommits({ bytes: batch, producerId, lastOffset: batchOffset }: Batch): number {
     const opened = openBatch(batch, OPEN_OPTIONS, true);

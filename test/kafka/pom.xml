@@ -69,6 +69,13 @@
         </dependency>
       </dependencies>
     </profile>
+    <!-- The oldest release that a rebuild is tested on. -->
+    <profile>
+      <id>kafka-3.9</id>
+      <properties>
+        <kafka.version>3.9.1</kafka.version>
+      </properties>
+    </profile>
     <!-- Still writes magic 0 and 1. ZooKeeper comes with it as a dependency. -->
     <profile>
       <id>kafka-2.8</id>

@@ -1,8 +1,16 @@
 // Each partition's replicas, leader and ISR. Followers copy their leader, so this choice decides which records remain.
 
 import { groupBy } from "../../base/collections.js";
-import { completeReplicas, type PartitionState } from "../../state/metadata/image.js";
-import { byHealth, byProgress, byStart, isIntact, type Replica, tailBeyond } from "../survivors/replicas.js";
+import type { PartitionState } from "../../state/metadata/image.js";
+import {
+  betterBrokers,
+  byHealth,
+  byProgress,
+  byStart,
+  isIntact,
+  type Replica,
+  tailBeyond,
+} from "../survivors/replicas.js";
 import type { SurvivingTopic } from "../survivors/topics.js";
 import type { About } from "../survivors/wording.js";
 import type { RebuildNode } from "./nodes.js";
@@ -126,22 +134,17 @@ function seat(
   const { nodes, acceptLoss, notes } = placing;
   const absent = recorded === undefined ? [] : absentOf(recorded, holders, nodes);
   const order = recorded?.replicas.filter((id) => !absent.includes(id)) ?? [];
-  const complete =
-    recorded === undefined
-      ? []
-      : ([completeReplicas(recorded), recorded.lastKnownElr].find((ids) => ids.length > 0) ?? []);
+  const complete = betterBrokers(holders, recorded);
   const [longest] = holders.toSorted(byProgress);
-  const isBehind =
-    complete.length > 0 &&
-    !holders.some((holder) => complete.includes(brokerOf(holder)) || holder.epoch > (recorded?.leaderEpoch ?? -1));
+
   const awaited = complete.filter((id) => absent.includes(id));
-  const mustWait = longest === undefined ? absent.length > 0 : isBehind && awaited.length > 0;
+  const mustWait = longest === undefined ? absent.length > 0 : awaited.length > 0;
   if (mustWait && (!acceptLoss || !nodes.some(({ isBroker }) => isBroker))) {
     const replicas = [...new Set([...(recorded?.replicas ?? []), ...holders.map(brokerOf)])];
     return { state: "waiting", leader: null, isr: awaited, replicas };
   }
   if (longest === undefined) return seatEmpty(about, order, recorded?.replicas.length ?? factor, placing);
-  if (isBehind) notes.loss("out-of-sync", { ...about, brokers: [...complete], logEndOffset: longest.end });
+  if (complete.length > 0) notes.loss("out-of-sync", { ...about, brokers: [...complete], logEndOffset: longest.end });
   return seatHolders(about, holders, order, notes);
 }
 

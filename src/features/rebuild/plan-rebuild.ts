@@ -15,7 +15,7 @@ import { MemoryStorage } from "../../storage/memory-storage.js";
 import { clusterStateOf } from "../metadata/cluster-state.js";
 import { copyReport } from "../survivors/metadata-copies.js";
 import { isBlocked, newNotices } from "../survivors/notices.js";
-import { partitionCountOf } from "../survivors/partition-counts.js";
+import { MAX_PARTITIONS, partitionCountOf } from "../survivors/partition-counts.js";
 import { highestProducerIdOf } from "../survivors/replicas.js";
 import { findSurvivors, type SurvivorOptions, type Survivors } from "../survivors/survivors.js";
 import type { SurvivingTopic } from "../survivors/topics.js";
@@ -50,7 +50,6 @@ const LEADER_EPOCH_MARGIN = 1000;
 const PRODUCER_ID_MARGIN = 1_000_000n;
 /** A controller writes twice a second, so a record this much later than a copy's end shows that the copy is older. */
 const CLOCK_SLACK_MS = 60_000n;
-const MAX_PARTITIONS_OF_A_TOPIC = 100_000;
 
 /** The highest partition of each topic that a checkpoint names, whether or not its directory is there. */
 async function checkpointedPartitions(nodes: readonly RebuildNode[]): Promise<Map<string, number>> {
@@ -118,13 +117,8 @@ async function planTopics(
       configured: Number(settingOf(configs, `${INTERNAL[name]?.prefix}.num.partitions`)) || undefined,
     });
     if (isGuessed) notes.caution("guessed-shards", { topic: name, count });
-    if (count > MAX_PARTITIONS_OF_A_TOPIC) notes.obstacle("too-many-partitions", { topic: name, count });
-    const placed = placePartitions(
-      topic,
-      count > MAX_PARTITIONS_OF_A_TOPIC ? 0 : count,
-      leaderEpochFor(topic, internal),
-      placing,
-    );
+    if (count > MAX_PARTITIONS) notes.obstacle("too-many-partitions", { topic: name, count });
+    const placed = placePartitions(topic, count > MAX_PARTITIONS ? 0 : count, leaderEpochFor(topic, internal), placing);
     const partitions = placed.map(({ plan }) => plan);
     const own = topicConfigs.of(topic, partitions);
     addPlannedTopic(

@@ -1,5 +1,6 @@
 // The voters of the rebuilt cluster.
 
+import type { ServerConfig } from "../../format/files/server-config.js";
 import type { Quorum, Voter } from "../../state/metadata/image.js";
 import type { Survivors } from "../survivors/survivors.js";
 import type { RebuildNode } from "./nodes.js";
@@ -62,6 +63,15 @@ function dynamicVoters(
   });
 }
 
+/** A dynamic quorum's configs name its controllers by address alone. One address may be a load balancer's. */
+function noteOtherControllers(configs: readonly ServerConfig[], voters: readonly Voter[], notes: Notes): void {
+  const listed = configs.flatMap(({ values }) => values.get("controller.quorum.bootstrap.servers")?.split(",") ?? []);
+  const named = new Set(listed.map((address) => address.trim().toLowerCase()));
+  const known = voters.flatMap(({ endpoints }) => endpoints.map(({ host, port }) => `${host}:${port}`));
+  if (named.size > voters.length)
+    notes.caution("missing-controllers", { addresses: [...named].filter((address) => !known.includes(address)) });
+}
+
 export function planQuorum(
   nodes: readonly RebuildNode[],
   { copy, copies }: Survivors,
@@ -93,6 +103,7 @@ export function planQuorum(
     if (!isDynamic && !sameIds(listed, ids)) notes.obstacle("other-static-voters", { path, voters: ids });
   }
   if (chosen !== undefined) notes.caution("new-voters", { isDynamic, voters: ids });
+  else if (isDynamic && old === undefined) noteOtherControllers(configs, voters, notes);
 
   const formerIds = new Set([
     ...quorums.flatMap((quorum) => quorum.voters.map(({ id }) => id)),

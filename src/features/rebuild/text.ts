@@ -4,19 +4,10 @@ import { sum } from "../../base/collections.js";
 import { metadataVersionName } from "../../state/metadata/features.js";
 import { METADATA_VERSION } from "../../state/metadata/image.js";
 import { type Command, writeClosing } from "../../text/commands.js";
-import { writeNotices } from "../../text/notices.js";
+import { SHOWN_ROWS, writeNotices, writeRows } from "../../text/plan.js";
 import { type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, numberList } from "../../text/units.js";
 import type { RebuildPlan, TopicPlan } from "./result.js";
-
-const SHOWN_ROWS = 30;
-
-function writeRows(out: TerminalText, header: string, rows: readonly (readonly string[])[], limit = SHOWN_ROWS): void {
-  if (rows.length === 0) return;
-  out.line();
-  out.table("  ", header.split("|"), rows.slice(0, limit));
-  out.more(rows.length - limit);
-}
 
 function topicRow({ name, id, isRecorded, partitions }: TopicPlan): string[] {
   const factors = [...new Set(partitions.map(({ replicas }) => replicas.length))];

@@ -3,9 +3,9 @@
 import type { OffsetRange } from "../../base/ranges.js";
 import { metadataVersionName } from "../../state/metadata/features.js";
 import { SERVER } from "../../text/commands.js";
-import { brokerList, counted, formatTime, shortList } from "../../text/units.js";
+import { brokerList, formatTime, shortList } from "../../text/units.js";
 import type { MetadataCopy } from "../survivors/metadata-copies.js";
-import type { Notices } from "../survivors/notices.js";
+import type { Notices, WithCommand } from "../survivors/notices.js";
 import { type About, nameOf, rangeText, SURVIVOR_WORDING } from "../survivors/wording.js";
 import type { Access } from "./access.js";
 
@@ -41,8 +41,7 @@ export const REBUILD_WORDING = {
     `Nothing shows which directory of node ${nodeId} is its metadata.log.dir. Give its --config, or make an empty __cluster_metadata-0 in that directory, and in no other.`,
   "later-release": ({ level }: { level: number }): string =>
     `The metadata is of a later Kafka than this segscan knows (metadata.version ${level}), and a rebuild could drop some of its records. Use a later segscan.`,
-  "too-many-partitions": ({ topic, count }: { topic: string; count: number }): string =>
-    `A directory or a group gives ${topic} ${counted(count, "partition")}, which is more than a rebuild plans. Move a misnamed directory away.`,
+
   "two-directories": (facts: About & { paths: string[] }): string =>
     `One broker has several directories with records of ${nameOf(facts)}: ${facts.paths.join(", ")}. segscan compare shows how they differ. Pass over all but one with --leave-out.`,
   "no-tiered-storage": ({ path, topics }: OfPath & Topics): string =>
@@ -107,8 +106,12 @@ export const REBUILD_WORDING = {
     `unclean.leader.election.enable is set to false for ${shortList(topics)}, so that a replica which lacks records cannot lead by starting first.`,
   "assumed-features": ({ level }: { level: number }): string =>
     `The cluster's feature levels are unknown. It gets metadata.version ${metadataVersionName(level)}, on which that release and later ones start. --release-version names another.`,
-  "elr-off": (): string =>
-    `Eligible leader replicas are switched off for the first start. Once every ISR is full: kafka-features ${SERVER} upgrade --feature eligible.leader.replicas.version=1`,
+  "elr-off": (): WithCommand => ({
+    message: "Eligible leader replicas are switched off for the first start. Switch them on once every ISR is full:",
+    command: `kafka-features ${SERVER} upgrade --feature eligible.leader.replicas.version=1`,
+  }),
+  "missing-controllers": ({ addresses }: { addresses: string[] }): string =>
+    `The configs name controllers at ${shortList(addresses)}, which are not among the voters. Give their directories and configs too, if they survive.`,
   "no-acls": (facts: { hasCopy: boolean; access: Access; superUsers: string[]; hasUsers: boolean }): string =>
     `${facts.hasCopy ? "The metadata has no ACL." : `ACLs, quotas, dynamic configs and SCRAM users are gone${facts.hasUsers ? ", but for the users of the first format" : ", so no client can log in with SCRAM"}.`} ${whoConnects(facts.access, facts.superUsers)}`,
   "nodes-need-scram": (): string =>

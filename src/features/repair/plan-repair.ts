@@ -12,7 +12,7 @@ import { openLogs } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
 import { gapsOf } from "../../log/segment-rules.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
-import { type CheckLogsOptions, checkLogs } from "../check/check-logs.js";
+import { type CheckLogsOptions, checkLogs, checkPartitions } from "../check/check-logs.js";
 import type { PartitionFacts } from "../check/facts.js";
 import type { CheckedPartition, CheckResult } from "../check/result.js";
 import type { Coordinators } from "../transactions/coordinators.js";
@@ -83,6 +83,17 @@ async function planDirectory(
   } finally {
     await reader.close();
   }
+}
+
+/** The repair of one directory, for a caller that has found its replicas and the coordinators by itself. */
+export async function planOnePartition(
+  own: Partition,
+  others: readonly Partition[],
+  findCoordinators: () => Promise<Coordinators>,
+  options: CheckLogsOptions & Choices,
+): Promise<PlannedDirectory> {
+  const [checked] = await checkPartitions([own], { ...options, deep: true, keepsFacts: () => true });
+  return planDirectory(checked as CheckedPartition, () => replicasFor(own, others, [own]), findCoordinators, options);
 }
 
 /** What a repair does not touch, though it was not read or is damaged. Other damage must not hide it. */

@@ -4,6 +4,9 @@ import { INTERNAL_TOPICS } from "../../format/files/names.js";
 import { DEFAULT_SHARDS, inferShardCount } from "../../state/shards.js";
 import type { SurvivingTopic } from "./topics.js";
 
+/** Of one topic. A higher number is a misnamed directory, and planning that many would take all memory. */
+export const MAX_PARTITIONS = 100_000;
+
 export interface CountEvidence {
   /** The highest partition that a group or a checkpoint names. */
   highestNamed?: number | undefined;

@@ -11,10 +11,11 @@ import { topicIdIn } from "../../format/files/text-files.js";
 import type { Partition } from "../../log/partition.js";
 import { intactBatches, readPartition } from "../../log/record-stream.js";
 import { gapsOf } from "../../log/segment-rules.js";
+import { completeReplicas, type PartitionState } from "../../state/metadata/image.js";
 import { MetadataLogs } from "../../state/metadata/read-log.js";
 import { type CheckLogsOptions, checkPartitions } from "../check/check-logs.js";
 import { type PartitionFacts, scannedSegments } from "../check/facts.js";
-import { recordedSnapshots } from "../check/recorded-transactions.js";
+import { hasTransactions, recordedSnapshots } from "../check/recorded-transactions.js";
 import type { CheckedPartition } from "../check/result.js";
 import { isOfCompactedTopic } from "../compare/replica.js";
 
@@ -40,6 +41,7 @@ interface Contents {
   newestTime: bigint;
   isCompacted: boolean;
   hasGaps: boolean;
+  hasTransactions: boolean;
   lastSegment: string | null;
 }
 
@@ -100,6 +102,7 @@ function contentsOf(facts: PartitionFacts): Contents {
     oldestSegmentTime: higher(ends[0]?.firstTimestamp ?? -1n, ends[0]?.lastTimestamp ?? -1n),
     newestTime: ends.at(-1)?.lastTimestamp ?? -1n,
     isCompacted: isOfCompactedTopic(facts),
+    hasTransactions: side === undefined || hasTransactions({ segments, side }),
     hasGaps: segments.some((segment) => gapsOf(segment).length > 0),
     lastSegment: facts.segments.at(-1)?.file ?? null,
   };
@@ -154,6 +157,21 @@ export const isIntact = ({ verdict }: Replica): boolean => verdict === "healthy"
 export const byProgress = (a: Replica, b: Replica): number => b.epoch - a.epoch || ascending(b.end, a.end);
 export const byStart = (a: Replica, b: Replica): number => ascending(a.start, b.start);
 export const byHealth = (a: Replica, b: Replica): number => Number(isIntact(b)) - Number(isIntact(a));
+
+/** The brokers that had every committed record, by the metadata, if none of the replicas here is known to be one. */
+export function betterBrokers(replicas: readonly Replica[], recorded: PartitionState | undefined): readonly number[] {
+  const complete = completeOf(recorded);
+  const isComplete = ({ nodeId, epoch }: Replica): boolean =>
+    nodeId === null || complete.includes(nodeId) || epoch > (recorded?.leaderEpoch ?? -1);
+  return replicas.some(isComplete) ? [] : complete;
+}
+
+/** After a stop of all of them, only the last leader is on record. */
+function completeOf(recorded: PartitionState | undefined): readonly number[] {
+  return recorded === undefined
+    ? []
+    : ([completeReplicas(recorded), recorded.lastKnownElr].find((ids) => ids.length > 0) ?? []);
+}
 
 /** The first offset to which the two give different leader epochs, and so different records. */
 export function divergenceOf(a: Replica, b: Replica): bigint | null {

@@ -21,6 +21,8 @@ export interface SurvivorOptions extends CheckLogsOptions, TopicChoices {
   metadataPath?: string | undefined;
   /** Partition directories that are not to be used. */
   leaveOut?: readonly string[] | undefined;
+  /** Picks the topics that matter, by name. By default all do. */
+  isWanted?: ((topic: string) => boolean) | undefined;
 }
 
 export interface Survivors {
@@ -53,15 +55,14 @@ async function findLeftOut(
   return new Set(found);
 }
 
-/** @param isWanted Picks, by the names that they may have, the topics whose directories are read. */
+/** Only the directories of wanted topics are read. */
 export async function findSurvivors(
   logs: Logs,
   options: SurvivorOptions,
   notes: Notices<typeof SURVIVOR_WORDING>,
-  isWanted: (topic: string) => boolean = () => true,
 ): Promise<Survivors> {
   const { storage, partitions } = logs;
-  const { metadataPath, leaveOut = [], topicIds = new Map<string, string>() } = options;
+  const { metadataPath, leaveOut = [], topicIds = new Map<string, string>(), isWanted = () => true } = options;
   for (const observation of logs.unread.filter(isUnread))
     notes.obstacle("not-read", { path: observation.file ?? "", reason: findingOf(observation).message });
   const clusterIds = [...new Set(logs.nodes.flatMap(({ clusterId }) => clusterId ?? []))];

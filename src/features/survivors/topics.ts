@@ -11,6 +11,8 @@ import type { Candidate, SURVIVOR_WORDING } from "./wording.js";
 export interface TopicChoices {
   /** The id of the topic that is to have each name. */
   topicIds?: ReadonlyMap<string, string> | undefined;
+  /** Whether a directory with no topic id, as before Kafka 2.8, goes by its name. */
+  goesByName?: boolean | undefined;
 }
 
 export interface SurvivingTopic {
@@ -70,16 +72,30 @@ function nameTopics(
   });
 }
 
+/** Gives a directory without an id the only one that its name has, or else its name in place of one. */
+function withIdsByName(replicas: readonly Replica[], image: ClusterImage | null): Replica[] {
+  return [...groupBy(replicas, ({ partition }) => partition.name.topic)].flatMap(([name, namesakes]) => {
+    const [id = name, other] = new Set([
+      ...namesakes.flatMap(({ topicId }) => topicId ?? []),
+      ...[image?.topics.get(name)?.id ?? []].flat(),
+    ]);
+    return namesakes.map((replica) =>
+      replica.topicId === null && other === undefined ? { ...replica, topicId: id } : replica,
+    );
+  });
+}
+
 /** In the order of their names. A replica that is in none of them is not used. */
 export function identifyTopics(
-  replicas: readonly Replica[],
+  found: readonly Replica[],
   image: ClusterImage | null,
-  { topicIds = new Map() }: TopicChoices,
+  { topicIds = new Map(), goesByName }: TopicChoices,
   notes: Notes,
 ): SurvivingTopic[] {
+  const replicas = goesByName ? withIdsByName(found, image) : found;
   const chosen = new Map(Array.from(topicIds, ([name, id]) => [id, name]));
-  for (const { topicId, sizeBytes, found } of replicas)
-    if (topicId === null && sizeBytes > 0) notes.obstacle("no-topic-id", { path: found.path });
+  for (const { topicId, sizeBytes, partition } of replicas)
+    if (topicId === null && sizeBytes > 0) notes.obstacle("no-topic-id", { path: partition.path });
   // Kafka takes two names that differ only in "." and "_" for the same.
   const namesakes = groupBy(nameTopics(replicas, image, chosen, notes), ({ name }) => name.replaceAll(".", "_"));
   const topics = [...namesakes.values()].flatMap((rivals) => {

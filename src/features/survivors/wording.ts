@@ -45,6 +45,8 @@ export const SURVIVOR_WORDING = {
     `--topic-id ${name}=${id}: no directory and no metadata here has that id.`,
   "no-topic-id": ({ path }: { path: string }): string =>
     `${path} has records, and no usable partition.metadata to say whose they are. Give it its topic's id with segscan repair --topic-id, or pass it over with --leave-out.`,
+  "too-many-partitions": ({ topic, count }: { topic: string; count: number }): string =>
+    `A directory or a group gives ${topic} ${counted(count, "partition")}, which is past the limit. Pass over a misnamed directory with --leave-out.`,
   "deleted-topic": (topic: Candidate): string =>
     `The metadata says that ${describe(topic)} was deleted, so it is left out. --topic-id ${topic.name}=${topic.id} brings it back.`,
   "topic-left-out": (topic: Candidate): string => `${describe(topic)} is left out, as chosen.`,

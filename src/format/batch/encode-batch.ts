@@ -1,12 +1,16 @@
 // Writes magic 2 batches from their header fields.
 import {
   ATTRIBUTES_AT,
+  BASE_SEQUENCE_AT,
   CODEC_MASK,
   CONTROL,
   CRC_AT,
   HEADER_BYTES,
+  LEADER_EPOCH_AT,
   LENGTH_AT,
   PREFIX_BYTES,
+  PRODUCER_EPOCH_AT,
+  PRODUCER_ID_AT,
   RECORD_COUNT_AT,
   TRANSACTIONAL,
 } from "../../../assembly/kafka-format.js";
@@ -54,6 +58,20 @@ export function withRecords(batch: Uint8Array, records: Uint8Array, count: numbe
   view.setInt16(ATTRIBUTES_AT, view.getInt16(ATTRIBUTES_AT) & ~CODEC_MASK);
   view.setInt32(RECORD_COUNT_AT, count);
   return sealed(header, records);
+}
+
+/** A copy of a stored magic 2 batch, as this producer would send it. Its records are not opened. */
+export function asProduced(batch: Uint8Array, producer: typeof NO_PRODUCER): Uint8Array {
+  const header = new Uint8Array(batch.subarray(0, HEADER_BYTES));
+  const view = viewOf(header);
+  view.setBigInt64(0, 0n);
+  view.setInt32(LEADER_EPOCH_AT, -1);
+  // A delete horizon takes the place of the base timestamp, and the records' own count from it, so they stay right.
+  view.setInt16(ATTRIBUTES_AT, view.getInt16(ATTRIBUTES_AT) & CODEC_MASK);
+  view.setBigInt64(PRODUCER_ID_AT, producer.id);
+  view.setInt16(PRODUCER_EPOCH_AT, producer.epoch);
+  view.setInt32(BASE_SEQUENCE_AT, producer.sequence);
+  return sealed(header, batch.subarray(HEADER_BYTES));
 }
 
 /** The offset, leader epoch and timestamp for a batch that covers one offset. */

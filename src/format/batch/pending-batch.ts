@@ -21,7 +21,10 @@ export interface NewRecord {
   key?: Uint8Array | string | null | undefined;
   /** Default null, which is a tombstone. */
   value?: Uint8Array | string | null | undefined;
-  headers?: readonly { key: string; value?: Uint8Array | string | null | undefined }[] | undefined;
+  /** `keyBytes`, as a reader gives it for a key that is not UTF-8, is written in place of `key`. */
+  headers?:
+    | readonly { key: string; keyBytes?: Uint8Array | undefined; value?: Uint8Array | string | null | undefined }[]
+    | undefined;
   /** Epoch milliseconds, or -1 for none. Default: now. */
   timestamp?: bigint | number | undefined;
   /** Default: the one after the previous record's. Offsets must rise. */
@@ -155,7 +158,7 @@ export class PendingBatch {
     body.varint(headers.length);
     for (const header of headers) {
       if (typeof header?.key !== "string") throw wrongType("a header's key", "a string", header?.key);
-      writeField(body, "a header's key", header.key);
+      writeField(body, "a header's key", header.keyBytes ?? header.key);
       writeField(body, "a header's value", header.value);
     }
     if (this.plainBytes + body.length + 5 > MAX_INT32)

@@ -31,11 +31,11 @@ export interface Broker {
   dispose(): Promise<void>;
 }
 
-const CLUSTER_ID = "c2Vnc2Nhbi10ZXN0LWxvZw";
+export const CLUSTER_ID = "c2Vnc2Nhbi10ZXN0LWxvZw";
 const ZOOKEEPER_TICK_MS = 500;
 const ZOOKEEPER_SESSION_MS = 6000;
 
-const SMALL_SINGLE_NODE: Properties = {
+export const SMALL_SINGLE_NODE: Properties = {
   "auto.create.topics.enable": false,
   "group.initial.rebalance.delay.ms": 0,
   "log.cleaner.backoff.ms": 200,
@@ -194,7 +194,12 @@ async function formatStorage(home: BrokerHome, configFile: string, quorumFlag: s
   if (status !== 0) throw new Error(`Cannot format ${home.logDir}:\n${stdout}${stderr}`);
 }
 
-function kafkaProcess(version: KafkaVersion, home: BrokerHome, configFile: string, ready: RegExp): ServerProcess {
+export function kafkaProcess(
+  version: KafkaVersion,
+  home: BrokerHome,
+  configFile: string,
+  ready: RegExp,
+): ServerProcess {
   const outputFile = join(home.path, "broker.out");
   return new ServerProcess({ version, mainClass: "kafka.Kafka", args: [configFile], outputFile, ready });
 }
@@ -218,7 +223,7 @@ export function zooKeeperProcess(home: BrokerHome, port: number): ServerProcess 
   });
 }
 
-function writeProperties(path: string, properties: Properties): string {
+export function writeProperties(path: string, properties: Properties): string {
   const lines = Object.entries(properties).map(([key, value]) => `${key}=${String(value).replaceAll("\\", "\\\\")}\n`);
   writeFileSync(path, lines.join(""));
   return path;

@@ -13,7 +13,7 @@ import {
 import { basename, delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-export type KafkaVersion = "4.4" | "2.8";
+export type KafkaVersion = "4.4" | "3.9" | "2.8";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const POM = join(ROOT, "pom.xml");
@@ -54,12 +54,16 @@ export function driverClasspath(version: KafkaVersion): string {
 }
 
 function driverSources(version: KafkaVersion): Map<string, string> {
-  const paths = [join(ROOT, "java", "common"), join(ROOT, "java", `kafka-${version}`)].flatMap((dir) =>
-    readdirSync(dir)
-      .filter((name) => name.endsWith(".java"))
-      .sort()
-      .map((name) => join(dir, name)),
-  );
+  // Kafka 3.9 only runs as a server, for the clients of 4.4.
+  const paths =
+    version === "3.9"
+      ? [join(ROOT, "java", "common", "ExitWithParent.java")]
+      : ["common", `kafka-${version}`].flatMap((dir) =>
+          readdirSync(join(ROOT, "java", dir))
+            .filter((name) => name.endsWith(".java"))
+            .sort()
+            .map((name) => join(ROOT, "java", dir, name)),
+        );
   // The record classes moved to `record.internal` in 4.3. Editing the imports lets one source serve both versions.
   const adapt = (text: string) => (version === "2.8" ? text.replaceAll(".record.internal.", ".record.") : text);
   return new Map(paths.map((path) => [basename(path), adapt(readFileSync(path, "utf8"))]));

@@ -1,0 +1,140 @@
+// Where a partition's records are read from: its best replica, as a repair from the others would leave it.
+
+import { ascending } from "../../base/collections.js";
+import type { OffsetRange } from "../../base/ranges.js";
+import type { Partition } from "../../log/partition.js";
+import type { CheckLogsOptions } from "../check/check-logs.js";
+import { planOnePartition } from "../repair/plan-repair.js";
+import { PlannedStorage } from "../repair/planned-storage.js";
+import {
+  betterBrokers,
+  byHealth,
+  byProgress,
+  byStart,
+  isIntact,
+  NoMetadata,
+  type Replica,
+  tailBeyond,
+} from "../survivors/replicas.js";
+import type { SurvivingTopic } from "../survivors/topics.js";
+import type { About } from "../survivors/wording.js";
+import type { Coordinators } from "../transactions/coordinators.js";
+import type { PartitionRestore } from "./result.js";
+import type { Notes } from "./wording.js";
+
+export interface Source extends About, Pick<PartitionRestore, "filled"> {
+  log: Partition;
+  /** Records below it were deleted, though the first segment may still have them. */
+  startOffset: bigint;
+  endOffset: bigint;
+  /** The first offset of each hole that nothing fills, in order. */
+  holes: bigint[];
+  /** The first offsets of the transactions whose markers may lie in those holes. */
+  doubtful: ReadonlySet<bigint>;
+  hasTransactions: boolean;
+}
+
+export interface SourceContext {
+  options: CheckLogsOptions;
+  coordinators(): Promise<Coordinators>;
+  isTiered(topic: SurvivingTopic): boolean | null;
+  notes: Notes;
+}
+
+/** The remote part of a tiered log finds the local part through its owner. */
+function withStorage(partition: Partition, storage: Partition["storage"]): Partition {
+  const [log, { tier }] = [{ ...partition, storage }, partition];
+  if (tier?.remote.owner)
+    log.tier = { ...tier, remote: { ...tier.remote, owner: { ...tier.remote.owner, local: log } } };
+  return log;
+}
+
+async function mend(
+  source: Source,
+  others: readonly Replica[],
+  { options, coordinators, notes }: SourceContext,
+): Promise<Source> {
+  const { topic, partition, log } = source;
+  const { signal, maxBatchBytes, threads } = options;
+  const planned = await planOnePartition(
+    log,
+    others.map((other) => ({ ...other.partition, name: log.name })),
+    coordinators,
+    { signal, maxBatchBytes, threads, metadata: new NoMetadata(options), acceptLoss: true },
+  );
+  if (planned.obstacles.length > 0) notes.obstacle("needs-repair", { topic, partition, path: log.path });
+  const gaps = planned.cautions.flatMap((caution) => (caution.code === "gap-left" ? caution.offsets : []));
+  const isCounted = (gap: OffsetRange): boolean => planned.account.lostOffsets.some(({ first }) => first === gap.first);
+  const lost = [...planned.account.lostOffsets, ...gaps.filter((gap) => !isCounted(gap))];
+  for (const offsets of lost)
+    if (offsets.last === null || offsets.last >= source.startOffset)
+      notes.loss("unfilled-hole", { topic, partition, offsets });
+  for (const caution of planned.cautions)
+    if (caution.code === "unconfirmed-batches")
+      notes.caution("unconfirmed-batches", { topic, partition, offsets: caution.offsets });
+  return {
+    ...source,
+    log: withStorage(log, new PlannedStorage(log.storage, log.path, planned.changes)),
+    filled: planned.steps.flatMap((step) =>
+      step.action === "copy-from-replica" && step.restoredOffsets
+        ? { replica: step.replica, offsets: step.restoredOffsets }
+        : [],
+    ),
+    holes: lost.map(({ first }) => first ?? 0n).sort(ascending),
+    doubtful: new Set(planned.steps.flatMap((step) => (step.action === "leave-transaction" ? step.firstOffset : []))),
+    // The batches that fill a hole may be the only transactional ones.
+    hasTransactions: true,
+  };
+}
+
+function weighOthers(about: About, best: Replica, others: readonly Replica[], notes: Notes): void {
+  for (const other of others) {
+    const [tail, path] = [tailBeyond(best, other), other.found.path];
+    if (tail?.isUncommitted) notes.caution("uncommitted-tail", { ...about, path, offsets: tail.offsets });
+    else if (tail !== null)
+      notes.loss("other-offsets", { ...about, path, used: best.found.path, offsets: tail.offsets });
+    const first = other.logStartOffset ?? other.start;
+    if (
+      first < best.start &&
+      first < (best.logStartOffset ?? best.start) &&
+      other.sizeBytes > 0 &&
+      best.partition.tier === undefined
+    )
+      notes.caution("earlier-offsets", { ...about, path, offsets: { first, last: best.start - 1n } });
+  }
+}
+
+/** @param replicas At least one. */
+export async function sourceOf(
+  topic: SurvivingTopic,
+  replicas: readonly Replica[],
+  context: SourceContext,
+): Promise<Source> {
+  const { notes } = context;
+  const [best, ...others] = replicas.toSorted((a, b) => byProgress(a, b) || byHealth(a, b) || byStart(a, b)) as [
+    Replica,
+    ...Replica[],
+  ];
+  const about = { topic: topic.name, partition: best.partition.name.partition };
+  const brokers = [...betterBrokers(replicas, topic.recorded?.states.get(about.partition))];
+  if (brokers.length > 0) notes.loss("out-of-sync", { ...about, brokers, logEndOffset: best.end });
+  const isTiered = context.isTiered(topic);
+  const first = best.logStartOffset ?? (isTiered ? 0n : best.start);
+  if (first < best.start && isTiered !== false && best.partition.tier === undefined)
+    notes.loss("remote-offsets", { ...about, offsets: { first, last: best.start - 1n } });
+
+  const source: Source = {
+    ...about,
+    log: best.partition,
+    startOffset: best.logStartOffset ?? 0n,
+    endOffset: best.end,
+    filled: [],
+    holes: [],
+    doubtful: new Set(),
+    hasTransactions: best.hasTransactions || best.partition.tier !== undefined,
+  };
+  const isCompacted = topic.recorded?.wasCompacted || replicas.some((replica) => replica.isCompacted);
+  const isWhole = isIntact(best) && (!best.hasGaps || isCompacted);
+  weighOthers(about, best, isWhole ? [best, ...others] : others, notes);
+  return isWhole ? source : mend(source, others, context);
+}
