@@ -13,6 +13,7 @@ import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
 import { metadataRows } from "./metadata.js";
 import { repairRows } from "./repair.js";
+import { restoreRows } from "./restore.js";
 
 const SUITES: Readonly<Record<string, Suite>> = {
   crc: crcRows,
@@ -27,6 +28,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   memory: memoryRows,
   damage: damageRows,
   repair: repairRows,
+  restore: restoreRows,
   groups: groupRows,
   metadata: metadataRows,
   archive: archiveRows,

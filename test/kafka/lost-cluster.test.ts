@@ -15,6 +15,7 @@ import { jaas, STORE_PASSWORD, startSecureBroker } from "./support/secure-broker
 const AUTHORIZER = {
   "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
   "allow.everyone.if.no.acl.found": true,
+  "super.users": "User:ANONYMOUS",
 };
 const GAINED = { "orders-0": 5, "payments-0": 8, "payments-1": 8 };
 
@@ -108,7 +109,7 @@ describe.each([
   it("starts again with every metadata log deleted", async () => {
     for (const node of quorum.nodes) removeMetadata(node);
     const { plan, later } = await prepare("All metadata is lost", quorum);
-    expect(plan).toMatch(/orders-0 +[12] +1,2 /);
+    expect(plan).toMatch(/orders-0 +online +1,2 /);
     expect(plan).toMatch(/Probably compacted before: profiles\./);
     // The replica that lags starts first, and must not lead.
     const first = quorum.start(3);

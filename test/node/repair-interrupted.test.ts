@@ -1,13 +1,18 @@
-// Fails, and then kills, a repair at each of its changes to the disk in turn.
+// Fails, and then kills, a repair and a rebuild at each of its changes to the disk in turn.
+
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { undoRepair } from "../../src/node/repair/in-place.js";
 import { sweepLocks } from "../../src/node/repair/lock.js";
+import { rebuildPaths } from "../../src/node/repair/rebuild-paths.js";
 import { repairPaths } from "../../src/node/repair/repair-paths.js";
 import { smallSegment } from "../support/batches.js";
+import { checkpoint, metadataLog, node, replica, STRAY, serverConfig } from "../support/cluster-files.js";
 import { zero } from "../support/damage.js";
 import { logName, scratch } from "../support/files.js";
+import { idOf } from "../support/nodes.js";
+import { under } from "../support/planned.js";
 
 const disk = vi.hoisted(() => ({ changesLeft: Number.POSITIVE_INFINITY, isKill: false, hasStruck: false }));
 
@@ -117,5 +122,66 @@ describe.each([
       await repair({ backup });
     }
     expect(count).toBeGreaterThan(20);
+  });
+});
+
+describe("a rebuild that is killed at any change", () => {
+  /** It renames directories, replaces one metadata log, makes another, and formats a new disk. */
+  function cluster() {
+    const first = {
+      ...metadataLog([]),
+      [`t-0${STRAY}`]: replica([0, 0]),
+      "t-0": replica([0], { id: "n" }),
+      "log-start-offset-checkpoint": checkpoint("t 0 2"),
+    };
+    const root = scratch({
+      ...under("pristine", { ...node(1, first), ...node(2, { "t-0": replica([0]) }) }),
+      "pristine/n3/lost+found/file": "",
+    });
+    const [logs, backup] = ["logs", "backup"].map((name) => join(root, name));
+    const reset = () => {
+      for (const path of [logs, backup]) rmSync(path, { recursive: true, force: true });
+      cpSync(join(root, "pristine"), logs, { recursive: true, preserveTimestamps: true });
+    };
+    const configs = [1, 2, 3].map((id) => serverConfig(id, { "log.dirs": join(logs, `n${id}`) }));
+    const rebuild = async () => {
+      const { status } = await rebuildPaths([], {
+        configs,
+        topicIds: new Map([["t", idOf("t")]]),
+        backup,
+        brokerStopped: true,
+        jobs: 1,
+      });
+      expect(status).toBe("written");
+    };
+    const stateOf = (withTimes) => [readdirSync(logs, { recursive: true }).sort(), contentsOf(logs, withTimes)];
+    reset();
+    return { logs, backup, reset, rebuild, stateOf, before: stateOf(true) };
+  }
+
+  it("is finished by running it again, and then taken back whole", async () => {
+    const { backup, reset, rebuild, stateOf, before } = cluster();
+    await rebuild();
+    const wanted = stateOf();
+    expect(JSON.parse(readFileSync(join(backup, "manifest.json"))).manifestVersion).toBe(2);
+    let count = 0;
+    for (reset(); await struck(count, true, rebuild); reset(), count += 2) {
+      await rebuild().catch((error) => expect(error.message).toContain("a run that has finished"));
+      expect(stateOf(), `run again after change ${count}`).toEqual(wanted);
+      await undoRepair(backup, true);
+      expect(stateOf(true)).toEqual(before);
+    }
+    expect(count).toBeGreaterThan(100);
+  });
+
+  it("is taken back by an undo that is killed too, and then another", async () => {
+    const { backup, rebuild, stateOf, before } = cluster();
+    let count = 0;
+    for (await rebuild(); await struck(count, true, () => undoRepair(backup, true)); count++) {
+      await undoRepair(backup, true);
+      expect(stateOf(true)).toEqual(before);
+      await rebuild();
+    }
+    expect(count).toBeGreaterThan(40);
   });
 });

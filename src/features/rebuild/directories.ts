@@ -134,7 +134,7 @@ export async function planDirectories(
   const planned: DirectoryChange[] = [];
   for (const { id: nodeId, directories, metadata } of nodes) {
     const paths = [...directories.map(({ directory }) => directory.path), ...(metadata?.isNew ? [metadata.path] : [])];
-    const names = paths.map((path) => storage.split(storage.join(path, ".")).name.replace(/^\.{0,2}$/, "logs"));
+    const names = paths.map((path) => storage.split(path).name || "logs");
     const nameOf = (path: string): string => {
       const at = paths.indexOf(path);
       return `node-${nodeId}/${names[at]}${names.indexOf(names[at] as string) === at ? "" : `.${at}`}`;

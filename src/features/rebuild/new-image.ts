@@ -93,7 +93,7 @@ export function addPlannedTopic(
   for (const [key, value] of configs)
     setConfig(image, { resourceType: TOPIC_RESOURCE, resourceName: name, name: key, value });
   for (const { plan, used } of placed) {
-    const { partition, replicas, isr, leader, leaderEpoch } = plan;
+    const { partition, replicas, isr, leaderEpoch } = plan;
     const before = recorded?.states.get(partition);
     // With its directory named, a broker whose disk is not mounted does not start the replica anew on another.
     const directories = replicas.map((broker) => {
@@ -109,7 +109,8 @@ export function addPlannedTopic(
     (image.topics.get(name) as Topic).states.set(partition, {
       replicas,
       isr,
-      leader,
+      // A follower in Kafka 3.9 never fetches from a leader that it met before that had registered. An election tells it.
+      leader: null,
       leaderEpoch,
       partitionEpoch,
       directories,

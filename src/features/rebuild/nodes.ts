@@ -60,7 +60,7 @@ async function findMetadataDirectory(
   if (config === null || path === null) return only(directories) ?? only(bare);
   if (!config.isBroker || !config.logDirs.includes(path)) return bare.length === 0 ? "lost" : only(bare);
   if (directories.length === 0) return "lost";
-  const nameOf = (whole: string): string => storage.split(storage.join(whole, ".")).name;
+  const nameOf = (whole: string): string => storage.split(whole).name;
   if (directoriesOf(config).length === 1) return only(directories);
   if (config.logDirs.filter((other) => nameOf(other) === nameOf(path)).length > 1) return undefined;
   return only(directories.filter(({ directory }) => nameOf(directory.path) === nameOf(path)));

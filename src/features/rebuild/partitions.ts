@@ -1,4 +1,4 @@
-// Each partition's replicas, leader and ISR. Followers copy their leader, so this choice decides which records remain.
+// Each partition's replicas and ISR. Followers copy a leader from that ISR, so this choice decides which records remain.
 
 import { groupBy } from "../../base/collections.js";
 import type { PartitionState } from "../../state/metadata/image.js";
@@ -29,7 +29,7 @@ export interface Placing {
   notes: Notes;
 }
 
-type Seats = Pick<PartitionPlan, "state" | "leader" | "replicas" | "isr">;
+type Seats = Pick<PartitionPlan, "state" | "replicas" | "isr">;
 
 const byWorth = (a: Replica, b: Replica): number => byHealth(a, b) || byProgress(a, b) || byStart(a, b);
 const brokerOf = ({ nodeId }: Replica): number => nodeId as number;
@@ -106,10 +106,10 @@ function seatHolders(about: About, holders: readonly Replica[], order: readonly 
   const [best] = holders.toSorted(byWorth) as [Replica];
   const equals = holders.filter((holder) => holder === best || (isIntact(holder) && byWorth(best, holder) === 0));
   const isr = equals.map(brokerOf).sort((a, b) => a - b);
-  // Without a recorded order, the partitions take turns, which spreads the leaders.
-  const leader = order.find((id) => isr.includes(id)) ?? (isr[about.partition % isr.length] as number);
-  weighFollowers(about, equals.find(({ nodeId }) => nodeId === leader) as Replica, holders, notes);
-  return { state: "online", leader, isr, replicas: [...new Set([...order, leader, ...holders.map(brokerOf)])] };
+  weighFollowers(about, best, holders, notes);
+  // Without a recorded order, the partitions take turns, which spreads the preferred leaders.
+  const preferred = isr[about.partition % isr.length] as number;
+  return { state: "online", isr, replicas: [...new Set([...order, preferred, ...holders.map(brokerOf)])] };
 }
 
 function seatEmpty(about: About, order: readonly number[], factor: number, { nodes, notes }: Placing): Seats {
@@ -117,7 +117,7 @@ function seatEmpty(about: About, order: readonly number[], factor: number, { nod
   const turn = brokers.map((_, at) => brokers[(about.partition + at) % brokers.length] as number);
   const replicas = order.length > 0 ? [...order] : turn.slice(0, factor);
   notes.loss("no-replica", about);
-  return { state: "empty", leader: replicas[0] ?? null, isr: replicas, replicas };
+  return { state: "empty", isr: replicas, replicas };
 }
 
 /**
@@ -141,7 +141,7 @@ function seat(
   const mustWait = longest === undefined ? absent.length > 0 : awaited.length > 0;
   if (mustWait && (!acceptLoss || !nodes.some(({ isBroker }) => isBroker))) {
     const replicas = [...new Set([...(recorded?.replicas ?? []), ...holders.map(brokerOf)])];
-    return { state: "waiting", leader: null, isr: awaited, replicas };
+    return { state: "waiting", isr: awaited, replicas };
   }
   if (longest === undefined) return seatEmpty(about, order, recorded?.replicas.length ?? factor, placing);
   if (complete.length > 0) notes.loss("out-of-sync", { ...about, brokers: [...complete], logEndOffset: longest.end });

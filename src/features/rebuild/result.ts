@@ -19,8 +19,8 @@ export interface PartitionPlan {
   partition: number;
   /** `waiting`: offline until a broker that was not given starts. `empty`: no replica survives. */
   state: "online" | "waiting" | "empty";
-  leader: number | null;
   replicas: number[];
+  /** The replicas that have the most. The controller makes one of them the leader, once its broker has started. */
   isr: number[];
   leaderEpoch: number;
   directories: ReplicaPlan[];

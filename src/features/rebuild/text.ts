@@ -18,12 +18,12 @@ function topicRow({ name, id, isRecorded, partitions }: TopicPlan): string[] {
 function partitionRows({ name, partitions }: TopicPlan): string[][] {
   return partitions
     .filter(({ state, isr, replicas }) => state !== "online" || isr.length < replicas.length)
-    .map(({ partition, state, leader, isr, replicas, directories }) => {
+    .map(({ partition, state, isr, replicas, directories }) => {
       const ends = replicas.map((id) => {
         const own = directories.find(({ brokerId }) => brokerId === id);
         return `${id}: ${own?.logEndOffset ?? "none"}${(own?.verdict ?? "healthy") === "healthy" ? "" : ` (${own?.verdict})`}`;
       });
-      return [`${name}-${partition}`, state === "online" ? String(leader) : state, isr.join(), ends.join(", ")];
+      return [`${name}-${partition}`, state, isr.join(), ends.join(", ")];
     });
 }
 
@@ -71,7 +71,7 @@ export function formatRebuild(
   out.line();
   writeSummary(out, plan);
   writeRows(out, "TOPIC|ID|PARTITIONS|REPLICAS|KNOWN FROM", topics.map(topicRow));
-  writeRows(out, "PARTITION|LEADER|ISR|LOG END OFFSET ON EACH BROKER", topics.flatMap(partitionRows));
+  writeRows(out, "PARTITION|STATE|MAY LEAD|LOG END OFFSET ON EACH BROKER", topics.flatMap(partitionRows));
   writeRows(
     out,
     "RENAME|TO",

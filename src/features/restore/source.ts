@@ -1,9 +1,10 @@
 // Where a partition's records are read from: its best replica, as a repair from the others would leave it.
 
 import { ascending } from "../../base/collections.js";
-import type { OffsetRange } from "../../base/ranges.js";
+import { type Offsets, without } from "../../base/ranges.js";
 import type { Partition } from "../../log/partition.js";
 import type { CheckLogsOptions } from "../check/check-logs.js";
+import { widest } from "../compare/replica.js";
 import { planOnePartition } from "../repair/plan-repair.js";
 import { PlannedStorage } from "../repair/planned-storage.js";
 import {
@@ -49,8 +50,10 @@ function withStorage(partition: Partition, storage: Partition["storage"]): Parti
   return log;
 }
 
+/** @param gaps A repair takes these for legal, and leaves them unless a replica fills them. */
 async function mend(
   source: Source,
+  gaps: readonly Offsets[],
   others: readonly Replica[],
   { options, coordinators, notes }: SourceContext,
 ): Promise<Source> {
@@ -63,9 +66,9 @@ async function mend(
     { signal, maxBatchBytes, threads, metadata: new NoMetadata(options), acceptLoss: true },
   );
   if (planned.obstacles.length > 0) notes.obstacle("needs-repair", { topic, partition, path: log.path });
-  const gaps = planned.cautions.flatMap((caution) => (caution.code === "gap-left" ? caution.offsets : []));
-  const isCounted = (gap: OffsetRange): boolean => planned.account.lostOffsets.some(({ first }) => first === gap.first);
-  const lost = [...planned.account.lostOffsets, ...gaps.filter((gap) => !isCounted(gap))];
+  const { lostOffsets } = planned.account;
+  const known = [...lostOffsets, ...planned.steps.flatMap(({ restoredOffsets }) => restoredOffsets ?? [])].map(widest);
+  const lost = [...lostOffsets, ...without(gaps, known)];
   for (const offsets of lost)
     if (offsets.last === null || offsets.last >= source.startOffset)
       notes.loss("unfilled-hole", { topic, partition, offsets });
@@ -134,7 +137,8 @@ export async function sourceOf(
     hasTransactions: best.hasTransactions || best.partition.tier !== undefined,
   };
   const isCompacted = topic.recorded?.wasCompacted || replicas.some((replica) => replica.isCompacted);
-  const isWhole = isIntact(best) && (!best.hasGaps || isCompacted);
+  const gaps = isCompacted ? [] : best.gaps;
+  const isWhole = isIntact(best) && gaps.length === 0;
   weighOthers(about, best, isWhole ? [best, ...others] : others, notes);
-  return isWhole ? source : mend(source, others, context);
+  return isWhole ? source : mend(source, gaps, others, context);
 }

@@ -40,7 +40,8 @@ interface Contents {
   oldestSegmentTime: bigint;
   newestTime: bigint;
   isCompacted: boolean;
-  hasGaps: boolean;
+  /** Offsets that no batch covers, and no damage explains. Empty for a compacted log, where they are normal. */
+  gaps: Offsets[];
   hasTransactions: boolean;
   lastSegment: string | null;
 }
@@ -90,6 +91,7 @@ function contentsOf(facts: PartitionFacts): Contents {
     ...(side ? recordedSnapshots(side) : []).flatMap((snapshot) => snapshot.producers ?? []),
   ];
   const ids = producers.map(({ producerId }) => producerId);
+  const isCompacted = isOfCompactedTopic(facts);
   return {
     topicId: topicIdIn(side?.contents.get(METADATA_FILE))?.slice(0, 22) ?? null,
     start: facts.segments[0]?.baseOffset ?? 0n,
@@ -101,9 +103,12 @@ function contentsOf(facts: PartitionFacts): Contents {
     sizeBytes: sum(segments, ({ scan }) => scan.sizeBytes),
     oldestSegmentTime: higher(ends[0]?.firstTimestamp ?? -1n, ends[0]?.lastTimestamp ?? -1n),
     newestTime: ends.at(-1)?.lastTimestamp ?? -1n,
-    isCompacted: isOfCompactedTopic(facts),
+    isCompacted,
     hasTransactions: side === undefined || hasTransactions({ segments, side }),
-    hasGaps: segments.some((segment) => gapsOf(segment).length > 0),
+    gaps: (isCompacted ? [] : segments.flatMap(gapsOf)).map((gap) => ({
+      first: gap.fromOffset,
+      last: gap.toOffset - 1n,
+    })),
     lastSegment: facts.segments.at(-1)?.file ?? null,
   };
 }

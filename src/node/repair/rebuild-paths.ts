@@ -19,6 +19,7 @@ import { checksumOf, isSame, namesIn } from "./durable.js";
 import { isOnNewDisk, refusal } from "./guards.js";
 import { repairInPlace } from "./in-place.js";
 import { INSTALL_SCRIPT, installScript } from "./install-script.js";
+import { loadManifest, MANIFEST } from "./manifest.js";
 import type { DirectoryWork, Rename } from "./work.js";
 import { type Written, writeOut } from "./write-out.js";
 
@@ -108,6 +109,10 @@ export async function rebuildPaths(paths: readonly string[], options: RebuildPat
     backup === undefined
       ? []
       : await undoUnfinished(backup, [...paths, ...configs.flatMap(directoriesOf)], brokerStopped);
+  if (backup !== undefined && loadManifest(join(backup, MANIFEST))?.state === "done")
+    throw refusal(
+      `${backup} is the backup of a run that has finished. Start the nodes, or --undo it. Another rebuild needs a new directory.`,
+    );
   const checkedAtMs = Date.now();
   const planned = await planRebuild(await openLogs(new DiskStorage(), inputsOf(paths, configs)), {
     ...options,

@@ -25,6 +25,7 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 /** A cluster's life before its loss, and what its clients see. Arguments: the bootstrap servers, then the steps. */
 public class Disaster {
   private static final long OLD_TIME = 1_600_000_000_000L;
+  private static final String NEVER = "1000000000000";
   private static final List<String> CODECS = List.of("none", "gzip", "snappy", "lz4", "zstd");
   private static final List<String> GROUPS = List.of("billing", "ledger", "fraud");
 
@@ -89,11 +90,11 @@ public class Disaster {
   /** While every broker runs. */
   void early() throws Exception {
     admin.createTopics(List.of(
-        new NewTopic("orders", 3, (short) 3).configs(Map.of("retention.ms", "-1", "max.message.bytes", "900000")),
-        new NewTopic("payments", 2, (short) 3).configs(Map.of("min.insync.replicas", "2")),
+        new NewTopic("orders", 3, (short) 3).configs(Map.of("retention.ms", "-1", "segment.ms", NEVER)),
+        new NewTopic("payments", 2, (short) 3).configs(Map.of("min.insync.replicas", "2", "segment.ms", NEVER)),
         new NewTopic("audit", 1, (short) 3).configs(Map.of("message.timestamp.type", "LogAppendTime", "retention.ms", "86400000")),
         new NewTopic("profiles", 1, (short) 3).configs(Map.of(
-            "cleanup.policy", "compact", "segment.ms", "1", "min.cleanable.dirty.ratio", "0.001", "delete.retention.ms", "1000000000000")))).all().get();
+            "cleanup.policy", "compact", "segment.ms", "1", "min.cleanable.dirty.ratio", "0.001", "delete.retention.ms", NEVER)))).all().get();
     var resource = new ResourcePattern(ResourceType.TOPIC, "secrets", PatternType.LITERAL);
     admin.createAcls(List.of(new AclBinding(resource, new AccessControlEntry("User:alice", "*", AclOperation.READ, AclPermissionType.ALLOW)))).all().get();
     admin.alterUserScramCredentials(List.of(new UserScramCredentialUpsertion("alice", new ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096), "secret"))).all().get();
@@ -115,7 +116,7 @@ public class Disaster {
     TopicPartition profiles = new TopicPartition("profiles", 0);
     Cluster.waitUntil("profiles is compacted", () -> recordsOf(List.of(profiles)).get("profiles-0").size() < 120);
     // From here on the cleaner leaves it alone, so that every later reading finds the same records.
-    cluster.setTopicConfig("profiles", "min.compaction.lag.ms", "1000000000000");
+    cluster.setTopicConfig("profiles", "min.compaction.lag.ms", NEVER);
     admin.deleteRecords(Map.of(new TopicPartition("audit", 0), RecordsToDelete.beforeOffset(8))).all().get();
     commit("billing", "orders", 0, 125);
     commit("billing", "orders", 2, 200);
