@@ -36,7 +36,7 @@ function restore(
 }
 
 export async function* restoreRows(): AsyncGenerator<Row> {
-  const [small, large] = [partition("large-1", LARGE, 1), partition("large-10", LARGE, 10)];
+  const [small, large] = [partition("single", LARGE, 1), partition("ten", LARGE, 10)];
   const broker = await startBroker({ config: { "log.segment.delete.delay.ms": 0, "log.initial.task.delay.ms": 0 } });
   const topics = (flags: string): Promise<unknown> =>
     runTools([`kafka-topics --bootstrap-server ${broker.bootstrap} ${flags}`]);

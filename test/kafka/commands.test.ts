@@ -83,6 +83,8 @@ function printCommands() {
     ["check", damaged("orders-0")],
     ["check", damaged("__cluster_metadata-0")],
     ["transactions", hanging],
+    ["rebuild", logDir],
+    ["restore", logDir, "--topic", "profiles"],
   ].map((args) => segscan(args));
   return [exported, ...others].map(({ stdout, stderr }) => stdout + stderr).join("\n");
 }
@@ -93,7 +95,7 @@ beforeAll(async () => {
   directory = join(dirname(logDir), "operator");
   mkdirSync(directory);
   await cluster.run(
-    ...["orders", "transactional"].flatMap((topic) => [
+    ...["orders", "transactional", "profiles"].flatMap((topic) => [
       ["create", topic],
       ["write", topic, 18],
     ]),
@@ -101,6 +103,9 @@ beforeAll(async () => {
   const commit = "kafka-consumer-groups --bootstrap-server HOST:9092 --topic orders --reset-offsets --to-offset 20";
   await runTools(["billing", "shipping"].map((group) => filledIn(`${commit} --group ${group} --execute`)));
 
+  await runTools([
+    filledIn("kafka-configs --bootstrap-server HOST:9092 --alter --topic profiles --add-config retention.ms=1000"),
+  ]);
   printed = printCommands();
   for (const [line] of CODE_BLOCKS.matchAll(/^ *echo '.*' > \w+\.json$/gm)) execSync(line, { cwd: directory });
   const deletion = { version: 1, partitions: [{ topic: "orders", partition: 0, offset: 1 }] };
@@ -141,6 +146,8 @@ it("has run each tool that the docs or the source name, with the flags that they
     runs.some(({ line }) => words.split(" ").every((word) => line.split(/[ =]/).includes(word)));
   // This one needs a stopped node, so startup.test.ts runs it.
   expect(mentions.delete("kafka-storage")).toBe(true);
+  // And the benchmark runs this one.
+  expect(mentions.delete("kafka-producer-perf-test")).toBe(true);
   expect([...mentions].filter((words) => !wasRun(words))).toEqual([]);
 });
 

@@ -76,7 +76,7 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
     wayOut: ({ why }, { severity }) =>
       ({
         "no-voters":
-          "If the node has run before, set metadata.log.dir to the directory with its __cluster_metadata-0, or restore that. Do not format it again: the broker would set every partition aside. A new node needs the other controllers' addresses, or a format as the first voter.",
+          "If the node has run before, set metadata.log.dir to the directory with its __cluster_metadata-0, or restore that. If it is lost, segscan rebuild writes a new one. Do not format it again: the broker would set every partition aside. A new node needs the other controllers' addresses, or a format as the first voter.",
         static: "Put controller.quorum.voters back in the config.",
         role: "Put controller back in process.roles.",
         ids:
@@ -142,7 +142,7 @@ export const NODE_WORDING: Entries<NodeFact["code"]> = {
       why === "other-node"
         ? "Give the node its own id again before the start."
         : why === "unknown-topic"
-          ? "Restore the metadata log that knows this topic before the start. If the directory does not belong here, move it out."
+          ? "Before the start, restore the metadata log that knows this topic, or run segscan rebuild. If the directory does not belong here, move it out."
           : null,
   },
   "short-future": {

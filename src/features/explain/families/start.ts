@@ -85,7 +85,7 @@ export const START_FAMILIES: readonly Family[] = [
     /marked (as )?stray|stray (log|replica)/i,
     ["stray-partition", "missing-partition"],
     [
-      "The metadata does not assign this partition to this broker. That is normal after a deletion or a move. After a format or a cut of the metadata log, the -stray directories may be the only copy: keep them.",
+      "The metadata does not assign this partition to this broker. That is normal after a deletion or a move. After a format or a cut of the metadata log, the -stray directories may be the only copy: keep them, and segscan rebuild takes them back.",
     ],
     "config",
   ],
