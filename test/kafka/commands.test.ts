@@ -8,7 +8,7 @@ import { editFile, logName, segscan } from "../support/files.js";
 import { startCluster } from "./support/cluster.js";
 import { runTools } from "./support/run-tools.js";
 
-const TOOL = String.raw`(?<![\w./-])kafka-(?!format\b)[a-z]+(?:-[a-z]+)*(?![\w-])`;
+const TOOL = String.raw`(?<![\w./-])kafka-(?!format\b|client\b)[a-z]+(?:-[a-z]+)*(?![\w-])`;
 
 const textsUnder = (directory, suffix) =>
   readdirSync(directory, { recursive: true, withFileTypes: true })
