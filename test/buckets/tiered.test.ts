@@ -404,3 +404,13 @@ describe("the command", () => {
     });
   });
 });
+
+it.each(READABLE)("plans a restore of %s with its remote segments, and without them names the loss", (name) => {
+  const { logs, bucket, partition } = tieredSample(name);
+  const planOf = (...flags) => JSON.parse(segscan(["restore", logs, "--topic", "payments", "--json", ...flags]).stdout);
+  const committed =
+    segscan(["dump", partition, "--remote", bucket, "--committed", "--json"]).stdout.split("\n").length - 1;
+  const { losses, topics } = planOf("--remote", bucket);
+  expect([losses, Number(topics[0].partitions[0].records)]).toEqual([[], committed]);
+  expect(planOf().losses.map(({ code }) => code)).toEqual(["remote-offsets"]);
+});

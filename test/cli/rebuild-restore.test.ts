@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parseClientConfig } from "../../src/node/kafka/client-config.js";
@@ -56,12 +56,20 @@ describe("rebuild", () => {
       segscan(["rebuild", ODD, ...CHOICES, "--in-place", "--backup", "b", "--broker-stopped"], { cwd }).status,
     ).toBe(0);
     renameSync(join(cwd, "out/node-1"), join(cwd, "carried"));
+    cpSync(join(cwd, "moved"), join(cwd, "other/n1"), { recursive: true });
+    writeFileSync(
+      join(cwd, "other/n1/meta.properties"),
+      `version=1\nnode.id=1\ncluster.id=c\ndirectory.id=${idOf("e")}\n`,
+    );
     const install = (path) => spawnSync("sh", ["carried/install.sh", path], { cwd, encoding: "utf8" });
-    expect([install("b").stderr, install("moved").status, install("moved").stderr]).toEqual([
-      expect.stringContaining("b is not a directory of node 1"),
+    expect([install("other/n1").stderr, install("moved").status, install("moved").stderr]).toEqual([
+      expect.stringContaining("lacks directory.id="),
       0,
       expect.stringContaining("installed already"),
     ]);
+    // As if it had been killed just before its end.
+    rmSync(join(cwd, "carried/replaced/done"));
+    expect(install("moved").status).toBe(0);
     expect(contentsOf(join(cwd, "moved"))).toEqual(contentsOf(join(cwd, ODD)));
     expect(readFileSync(join(cwd, "carried/replaced", ODD, "log-start-offset-checkpoint"), "utf8")).toBe(
       checkpoint("t 0 2"),

@@ -186,6 +186,7 @@ describe.each([
         "log.retention.check.interval.ms": 200,
         "log.initial.task.delay.ms": 200,
         "log.message.timestamp.type": "LogAppendTime",
+        "log.message.timestamp.before.max.ms": 7_200_000,
       });
       scram = {
         "security.protocol": "SASL_SSL",
@@ -322,7 +323,8 @@ describe.each([
 
     it("refuses a topic with other data, stops at a rejected record, and goes on once the cause is gone", async () => {
       const tool = (name, rest) => `kafka-${name} --bootstrap-server ${target.bootstrap} ${rest}`;
-      const fit = "--config message.timestamp.type=CreateTime --config retention.ms=-1";
+      const fit =
+        "--config message.timestamp.type=CreateTime --config retention.ms=-1 --config message.timestamp.before.max.ms=999999999999";
       await runTools([
         tool("topics", "--create --topic unfit"),
         tool("topics", `--create --topic tight ${fit} --config max.message.bytes=200`),

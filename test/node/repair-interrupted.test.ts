@@ -30,7 +30,7 @@ vi.mock("node:fs", async (original) => {
     },
   ];
   const changes = [
-    ...["renameSync", "mkdirSync", "rmSync", "fchownSync", "futimesSync"].map((name) => faulty(name)),
+    ...["renameSync", "mkdirSync", "rmSync", "truncateSync", "fchownSync", "futimesSync"].map((name) => faulty(name)),
     faulty("fsyncSync", () => undefined),
     faulty("writeSync", fs.writeSync, (descriptor, bytes) => fs.writeSync(descriptor, bytes, 0, bytes.length >> 1)),
     faulty("copyFileSync", fs.copyFileSync, (_, to) => fs.writeFileSync(to, "half")),
@@ -126,12 +126,14 @@ describe.each([
 });
 
 describe("a rebuild that is killed at any change", () => {
-  /** It renames directories, replaces one metadata log, makes another, and formats a new disk. */
+  /** It swaps and renames directories, replaces one metadata log, makes another, and formats a new disk. */
   function cluster() {
     const first = {
       ...metadataLog([]),
       [`t-0${STRAY}`]: replica([0, 0]),
       "t-0": replica([0], { id: "n" }),
+      "a-0": replica([0], { id: "a" }),
+      "b-0": replica([0], { id: "b" }),
       "log-start-offset-checkpoint": checkpoint("t 0 2"),
     };
     const root = scratch({
@@ -147,7 +149,11 @@ describe("a rebuild that is killed at any change", () => {
     const rebuild = async () => {
       const { status } = await rebuildPaths([], {
         configs,
-        topicIds: new Map([["t", idOf("t")]]),
+        topicIds: new Map([
+          ["t", idOf("t")],
+          ["a", idOf("b")],
+          ["b", idOf("a")],
+        ]),
         backup,
         brokerStopped: true,
         jobs: 1,
@@ -165,7 +171,7 @@ describe("a rebuild that is killed at any change", () => {
     const wanted = stateOf();
     expect(JSON.parse(readFileSync(join(backup, "manifest.json"))).manifestVersion).toBe(2);
     let count = 0;
-    for (reset(); await struck(count, true, rebuild); reset(), count += 2) {
+    for (reset(); await struck(count, true, rebuild); reset(), count += 3) {
       await rebuild().catch((error) => expect(error.message).toContain("a run that has finished"));
       expect(stateOf(), `run again after change ${count}`).toEqual(wanted);
       await undoRepair(backup, true);

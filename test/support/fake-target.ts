@@ -12,6 +12,7 @@ export class FakeTarget {
   compressors = {};
   topics = new Map();
   groups = new Map();
+  defaults = new Map();
   nextProducerId = 1n;
   /** Asked before each batch: `lose`, `lose-answer`, `kill`, or nothing. */
   faultOf = () => undefined;
@@ -29,12 +30,19 @@ export class FakeTarget {
 
   async describeTopic(name) {
     const topic = this.topics.get(name);
-    return topic ? { partitions: topic.logs.length, configs: topic.configs } : null;
+    return topic
+      ? {
+          partitions: topic.logs.length,
+          configs: new Map([...this.defaults, ...topic.configs]),
+          ownKeys: new Set(topic.configs.keys()),
+        }
+      : null;
   }
 
   async createTopic({ name, partitions, replicationFactor, configs }, isTrial = false) {
     const logs = Array.from({ length: partitions }, () => []);
     if (!isTrial) this.topics.set(name, { logs, replicationFactor, configs: new Map(Object.entries(configs)) });
+    return new Map([...this.defaults, ...Object.entries(configs)]);
   }
 
   async setConfigs(name, changes) {
@@ -72,6 +80,11 @@ export class FakeTarget {
       configs.get("message.timestamp.type") ?? "CreateTime",
     ]).toEqual([[], 2, false, null, "CreateTime", Number(batch.lastOffset - batch.baseOffset) + 1, "CreateTime"]);
     if (bytes.length > Number(configs.get("max.message.bytes") ?? 1_048_588)) throw new Error("too large");
+    const inForce = new Map([...this.defaults, ...configs]);
+    if (Date.now() - Number(batch.maxTimestamp) > Number(inForce.get("message.timestamp.before.max.ms")))
+      throw new Error("too old");
+    if (inForce.get("cleanup.policy") === "compact" && batch.records().some(({ key }) => key === null))
+      throw new Error("no key");
     const own = log.filter(({ producerId }) => producerId === batch.producerId).slice(-5);
     const same = own.find(({ baseSequence, count }) => baseSequence === batch.baseSequence && count === batch.count);
     if (same) return same.baseOffset;

@@ -22,6 +22,8 @@ export interface DirectoryChange {
   /** True for a metadata log, and false for a log directory's own files. */
   isPartition: boolean;
   changes: Changes;
+  /** Of a log directory that has one. */
+  directoryId?: string | null | undefined;
 }
 
 /** A directory that is to be served, under this topic's name. */
@@ -140,7 +142,14 @@ export async function planDirectories(
       return `node-${nodeId}/${names[at]}${names.indexOf(names[at] as string) === at ? "" : `.${at}`}`;
     };
     const add = (path: string, changes: Changes): number =>
-      planned.push({ nodeId, path, name: nameOf(path), isPartition: false, changes });
+      planned.push({
+        nodeId,
+        path,
+        name: nameOf(path),
+        isPartition: false,
+        changes,
+        directoryId: directories.find(({ directory }) => directory.path === path)?.id,
+      });
     for (const { directory } of directories)
       add(directory.path, await forgetCheckpoints(directory, reused.get(nodeId) ?? new Set()));
     if (metadata === null) continue;

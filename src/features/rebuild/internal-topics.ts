@@ -16,8 +16,8 @@ import type { SurvivingTopic } from "../survivors/topics.js";
 export interface InternalFacts {
   /** For each coordinator's topic, the keys in each partition. */
   keys: Map<string, Map<number, string[]>>;
-  /** By topic: the highest partition and leader epoch that a group has committed. */
-  commits: Map<string, { partition: number; leaderEpoch: number }>;
+  /** By topic: the highest partition and leader epoch that a group has committed, and each partition's highest offset. */
+  commits: Map<string, { partition: number; leaderEpoch: number; offsets: Map<number, bigint> }>;
   highestProducerId: bigint;
   /** The oldest release that could have written these records. Null if they need none after 3.9. */
   release: "4.0" | "4.2" | null;
@@ -49,8 +49,9 @@ export async function readInternalTopics(
     groups.set(shard.name.partition, [...(replay?.groups.groups.keys() ?? [])]);
     for (const { kind } of replay?.groups.groups.values() ?? []) kinds.add(kind);
     for (const { topic, partition, value } of replay?.committed() ?? []) {
-      const known = commits.get(topic) ?? { partition, leaderEpoch: -1 };
+      const known = commits.get(topic) ?? { partition, leaderEpoch: -1, offsets: new Map<number, bigint>() };
       commits.set(topic, {
+        offsets: known.offsets.set(partition, higher(known.offsets.get(partition) ?? 0n, value.offset)),
         partition: Math.max(known.partition, partition),
         leaderEpoch: Math.max(known.leaderEpoch, value.leaderEpoch),
       });

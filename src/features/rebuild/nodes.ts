@@ -9,6 +9,7 @@ import { directoriesOf, type ServerConfig } from "../../format/files/server-conf
 import { crc32c } from "../../kernel/checksums.js";
 import { type LogDirectory, RECOVERY_POINTS } from "../../log/log-directory.js";
 import type { Logs } from "../../log/open-logs.js";
+import type { ClusterImage } from "../../state/metadata/image.js";
 import type { ReadCopy } from "../survivors/metadata-copies.js";
 import { identityOf } from "../survivors/survivors.js";
 import type { Notes } from "./wording.js";
@@ -137,8 +138,7 @@ export async function describeNodes(
       }
       const { path } = found.directory;
       if (config === null && !found.hasMetadataLog) notes.caution("assumed-metadata-directory", { nodeId: id, path });
-      const expected = config?.isBroker ? directoriesOf(config).length : 0;
-      if (given.length < expected) notes.caution("missing-directories", { nodeId: id, given: given.length, expected });
+
       return { ...node, metadata: { path, directoryId: found.id, isNew: false } };
     },
   );
@@ -147,13 +147,29 @@ export async function describeNodes(
 /** The nodes that a config or any copy of the metadata names, and of which no directory was given. */
 export function missingNodesOf(nodes: readonly RebuildNode[], copies: readonly ReadCopy[]): number[] {
   const known = new Set(nodes.flatMap(({ id, config }) => [id, ...(config?.staticVoters ?? [])]));
+  const brokers = new Set(nodes.flatMap(({ id, config }) => (config?.isBroker ? id : [])));
   for (const image of copies.flatMap((copy) => copy.image ?? [])) {
-    for (const id of [...image.brokers.keys(), ...image.quorum.voters.map((voter) => voter.id)]) known.add(id);
+    for (const { id } of image.quorum.voters) known.add(id);
+    for (const id of image.brokers.keys()) brokers.add(id);
     for (const { states } of image.topics.values())
-      for (const { replicas } of states.values()) for (const id of replicas) known.add(id);
+      for (const { replicas } of states.values()) for (const id of replicas) brokers.add(id);
   }
-  // A controller that is no broker has no data to miss.
-  for (const { id, directories, config } of nodes)
-    if (directories.length > 0 || config?.isBroker === false) known.delete(id);
-  return [...known].sort((a, b) => a - b);
+  // A controller that is no broker has no data to miss, and a broker's metadata directory is not its data.
+  const isHere = ({ id, directories, config, isBroker }: RebuildNode): boolean =>
+    isBroker || config?.isBroker === false || (directories.length > 0 && !brokers.has(id));
+  return [...new Set([...known, ...brokers])]
+    .filter((id) => !nodes.some((node) => node.id === id && isHere(node)))
+    .sort((a, b) => a - b);
+}
+
+export function noteMissingDirectories(nodes: readonly RebuildNode[], image: ClusterImage | null, notes: Notes): void {
+  for (const { id, config, directories, isBroker } of nodes) {
+    const registered = image?.brokers.get(id)?.logDirs ?? [];
+    const absent = registered.filter((directoryId) => !directories.some((given) => given.id === directoryId));
+    const count = Math.max(
+      absent.length,
+      (config?.logDirs.length ?? 0) - directories.filter((given) => given.isData || !given.hasMetadataLog).length,
+    );
+    if (isBroker && count > 0) notes.caution("missing-directories", { nodeId: id, count });
+  }
 }

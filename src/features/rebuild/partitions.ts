@@ -1,13 +1,16 @@
 // Each partition's replicas and ISR. Followers copy a leader from that ISR, so this choice decides which records remain.
 
 import { groupBy } from "../../base/collections.js";
+import { greatestOf } from "../../base/longs.js";
 import type { PartitionState } from "../../state/metadata/image.js";
 import {
   betterBrokers,
   byHealth,
   byProgress,
   byStart,
+  headBefore,
   isIntact,
+  maybeDeleted,
   type Replica,
   tailBeyond,
 } from "../survivors/replicas.js";
@@ -26,6 +29,8 @@ export interface Placed {
 export interface Placing {
   nodes: readonly RebuildNode[];
   acceptLoss: boolean;
+  /** The highest offset that a group has committed. */
+  readUpTo(topic: SurvivingTopic, partition: number): bigint;
   notes: Notes;
 }
 
@@ -76,6 +81,10 @@ function absentOf(
 
 function weighFollowers(about: About, leader: Replica, holders: readonly Replica[], notes: Notes): void {
   if (!isIntact(leader)) notes.loss("damaged-leader", { ...about, path: leader.found.path });
+  const revived = maybeDeleted(leader);
+  if (revived !== null) notes.caution("maybe-deleted", { ...about, path: leader.found.path, offsets: revived });
+  if (isIntact(leader) && !leader.isCompacted)
+    for (const offsets of leader.gaps) notes.caution("gap", { ...about, offsets });
   for (const holder of holders) {
     const [tail, path] = [tailBeyond(leader, holder), holder.found.path];
     if (tail?.isUncommitted) notes.caution("uncommitted-tail", { ...about, path, offsets: tail.offsets });
@@ -88,15 +97,13 @@ function weighFollowers(about: About, leader: Replica, holders: readonly Replica
         isDamaged: !isIntact(holder),
       });
     if (holder !== leader && !isIntact(holder)) notes.caution("damaged-follower", { ...about, path });
-    if (
-      holder.start < leader.start &&
-      holder.sizeBytes > 0 &&
-      (leader.logStartOffset ?? leader.start) > (holder.logStartOffset ?? holder.start)
-    )
-      notes.caution("leader-starts-later", {
+    const head = headBefore(leader, holder);
+    if (head !== null)
+      notes[head.isDeleted ? "caution" : "loss"]("leader-starts-later", {
         ...about,
         path,
-        offsets: { first: holder.start, last: leader.start - 1n },
+        leader: leader.found.path,
+        ...head,
       });
   }
 }
@@ -167,6 +174,17 @@ export function placePartitions(topic: SurvivingTopic, count: number, leaderEpoc
       leaderEpoch: replica.epoch,
       logEndOffset: replica.end,
     }));
-    return { used, plan: { partition, ...seat(about, used, recorded, factor, placing), leaderEpoch, directories } };
+    const seats = seat(about, used, recorded, factor, placing);
+    const [end, read] = [
+      greatestOf(
+        used.map((replica) => replica.end),
+        0n,
+      ),
+      placing.readUpTo(topic, partition),
+    ];
+    if (seats.state === "online" && read > end)
+      placing.notes.loss("groups-past-end", { ...about, offsets: { first: end, last: read - 1n } });
+    // An awaited broker that returns on an empty disk is elected all the same, and its followers then cut their logs.
+    return { used: seats.state === "waiting" ? [] : used, plan: { partition, ...seats, leaderEpoch, directories } };
   });
 }

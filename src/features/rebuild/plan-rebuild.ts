@@ -23,7 +23,7 @@ import { noteAccess } from "./access.js";
 import { type DirectoryChange, planDirectories, planRenames, type Seated } from "./directories.js";
 import { type InternalFacts, readInternalTopics } from "./internal-topics.js";
 import { addPlannedTopic, readBootstrap, startImage } from "./new-image.js";
-import { describeNodes, missingNodesOf, type RebuildNode } from "./nodes.js";
+import { describeNodes, missingNodesOf, noteMissingDirectories, type RebuildNode } from "./nodes.js";
 import { type Placing, placePartitions } from "./partitions.js";
 import { planQuorum, type VoterChoice } from "./quorum.js";
 import type { Move, RebuildPlan, TopicPlan } from "./result.js";
@@ -51,16 +51,17 @@ const PRODUCER_ID_MARGIN = 1_000_000n;
 /** A controller writes twice a second, so a record this much later than a copy's end shows that the copy is older. */
 const CLOCK_SLACK_MS = 60_000n;
 
-/** The highest partition of each topic that a checkpoint names, whether or not its directory is there. */
+/** By node, the highest partition of each topic that a checkpoint names, whether or not its directory is there. */
 async function checkpointedPartitions(nodes: readonly RebuildNode[]): Promise<Map<string, number>> {
   const highest = new Map<string, number>();
-  for (const { directory } of nodes.flatMap(({ directories }) => directories)) {
-    const checkpoint = await directory.read(RECOVERY_POINTS, parseOffsetCheckpoint);
-    for (const name of checkpoint instanceof Map ? checkpoint.keys() : []) {
-      const { topic = "", partition = 0 } = parsePartitionName(name) ?? {};
-      highest.set(topic, Math.max(highest.get(topic) ?? 0, partition));
+  for (const { id, directories } of nodes)
+    for (const { directory } of directories) {
+      const checkpoint = await directory.read(RECOVERY_POINTS, parseOffsetCheckpoint);
+      for (const name of checkpoint instanceof Map ? checkpoint.keys() : []) {
+        const { topic = "", partition = 0 } = parsePartitionName(name) ?? {};
+        highest.set(`${id} ${topic}`, Math.max(highest.get(`${id} ${topic}`) ?? 0, partition));
+      }
     }
-  }
   return highest;
 }
 
@@ -106,13 +107,17 @@ async function planTopics(
   ];
   const plans = topics.map((topic): TopicPlan => {
     const { name, id, recorded, replicas } = topic;
-    // Groups and checkpoints go by name, which may have been another topic's.
-    const isOwnName = replicas.some(({ isStray, partition }) => !isStray && partition.name.topic === name);
-    const { count, isGuessed } = partitionCountOf(topic, {
-      highestNamed: Math.max(
-        recorded === null ? (internal.commits.get(name)?.partition ?? -1) : -1,
-        isOwnName ? (checkpointed.get(name) ?? -1) : -1,
+    // Checkpoints go by name, so only those of a broker that serves this very topic count.
+    const named = [
+      internal.commits.get(topic.committedAs ?? "")?.partition ?? -1,
+      ...replicas.map(({ isStray, nodeId, partition }) =>
+        isStray ? -1 : (checkpointed.get(`${nodeId} ${partition.name.topic}`) ?? -1),
       ),
+    ];
+    if (topic.committedAs !== name && internal.commits.has(topic.committedAs ?? ""))
+      notes.caution("offsets-stay", { topic: name, formerName: topic.committedAs ?? "" });
+    const { count, isGuessed } = partitionCountOf(topic, {
+      highestNamed: recorded !== null && context.ranUntil === null ? -1 : named.reduce((a, b) => Math.max(a, b)),
       keysByShard: internal.keys.get(name),
       configured: Number(settingOf(configs, `${INTERNAL[name]?.prefix}.num.partitions`)) || undefined,
     });
@@ -187,6 +192,7 @@ export async function planRebuild(logs: Logs, options: RebuildOptions = {}): Pro
   const { clusterId, copy, copies, replicas } = survivors;
   const internal = await readInternalTopics(survivors.topics, options);
   const missingNodes = missingNodesOf(nodes, copies);
+  noteMissingDirectories(nodes, copy?.image ?? null, notes);
   noteSources(survivors, internal, missingNodes, notes);
 
   const nowMs = Date.now();
@@ -206,7 +212,12 @@ export async function planRebuild(logs: Logs, options: RebuildOptions = {}): Pro
     nowMs,
     keepsAll: options.keepAll ?? false,
   };
-  const { topics, seated } = await planTopics(survivors, image, context, { nodes, acceptLoss, notes });
+  const { topics, seated } = await planTopics(survivors, image, context, {
+    nodes,
+    acceptLoss,
+    notes,
+    readUpTo: ({ committedAs }, partition) => internal.commits.get(committedAs ?? "")?.offsets.get(partition) ?? 0n,
+  });
   const quorum = planQuorum(nodes, survivors, options.voters, notes);
   Object.assign(image.quorum, { isDynamic: quorum.isDynamic, voters: quorum.voters });
   image.nextProducerId = higher(highestProducerId + 1n, copy?.image.nextProducerId ?? 0n) + PRODUCER_ID_MARGIN;

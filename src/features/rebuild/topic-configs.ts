@@ -3,7 +3,7 @@
 import { OFFSETS_TOPIC, REMOTE_LOG_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC } from "../../format/files/names.js";
 import type { ServerConfig } from "../../format/files/server-config.js";
 import { BROKER_RESOURCE, type ClusterImage } from "../../state/metadata/image.js";
-import { clusterDefaults, retentionMsOf, UNLIMITED_RETENTION } from "../../state/metadata/retention.js";
+import { clusterDefaults, retentionOf, UNLIMITED_RETENTION } from "../../state/metadata/retention.js";
 import type { SurvivingTopic } from "../survivors/topics.js";
 import type { InternalFacts } from "./internal-topics.js";
 import type { PartitionPlan } from "./result.js";
@@ -122,11 +122,15 @@ export class TopicConfigs {
   private ofRecorded({ name, replicas }: SurvivingTopic, own: ReadonlyMap<string, string>): Configs {
     const { image, configs, ranUntil, nowMs, keepsAll } = this.context;
     if (keepsAll) return UNLIMITED_RETENTION;
-    const retentionMs = retentionMsOf(own, [
+    const { retentionMs, retentionBytes } = retentionOf(own, [
       clusterDefaults(image),
       ...configs.filter(({ isBroker }) => isBroker).map(({ values }) => values),
     ]);
+    const isTooLarge = replicas.some(
+      ({ sizeBytes, oldestSegmentBytes }) => sizeBytes > 0 && sizeBytes - oldestSegmentBytes >= retentionBytes,
+    );
     const expiresBy = (timeMs: number): boolean =>
+      isTooLarge ||
       replicas.some(
         ({ oldestSegmentTime }) => oldestSegmentTime >= 0n && Number(oldestSegmentTime) + retentionMs < timeMs,
       );

@@ -3,7 +3,7 @@
 import type { OffsetRange } from "../../base/ranges.js";
 import { metadataVersionName } from "../../state/metadata/features.js";
 import { SERVER } from "../../text/commands.js";
-import { brokerList, formatTime, shortList } from "../../text/units.js";
+import { brokerList, counted, formatTime, shortList } from "../../text/units.js";
 import type { MetadataCopy } from "../survivors/metadata-copies.js";
 import type { Notices, WithCommand } from "../survivors/notices.js";
 import { type About, nameOf, rangeText, SURVIVOR_WORDING } from "../survivors/wording.js";
@@ -76,8 +76,12 @@ export const REBUILD_WORDING = {
     `No directory of ${nodeList(nodeIds)} was given. At its start, a broker that was not given sets aside as -stray every partition that does not wait for it. If its disks survive, give them too.`,
   "unknown-nodes": (): string =>
     "No file here lists the cluster's brokers. One that was not given sets all its data aside as -stray at its start, and a topic or a last partition that only it had is not in this plan.",
-  "missing-directories": ({ nodeId, given, expected }: OfNode & { given: number; expected: number }): string =>
-    `Node ${nodeId} has ${expected} directories in its config, and ${given} here. What the others hold is not in this plan.`,
+  "missing-directories": ({ nodeId, count }: OfNode & { count: number }): string =>
+    `Broker ${nodeId} has had ${counted(count, "log directory", "log directories")} that ${count === 1 ? "is" : "are"} not here. What it kept there counts as a replica that was not given.`,
+  gap: (facts: About & { offsets: OffsetRange }): string =>
+    `${nameOf(facts)} lacks ${rangeText(facts.offsets)}, on every replica that reaches them. Consumers skip them.`,
+  "offsets-stay": ({ topic, formerName }: { topic: string; formerName: string }): string =>
+    `The groups' offsets stay under the name ${formerName}, so they have none for ${topic}.`,
   "assumed-metadata-directory": ({ nodeId, path }: OfNode & OfPath): string =>
     `${path} is taken for the metadata.log.dir of node ${nodeId}. If that is wrong, the node does not start.`,
   "copy-ends": ({ state, timestamp, endOffset }: MetadataCopy): string =>
@@ -85,13 +89,15 @@ export const REBUILD_WORDING = {
   "new-voters": ({ isDynamic, voters }: { isDynamic: boolean; voters: number[] }): string =>
     `Before any node starts, set ${isDynamic ? "controller.quorum.bootstrap.servers" : "controller.quorum.voters"} on all of them to the addresses of ${nodeList(voters)}.`,
   "never-start": ({ nodeIds }: { nodeIds: number[] }): string =>
-    `The old metadata ${nodeIds.length === 1 ? "directory" : "directories"} of ${nodeList(nodeIds)} must NEVER start again: old voters can elect a second controller, which would fork the cluster. Wipe any that turns up.`,
+    `The old metadata ${nodeIds.length === 1 ? "directory" : "directories"} of ${nodeList(nodeIds)} must NEVER start again: old voters can elect a second controller, which would fork the cluster. If one turns up, move its __cluster_metadata-0 away, and keep its partitions.`,
   waiting: ({ partitions, brokers }: { partitions: string[]; brokers: number[] }): string =>
-    `Offline until ${brokers.length === 0 ? "an unclean election, since no broker that was in sync has them" : `${brokerList(brokers)} can start`}: ${shortList(partitions)}. If those disks are gone, --accept-loss starts these partitions from what is here, or empty.`,
+    `Offline until ${brokers.length === 0 ? "an unclean election, since no broker that was in sync has them" : `${brokerList(brokers)} can start on ${brokers.length === 1 ? "its" : "their"} old disks`}: ${shortList(partitions)}. Any replica of them here is set aside as -stray. A broker that returns on an empty disk would lead them empty, so if those disks are gone, add --accept-loss: they then start from what is here.`,
   "damaged-follower": ({ path }: About & OfPath): string =>
-    `${path} is damaged or could not be read, and following does not mend it. Pass it over with --leave-out, or repair it, before it can lead again.`,
-  "leader-starts-later": ({ path, offsets }: About & OfPath & { offsets: OffsetRange }): string =>
-    `${path} still has ${rangeText(offsets)}, which the leader has deleted. It deletes them too.`,
+    `${path} is damaged, lacks offsets or could not be read, and following does not mend it. Pass it over with --leave-out, or repair it, before it can lead again.`,
+  "leader-starts-later": (
+    facts: About & OfPath & { leader: string; offsets: OffsetRange; isDeleted: boolean },
+  ): string =>
+    `${facts.path} still has ${rangeText(facts.offsets)}, which the leader ${facts.leader} has ${facts.isDeleted ? "deleted. It deletes them too." : "lost. As a follower it would delete them. Copy those segments to the leader first."}`,
   "unknown-retention": ({ topics }: Topics): string =>
     `The configs of ${shortList(topics)} are unknown. They get unlimited retention and no compaction, so that nothing is deleted, and the disks fill until you set their own.`,
   "maybe-compacted": ({ topics }: Topics): string =>

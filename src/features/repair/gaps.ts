@@ -2,7 +2,7 @@
 
 import { orphanOffsets } from "../../log/partition.js";
 import { gapsOf } from "../../log/segment-rules.js";
-import { showsCompaction } from "../check/rules/missing-offsets.js";
+import { hasDirtyGaps, showsCompaction } from "../check/rules/missing-offsets.js";
 import { aboutFile } from "./steps.js";
 import { type Hole, lossOf, type WorkingLog } from "./working-log.js";
 
@@ -32,12 +32,11 @@ export async function addGapHoles(log: WorkingLog): Promise<void> {
   const holes: Hole[] = [];
   let isAnyLeft = false;
   for (const segment of segments) {
-    const { file, scan, baseOffset } = segment;
-    const isDirty = !isCleaned || (side.cleanerOffset !== null && (baseOffset ?? 0n) >= side.cleanerOffset);
+    const { file, scan } = segment;
     for (const { position, fromOffset: from, toOffset: to } of gapsOf(segment)) {
       const segmentBase = position === scan.sizeBytes ? from : log.segmentBaseOf(file);
       const loss = lossOf({ finding: "offset-gap", file, position, sizeBytes: 0 }, false);
-      if (isDirty && !scan.hasMoreGaps && !scan.hasThinnedBatch) holes.push({ from, to, segmentBase, loss });
+      if (hasDirtyGaps(segment, isCleaned, side)) holes.push({ from, to, segmentBase, loss });
       else isAnyLeft ||= log.holeAt(from) === undefined;
     }
   }

@@ -24,12 +24,16 @@ export interface Measures {
   /** Whether the records that the target was said to hold are those that belong at their offsets. */
   isPrefix: boolean;
   troubles: Observation[];
+  /** Only looked for if `needsKeys` is set. */
+  hasKeyless: boolean;
 }
 
 export interface Questions {
   offsets: readonly bigint[];
   /** Some of the target's records, in order. */
   held: readonly LogRecord[];
+  /** Whether the topic is compacted, and so takes no record without a key. */
+  needsKeys: boolean;
   onRun(run: Run): void;
 }
 
@@ -52,6 +56,7 @@ class Tally {
     translated: new Map(),
     isPrefix: true,
     troubles: [],
+    hasKeyless: false,
   };
   private run: Run | null = null;
   /** The highest first. */
@@ -68,6 +73,7 @@ class Tally {
     this.compare(piece);
     if (records === null && isGapless(batch)) this.addOffsets(batch.baseOffset, BigInt(count));
     else for (const { offset } of recordsOfPiece(piece)) this.addOffsets(offset, 1n);
+    measures.hasKeyless ||= this.questions.needsKeys && recordsOfPiece(piece).some(({ key }) => key === null);
     measures.sizeBytes += batch.sizeBytes;
     measures.largestBatchBytes = Math.max(measures.largestBatchBytes, batch.sizeBytes);
     if (records === null && batch.maxTimestamp >= 0n) this.addTime(batch.maxTimestamp);

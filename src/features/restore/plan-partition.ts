@@ -1,5 +1,6 @@
 // The plan for one partition: what is read, what the target has of it already, and where its groups go on.
 
+import { greatestOf } from "../../base/longs.js";
 import { findingOf } from "../../findings/finding.js";
 import type { Replica } from "../survivors/replicas.js";
 import type { SurvivingTopic } from "../survivors/topics.js";
@@ -50,12 +51,20 @@ export async function planPartition(
     measures = await measure(selection, {
       offsets: commits.map(({ offset }) => offset),
       held: last?.records() ?? [],
+      needsKeys: topic.recorded?.cleanupPolicy?.includes("compact") ?? false,
       onRun: (run) => map?.draft?.write(mapLine(about, run)),
     });
     for (const trouble of measures.troubles)
       notes.loss("unreadable", { ...about, offsets: trouble.lostOffsets, reason: findingOf(trouble).message });
-    const ahead = commits.filter(({ offset }) => offset > source.endOffset).map(({ group }) => group);
-    if (ahead.length > 0) notes.caution("groups-past-end", { ...about, groups: ahead, logEndOffset: source.endOffset });
+    const [first, read] = [
+      source.endOffset,
+      greatestOf(
+        commits.map(({ offset }) => offset),
+        0n,
+      ),
+    ];
+    if (read > first && topic.committedAs !== null)
+      notes.loss("groups-past-end", { ...about, offsets: { first, last: read - 1n } });
   }
 
   const records = measures?.records ?? 0n;

@@ -22,6 +22,7 @@ import {
   type Extremes,
   finalConfigs,
   judgeExisting,
+  liftTimeLimits,
   type RestoredConfigs,
 } from "./topic-configs.js";
 import { type Notes, RESTORE_WORDING } from "./wording.js";
@@ -116,10 +117,13 @@ async function startMap(
 }
 
 function extremesOf(partitions: readonly PartitionJob[]): Extremes {
-  const extremes: Extremes = { sizeBytes: 0, largestBatchBytes: 0, times: null };
-  for (const { sizeBytes, largestBatchBytes, times } of partitions.flatMap(({ measures }) => measures ?? [])) {
+  const extremes: Extremes = { sizeBytes: 0, largestBatchBytes: 0, times: null, hasKeyless: false };
+  for (const { sizeBytes, largestBatchBytes, times, hasKeyless } of partitions.flatMap(
+    ({ measures }) => measures ?? [],
+  )) {
     extremes.sizeBytes = Math.max(extremes.sizeBytes, sizeBytes);
     extremes.largestBatchBytes = Math.max(extremes.largestBatchBytes, largestBatchBytes);
+    extremes.hasKeyless ||= hasKeyless;
     const known = extremes.times ?? times;
     if (times !== null && known !== null)
       extremes.times = { oldest: lower(known.oldest, times.oldest), newest: higher(known.newest, times.newest) };
@@ -136,7 +140,9 @@ async function planTopic(
 ): Promise<TopicJob> {
   const [{ topic, name, existing, isCreated }, { target, notes }] = [pair, context];
   const highestNamed =
-    topic.recorded === null ? offsets.reduce((highest, { partition }) => Math.max(highest, partition), -1) : -1;
+    topic.recorded === null && topic.committedAs !== null
+      ? offsets.reduce((highest, { partition }) => Math.max(highest, partition), -1)
+      : -1;
   const { count } = partitionCountOf(topic, { highestNamed });
   if (count > MAX_PARTITIONS) notes.obstacle("too-many-partitions", { topic: topic.name, count });
   else if (existing !== null && existing.partitions !== count)
@@ -167,10 +173,16 @@ async function planTopic(
     });
   if (existing !== null && !isCreated && partitions.some(({ plan }) => plan.recordsBefore < plan.records))
     judgeExisting(existing, facts, notes);
-  if (existing === null && configs !== null && count <= MAX_PARTITIONS)
-    await target
-      ?.createTopic({ name, partitions: count, replicationFactor, configs: configs.during }, true)
-      .catch((error: Error) => notes.obstacle("cannot-create", { topic: name, reason: error.message }));
+  if (target !== null && configs !== null && count <= MAX_PARTITIONS) {
+    const refused = (error: Error): undefined =>
+      void notes.obstacle("cannot-create", { topic: name, reason: error.message });
+    const trial = existing
+      ? undefined
+      : await target
+          .createTopic({ name, partitions: count, replicationFactor, configs: configs.during }, true)
+          .catch(refused);
+    liftTimeLimits(configs, existing ?? { configs: trial ?? new Map(), ownKeys: new Set() }, facts);
+  }
   const plan = {
     source: topic.name,
     target: name,
@@ -227,11 +239,14 @@ export async function planRestore(
     ({ topic }) => topic,
   );
   const topics = await mapConcurrently(pairs, 1, (pair) =>
-    planTopic(pair, offsets.get(pair.topic.name) ?? [], survivors, options, context),
+    planTopic(pair, offsets.get(pair.topic.committedAs ?? pair.topic.name) ?? [], survivors, options, context),
   );
 
-  const unknown =
-    wanted.length > 0 ? [] : [...offsets.keys()].filter((name) => topicNamed(name) === undefined && isCopied(name));
+  const known = new Set([
+    ...survivors.topics.map(({ name }) => name),
+    ...survivors.replicas.map(({ partition }) => partition.name.topic),
+  ]);
+  const unknown = wanted.length > 0 ? [] : [...offsets.keys()].filter((name) => isCopied(name) && !known.has(name));
   if (unknown.length > 0) notes.caution("unknown-topics", { topics: unknown });
   for (const key of context.outcomes.given.keys())
     if (key !== "" && !context.outcomes.used.has(key)) notes.obstacle("no-such-transaction", { key });

@@ -84,9 +84,10 @@ export async function runRestore(
       });
     },
   );
+  await mapConcurrently(plan.groups, REQUESTS, (group) => commitGroup(target, group, notes));
   await mapConcurrently(topics, REQUESTS, async ({ plan: { target: name }, configs }) => {
     if (configs !== null && Object.keys(configs.after).length > 0) await target.setConfigs(name, configs.after);
   });
-  await mapConcurrently(plan.groups, REQUESTS, (group) => commitGroup(target, group, notes));
+
   return { ...plan, status: "restored" };
 }

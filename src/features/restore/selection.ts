@@ -7,9 +7,8 @@ import type { Observation } from "../../findings/observation.js";
 import { isTrouble } from "../../findings/verdict.js";
 import type { Batch } from "../../format/batch/batch.js";
 import type { LogRecord } from "../../format/batch/records.js";
-import { readPartition } from "../../log/record-stream.js";
 import type { ReadControls } from "../../storage/options.js";
-import type { Source } from "./source.js";
+import { readSource, type Source } from "./source.js";
 import type { LeftOut } from "./transactions.js";
 
 export interface Selection extends ReadControls {
@@ -52,7 +51,7 @@ export async function* select(selection: Selection): AsyncGenerator<Piece[] | Ob
       `${source.log.path}/${file}: ${message} Add --deep, which finds such batches first and fills them from other replicas.`,
     );
   };
-  for await (const item of readPartition(source.log, { signal, maxBatchBytes, onBadRecords })) {
+  for await (const item of readSource(source, { signal, maxBatchBytes, onBadRecords })) {
     if ("batches" in item) {
       const data = item.batches.filter((batch) => !batch.control && !leftOut.has(batch));
       yield data.map((batch) => pieceOf(batch, selection)).filter(({ count }) => count > 0);

@@ -1,8 +1,12 @@
 // Where a partition's records are read from: its best replica, as a repair from the others would leave it.
 
 import { ascending } from "../../base/collections.js";
+import { greatestOf, higher } from "../../base/longs.js";
 import { type Offsets, without } from "../../base/ranges.js";
+import { NO_BOUNDS } from "../../log/bounds.js";
 import type { Partition } from "../../log/partition.js";
+import { readPartition } from "../../log/record-stream.js";
+import type { LogItem, ScanLogOptions } from "../../log/scan-log.js";
 import type { CheckLogsOptions } from "../check/check-logs.js";
 import { widest } from "../compare/replica.js";
 import { planOnePartition } from "../repair/plan-repair.js";
@@ -12,7 +16,10 @@ import {
   byHealth,
   byProgress,
   byStart,
+  divergenceOf,
+  headBefore,
   isIntact,
+  maybeDeleted,
   NoMetadata,
   type Replica,
   tailBeyond,
@@ -25,6 +32,8 @@ import type { Notes } from "./wording.js";
 
 export interface Source extends About, Pick<PartitionRestore, "filled"> {
   log: Partition;
+  /** Another replica, which has the offsets up to `lastOffset`, where the log has lost its first segments. */
+  head: { log: Partition; lastOffset: bigint } | null;
   /** Records below it were deleted, though the first segment may still have them. */
   startOffset: bigint;
   endOffset: bigint;
@@ -78,11 +87,14 @@ async function mend(
   return {
     ...source,
     log: withStorage(log, new PlannedStorage(log.storage, log.path, planned.changes)),
-    filled: planned.steps.flatMap((step) =>
-      step.action === "copy-from-replica" && step.restoredOffsets
-        ? { replica: step.replica, offsets: step.restoredOffsets }
-        : [],
-    ),
+    filled: [
+      ...source.filled,
+      ...planned.steps.flatMap((step) =>
+        step.action === "copy-from-replica" && step.restoredOffsets
+          ? { replica: step.replica, offsets: step.restoredOffsets }
+          : [],
+      ),
+    ],
     holes: lost.map(({ first }) => first ?? 0n).sort(ascending),
     doubtful: new Set(planned.steps.flatMap((step) => (step.action === "leave-transaction" ? step.firstOffset : []))),
     // The batches that fill a hole may be the only transactional ones.
@@ -96,15 +108,38 @@ function weighOthers(about: About, best: Replica, others: readonly Replica[], no
     if (tail?.isUncommitted) notes.caution("uncommitted-tail", { ...about, path, offsets: tail.offsets });
     else if (tail !== null)
       notes.loss("other-offsets", { ...about, path, used: best.found.path, offsets: tail.offsets });
-    const first = other.logStartOffset ?? other.start;
-    if (
-      first < best.start &&
-      first < (best.logStartOffset ?? best.start) &&
-      other.sizeBytes > 0 &&
-      best.partition.tier === undefined
-    )
-      notes.caution("earlier-offsets", { ...about, path, offsets: { first, last: best.start - 1n } });
+    const head = best.partition.tier === undefined ? headBefore(best, other) : null;
+    if (head?.isDeleted) notes.caution("earlier-offsets", { ...about, path, offsets: head.offsets });
   }
+}
+
+function withHead(source: Source, best: Replica, others: readonly Replica[], notes: Notes): Source {
+  const offers = others.flatMap((other) => {
+    const head =
+      best.partition.tier === undefined && divergenceOf(best, other) === null ? headBefore(best, other) : null;
+    return head === null || head.isDeleted ? [] : { other, offsets: head.offsets };
+  });
+  const [offer] = offers.sort(
+    (a, b) => byHealth(a.other, b.other) || byStart(a.other, b.other) || byProgress(a.other, b.other),
+  );
+  if (offer === undefined) return source;
+  const { other, offsets } = offer;
+  const { topic, partition } = source;
+  if (offsets.last + 1n < best.start)
+    notes.loss("unfilled-hole", { topic, partition, offsets: { first: offsets.last + 1n, last: best.start - 1n } });
+  return {
+    ...source,
+    head: { log: other.partition, lastOffset: offsets.last },
+    startOffset: higher(source.startOffset, offsets.first),
+    filled: [{ replica: other.found.path, offsets }],
+    hasTransactions: true,
+  };
+}
+
+export async function* readSource({ head, log }: Source, options: ScanLogOptions): AsyncGenerator<LogItem> {
+  if (head !== null)
+    yield* readPartition(head.log, { ...options, bounds: { ...NO_BOUNDS, toOffset: head.lastOffset } });
+  yield* readPartition(log, options);
 }
 
 /** @param replicas At least one. */
@@ -114,10 +149,9 @@ export async function sourceOf(
   context: SourceContext,
 ): Promise<Source> {
   const { notes } = context;
-  const [best, ...others] = replicas.toSorted((a, b) => byProgress(a, b) || byHealth(a, b) || byStart(a, b)) as [
-    Replica,
-    ...Replica[],
-  ];
+  const [best, ...others] = replicas.toSorted(
+    (a, b) => byProgress(a, b) || byHealth(a, b) || byStart(a, b) || ascending(a.found.path, b.found.path),
+  ) as [Replica, ...Replica[]];
   const about = { topic: topic.name, partition: best.partition.name.partition };
   const brokers = [...betterBrokers(replicas, topic.recorded?.states.get(about.partition))];
   if (brokers.length > 0) notes.loss("out-of-sync", { ...about, brokers, logEndOffset: best.end });
@@ -126,10 +160,21 @@ export async function sourceOf(
   if (first < best.start && isTiered !== false && best.partition.tier === undefined)
     notes.loss("remote-offsets", { ...about, offsets: { first, last: best.start - 1n } });
 
-  const source: Source = {
+  // A follower learns of a deletion a moment after its leader.
+  const sameLog = replicas.filter((replica) => replica.end <= best.end && divergenceOf(best, replica) === null);
+  const startOffset = greatestOf(
+    sameLog.flatMap(({ logStartOffset }) => logStartOffset ?? []),
+    0n,
+  );
+  const revived = maybeDeleted(best);
+  if (revived !== null && revived.last >= startOffset)
+    notes.caution("maybe-deleted", { ...about, path: best.found.path, offsets: revived });
+
+  const own: Source = {
     ...about,
     log: best.partition,
-    startOffset: best.logStartOffset ?? 0n,
+    head: null,
+    startOffset,
     endOffset: best.end,
     filled: [],
     holes: [],
@@ -137,8 +182,10 @@ export async function sourceOf(
     hasTransactions: best.hasTransactions || best.partition.tier !== undefined,
   };
   const isCompacted = topic.recorded?.wasCompacted || replicas.some((replica) => replica.isCompacted);
+  // A follower of a compacted log copies its leader's gaps, so there only a replica can show one to be a loss.
   const gaps = isCompacted ? [] : best.gaps;
   const isWhole = isIntact(best) && gaps.length === 0;
+  const source = withHead(own, best, others, notes);
   weighOthers(about, best, isWhole ? [best, ...others] : others, notes);
   return isWhole ? source : mend(source, gaps, others, context);
 }

@@ -12,6 +12,8 @@ export interface TargetTopic {
   partitions: number;
   /** Every config in force, defaults included. */
   configs: ReadonlyMap<string, string>;
+  /** The names of those that the topic sets itself. */
+  ownKeys: ReadonlySet<string>;
 }
 
 export interface NewTopic {
@@ -39,8 +41,11 @@ export interface Target {
   timeoutMs: number;
   compressors: Readonly<Partial<Record<Codec, Compressor>>>;
   describeTopic(name: string): Promise<TargetTopic | null>;
-  /** @param isTrial Only asks whether the cluster would. */
-  createTopic(topic: NewTopic, isTrial: boolean): Promise<void>;
+  /**
+   * Returns the configs that it has, defaults included.
+   * @param isTrial Only asks whether the cluster would.
+   */
+  createTopic(topic: NewTopic, isTrial: boolean): Promise<ReadonlyMap<string, string>>;
   /** Null removes a config. */
   setConfigs(topic: string, configs: Readonly<Record<string, string | null>>): Promise<void>;
   /** The high watermark. */

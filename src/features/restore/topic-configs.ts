@@ -1,7 +1,7 @@
 // A restored topic's configs: its recorded ones, but for those under which the target would refuse or delete its records.
 
 import { MAX_INT64 } from "../../base/longs.js";
-import { retentionMsOf, UNLIMITED_RETENTION } from "../../state/metadata/retention.js";
+import { retentionOf, UNLIMITED_RETENTION } from "../../state/metadata/retention.js";
 import type { Measures } from "./measure.js";
 import type { TargetTopic } from "./target.js";
 import type { Notes } from "./wording.js";
@@ -9,7 +9,7 @@ import type { Notes } from "./wording.js";
 type Configs = Record<string, string>;
 
 /** Over all of a topic's partitions. `sizeBytes` is that of the largest. */
-export type Extremes = Pick<Measures, "sizeBytes" | "largestBatchBytes" | "times">;
+export type Extremes = Pick<Measures, "sizeBytes" | "largestBatchBytes" | "times" | "hasKeyless">;
 
 export interface RestoredConfigs {
   /** While the records are copied. */
@@ -28,15 +28,18 @@ const DEFAULT_MAX_MESSAGE_BYTES = 1_048_588;
 const GRACE_MS = 24 * 3_600_000;
 
 function wouldDelete(configs: ReadonlyMap<string, string>, { times, sizeBytes }: Extremes, nowMs: number): boolean {
-  const retentionMs = retentionMsOf(configs, []);
-  const retentionBytes = Number(configs.get("retention.bytes") ?? -1);
+  const { retentionMs, retentionBytes } = retentionOf(configs, []);
   const isTooOld = times !== null && Number(times.oldest) + retentionMs < nowMs + Math.min(GRACE_MS, retentionMs / 2);
-  return (
-    isTooOld ||
-    ((configs.get("cleanup.policy") ?? "delete").includes("delete") &&
-      retentionBytes >= 0 &&
-      sizeBytes > retentionBytes)
-  );
+  return isTooOld || sizeBytes > retentionBytes;
+}
+
+/** The limits on timestamps under which a broker would refuse some of the records. */
+function tightLimits(configs: ReadonlyMap<string, string>, { times }: Extremes, nowMs: number): string[] {
+  const needs =
+    times === null
+      ? {}
+      : { [BEFORE_MAX]: nowMs + GRACE_MS - Number(times.oldest), [AFTER_MAX]: Number(times.newest) - nowMs };
+  return Object.entries(needs).flatMap(([key, neededMs]) => (Number(configs.get(key)) < neededMs ? key : []));
 }
 
 export interface TopicContext {
@@ -46,6 +49,11 @@ export interface TopicContext {
   replicationFactor: number;
   extremes: Extremes;
   nowMs: number;
+}
+
+function suspend({ during, after }: RestoredConfigs, key: string, value: string): void {
+  if (during[key] !== value) after[key] = during[key] ?? null;
+  during[key] = value;
 }
 
 export function configsOfNewTopic(
@@ -76,14 +84,24 @@ export function configsOfNewTopic(
   if (replicationFactor > 0 && Number(own.get("min.insync.replicas")) > replicationFactor)
     during["min.insync.replicas"] = String(replicationFactor);
 
-  const suspend = (key: string, value: string): void => {
-    if (own.get(key) !== value) after[key] = own.get(key) ?? null;
-    during[key] = value;
-  };
-  suspend(TIMESTAMP_TYPE, "CreateTime");
-  if (own.has(BEFORE_MAX)) suspend(BEFORE_MAX, String(MAX_INT64));
-  if ((extremes.times?.newest ?? 0n) > nowMs) suspend(AFTER_MAX, String(MAX_INT64));
-  return { during, after };
+  const configs = { during, after };
+  suspend(configs, TIMESTAMP_TYPE, "CreateTime");
+  // The source has such records from before it was compacted.
+  if (extremes.hasKeyless)
+    for (const [key, value] of Object.entries({ "cleanup.policy": "delete", ...UNLIMITED_RETENTION }))
+      suspend(configs, key, value);
+  return configs;
+}
+
+/** @param inForce The topic as the target has it, or would make it. An earlier run may have lifted a limit already. */
+export function liftTimeLimits(
+  configs: RestoredConfigs,
+  inForce: Omit<TargetTopic, "partitions">,
+  { extremes, nowMs }: TopicContext,
+): void {
+  const lifted = [BEFORE_MAX, AFTER_MAX].filter((key) => inForce.ownKeys.has(key));
+  for (const key of new Set([...lifted, ...tightLimits(inForce.configs, extremes, nowMs)]))
+    suspend(configs, key, String(MAX_INT64));
 }
 
 export function finalConfigs({ during, after }: RestoredConfigs): Configs {
@@ -101,6 +119,8 @@ export function judgeExisting(
   const isCompacted = (values: ReadonlyMap<string, string> | null): boolean =>
     values?.get("cleanup.policy")?.includes("compact") ?? false;
   if (configs.get(TIMESTAMP_TYPE) === "LogAppendTime") notes.obstacle("unfit-topic", { topic, why: "timestamps" });
+  if (tightLimits(configs, extremes, nowMs).length > 0)
+    notes.obstacle("unfit-topic", { topic, why: "timestamp-limit" });
   if (wouldDelete(configs, extremes, nowMs)) notes.obstacle("unfit-topic", { topic, why: "retention" });
   if (isCompacted(configs) && recorded === null) notes.caution("target-compacts", { topic });
   else if (isCompacted(configs) && !isCompacted(recorded)) notes.obstacle("unfit-topic", { topic, why: "compaction" });

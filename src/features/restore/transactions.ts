@@ -7,11 +7,10 @@ import { isTrouble } from "../../findings/verdict.js";
 import type { Batch } from "../../format/batch/batch.js";
 import { type Marker, markerOf } from "../../format/batch/control-records.js";
 import { partitionKey } from "../../format/files/names.js";
-import { readPartition } from "../../log/record-stream.js";
 import type { ReadControls } from "../../storage/options.js";
 import { type Decision, transactionKey } from "../repair/steps.js";
 import { coordinatorOutcome, type TransactionWrites } from "../transactions/coordinators.js";
-import type { Source, SourceContext } from "./source.js";
+import { readSource, type Source, type SourceContext } from "./source.js";
 
 /** A transaction's batches so far. */
 type Open = TransactionWrites & Offsets & { records: number };
@@ -44,7 +43,8 @@ interface Ended {
   unmarked: (Open & { isAtEnd: boolean })[];
 }
 
-async function followTransactions({ log, holes, doubtful }: Source, controls: ReadControls): Promise<Ended> {
+async function followTransactions(source: Source, controls: ReadControls): Promise<Ended> {
+  const { holes, doubtful } = source;
   const [open, aborted, unmarked] = [new Map<bigint, Open>(), [] as Open[], [] as Ended["unmarked"]];
   /** The producers whose transactions a hole may have ended, until their next marker. */
   const inDoubt = new Set<bigint>();
@@ -55,7 +55,7 @@ async function followTransactions({ log, holes, doubtful }: Source, controls: Re
   };
   const holeAfter = (offset: bigint): bigint | undefined =>
     holes[firstIndex(holes.length, (at) => (holes[at] as bigint) > offset)];
-  for await (const item of readPartition(log, controls)) {
+  for await (const item of readSource(source, controls)) {
     if ("observation" in item) {
       if (isTrouble(item.observation) && item.observation.lostOffsets !== null)
         for (const transaction of open.values()) cut(transaction);

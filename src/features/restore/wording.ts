@@ -17,6 +17,8 @@ const transactionText = (facts: Transaction): string =>
 
 const UNFIT = {
   timestamps: "would give every record a new time. Set its message.timestamp.type to CreateTime",
+  "timestamp-limit":
+    "would refuse timestamps as old or as new as these. Lift its message.timestamp.before.max.ms and .after.max.ms",
   retention: "would delete records soon after they arrive. Set its retention.ms and retention.bytes to -1",
   compaction: "is compacted and the source was not, so it would delete records. Set its cleanup.policy to delete",
 };
@@ -73,8 +75,7 @@ export const RESTORE_WORDING = {
     "No __consumer_offsets is among the paths, so no group gets offsets. Each starts where auto.offset.reset says.",
   "share-groups": ({ groups }: { groups: string[] }): string =>
     `The state of share groups is not copied: ${shortList(groups)}.`,
-  "groups-past-end": (facts: About & { groups: string[]; logEndOffset: bigint }): string =>
-    `${nameOf(facts)} ends at offset ${facts.logEndOffset} here, and ${shortList(facts.groups)} had read further, so later records existed. Those groups go to the end.`,
+
   "group-has-offsets": ({ group, partitions }: { group: string; partitions: string[] }): string =>
     `The group ${group} has other offsets in the target for ${shortList(partitions)}. They were left as they are.`,
   "unknown-configs": ({ topic, isCompacted }: OfTopic & { isCompacted: boolean }): string =>

@@ -1,8 +1,8 @@
 // What each surviving replica holds, and which of a partition's replicas has the most.
 
-import { ascending, sum } from "../../base/collections.js";
+import { ascending, groupBy, sum } from "../../base/collections.js";
 import { greatestOf, higher, lower } from "../../base/longs.js";
-import type { OffsetRange, Offsets } from "../../base/ranges.js";
+import { type OffsetRange, type Offsets, within, without } from "../../base/ranges.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import { isDamage, type Verdict } from "../../findings/verdict.js";
 import { epochAt, parseEpochCheckpoint } from "../../format/files/checkpoint.js";
@@ -17,6 +17,7 @@ import { type CheckLogsOptions, checkPartitions } from "../check/check-logs.js";
 import { type PartitionFacts, scannedSegments } from "../check/facts.js";
 import { hasTransactions, recordedSnapshots } from "../check/recorded-transactions.js";
 import type { CheckedPartition } from "../check/result.js";
+import { hasDirtyGaps, showsCompaction } from "../check/rules/missing-offsets.js";
 import { isOfCompactedTopic } from "../compare/replica.js";
 
 /** What is kept of a replica's files. */
@@ -27,7 +28,10 @@ interface Contents {
   end: bigint;
   /** From its log directory's checkpoints. */
   logStartOffset: bigint | null;
+  cleanerOffset: bigint | null;
   highWatermark: bigint | null;
+  /** Where its leader epoch checkpoint starts. A broker moves that up whenever it deletes records. */
+  epochStart: bigint | null;
   /** The leader epoch of its last record, and the highest that any of its files has. -1 for none. */
   epoch: number;
   highestEpoch: number;
@@ -36,11 +40,12 @@ interface Contents {
   /** -1 for none. Null if it has more producers than a scan follows. */
   highestProducerId: bigint | null;
   sizeBytes: number;
+  oldestSegmentBytes: number;
   /** The time at which its oldest segment ends, and that of its last batch. -1 for none. */
   oldestSegmentTime: bigint;
   newestTime: bigint;
   isCompacted: boolean;
-  /** Offsets that no batch covers, and no damage explains. Empty for a compacted log, where they are normal. */
+  /** Offsets that no batch covers, where neither damage nor its own cleaner explains that. */
   gaps: Offsets[];
   hasTransactions: boolean;
   lastSegment: string | null;
@@ -65,7 +70,10 @@ export class NoMetadata extends MetadataLogs {
   }
 }
 
-function epochsOf(facts: PartitionFacts, end: bigint): Pick<Contents, "epoch" | "highestEpoch" | "epochs"> {
+function epochsOf(
+  facts: PartitionFacts,
+  end: bigint,
+): Pick<Contents, "epoch" | "highestEpoch" | "epochs" | "epochStart"> {
   const epochs: Contents["epochs"] = [];
   for (const { scan } of scannedSegments(facts))
     for (const { firstOffset: first, lastOffset: last, leaderEpoch: epoch } of scan.epochRanges) {
@@ -78,7 +86,7 @@ function epochsOf(facts: PartitionFacts, end: bigint): Pick<Contents, "epoch" | 
   // Retention can leave a log with no batch. One that never had any must not outrank those that do.
   const ofEmpty = end === 0n ? -1 : (epochAt(recorded, end - 1n) ?? recorded[0]?.epoch ?? -1);
   const highestEpoch = [...epochs, ...recorded].reduce((highest, { epoch }) => Math.max(highest, epoch), -1);
-  return { epoch: epochs.at(-1)?.epoch ?? ofEmpty, highestEpoch, epochs };
+  return { epoch: epochs.at(-1)?.epoch ?? ofEmpty, highestEpoch, epochs, epochStart: recorded[0]?.startOffset ?? null };
 }
 
 function contentsOf(facts: PartitionFacts): Contents {
@@ -92,20 +100,26 @@ function contentsOf(facts: PartitionFacts): Contents {
   ];
   const ids = producers.map(({ producerId }) => producerId);
   const isCompacted = isOfCompactedTopic(facts);
+  const isCleaned = side !== undefined && showsCompaction(segments, side);
+  const dirty = segments.filter(
+    (segment) => !isCompacted || (side !== undefined && hasDirtyGaps(segment, isCleaned, side)),
+  );
   return {
     topicId: topicIdIn(side?.contents.get(METADATA_FILE))?.slice(0, 22) ?? null,
     start: facts.segments[0]?.baseOffset ?? 0n,
     end,
     logStartOffset: side?.logStartOffset ?? null,
+    cleanerOffset: side?.cleanerOffset ?? null,
     highWatermark: side?.highWatermark ?? null,
     ...epochsOf(facts, end),
     highestProducerId: segments.every(({ scan }) => scan.producers.isWhole) ? greatestOf(ids, -1n) : null,
     sizeBytes: sum(segments, ({ scan }) => scan.sizeBytes),
+    oldestSegmentBytes: segments[0]?.scan.sizeBytes ?? 0,
     oldestSegmentTime: higher(ends[0]?.firstTimestamp ?? -1n, ends[0]?.lastTimestamp ?? -1n),
     newestTime: ends.at(-1)?.lastTimestamp ?? -1n,
     isCompacted,
     hasTransactions: side === undefined || hasTransactions({ segments, side }),
-    gaps: (isCompacted ? [] : segments.flatMap(gapsOf)).map((gap) => ({
+    gaps: dirty.flatMap(gapsOf).map((gap) => ({
       first: gap.fromOffset,
       last: gap.toOffset - 1n,
     })),
@@ -129,6 +143,12 @@ function asServed(found: Partition): Replica["partition"] {
   return { ...found, name: { ...name, state: null }, logDirectory: name.state === null ? found.logDirectory : null };
 }
 
+/** The offsets at which it has every record that was not lost, and none that a cleaner has thinned out. */
+const spanOf = ({ start, end, cleanerOffset }: Replica): Offsets => ({
+  first: higher(start, cleanerOffset ?? 0n),
+  last: end - 1n,
+});
+
 /** Reads every byte of each directory. */
 export async function surveyReplicas(directories: readonly Partition[], options: CheckLogsOptions): Promise<Replica[]> {
   const [partitions, contents] = [directories.map(asServed), new Map<Partition, Contents>()];
@@ -137,13 +157,22 @@ export async function surveyReplicas(directories: readonly Partition[], options:
     metadata: new NoMetadata(options),
     keepsFacts: (facts, _, partition) => !contents.set(partition, contentsOf(facts)),
   });
-  return checked.map((result, at) => {
+  const replicas = checked.map((result, at): Replica => {
     const [found, partition] = [directories[at] as Partition, partitions[at] as Replica["partition"]];
     const held = contents.get(partition) as Contents;
     const place = { partition, found, isStray: found.name?.state === "stray" };
     const nodeId = found.logDirectory?.node?.nodeId ?? null;
     return { ...held, ...place, nodeId, verdict: result.verdict, reach: reachOf(result, held) };
   });
+  // A check takes a gap for legal. Beside a replica that has those offsets, it is damage.
+  for (const same of groupBy(
+    replicas,
+    ({ topicId, partition }) => `${topicId ?? partition.name.topic} ${partition.name.partition}`,
+  ).values())
+    for (const replica of same)
+      if (same.some((other) => without(within(replica.gaps, spanOf(other)), other.gaps).length > 0))
+        replica.verdict = "damaged";
+  return replicas;
 }
 
 export async function highestProducerIdOf(replicas: readonly Replica[]): Promise<bigint> {
@@ -200,4 +229,26 @@ export function tailBeyond(best: Replica, other: Replica): { offsets: OffsetRang
   if (reach === null ? end < first : reach <= first) return null;
   const isUncommitted = epoch < best.epoch && highWatermark !== null && highWatermark <= first;
   return { offsets: { first, last: reach === null ? null : reach - 1n }, isUncommitted };
+}
+
+/**
+ * The offsets below `best`'s first segment that `other` still has. They are `deleted` unless `best`'s own files say that
+ * its log starts lower, in which case it has lost its first segments.
+ */
+export function headBefore(best: Replica, other: Replica): { offsets: Offsets; isDeleted: boolean } | null {
+  const first = higher(other.start, other.logStartOffset ?? 0n);
+  if (first >= lower(best.start, other.end)) return null;
+  const ownStart = higher(best.epochStart ?? best.start, best.logStartOffset ?? 0n);
+  const isDeleted = ownStart >= best.start;
+  return {
+    offsets: { first: isDeleted ? first : higher(first, ownStart), last: lower(best.start, other.end) - 1n },
+    isDeleted,
+  };
+}
+
+/** Offsets that were probably deleted, though no checkpoint of a log directory is there to say so. */
+export function maybeDeleted({ partition, start, epochStart, epochs }: Replica): Offsets | null {
+  const isUnchecked = !partition.logDirectory?.node;
+  const first = epochs[0]?.first ?? start;
+  return isUnchecked && epochStart !== null && epochStart > first ? { first, last: epochStart - 1n } : null;
 }

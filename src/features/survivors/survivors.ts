@@ -77,6 +77,8 @@ export async function findSurvivors(
   const directories = partitions.filter(
     (partition) => mayBeReplica(partition) && partition.name?.topic !== METADATA_TOPIC,
   );
+  const futures = partitions.filter(({ name }) => name?.state === "future" && isWanted(name.topic));
+  if (futures.length > 0) notes.caution("future-directories", { paths: futures.map(({ path }) => path) });
   const leftOut = await findLeftOut(storage, directories, leaveOut);
   const ids = await mapConcurrently(directories, storage.maxRequests, ({ path }) => topicIdAt(storage, path));
   const wantedIds = new Set([

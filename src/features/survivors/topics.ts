@@ -20,6 +20,8 @@ export interface SurvivingTopic {
   id: string;
   /** In the metadata copy. Its name there may be another. */
   recorded: Topic | null;
+  /** The name under which groups have its offsets. Null if another topic has had that name too. */
+  committedAs: string | null;
   replicas: Replica[];
 }
 
@@ -28,7 +30,7 @@ type Notes = Notices<typeof SURVIVOR_WORDING>;
 /** A broker cuts a topic's name short to fit the suffix of a stray directory. */
 const MAX_DIRECTORY_NAME = 255;
 
-function namesOf({ recorded, replicas }: Omit<SurvivingTopic, "name">): string[] {
+function namesOf({ recorded, replicas }: Pick<SurvivingTopic, "recorded" | "replicas">): string[] {
   const uncut = replicas.filter(
     ({ isStray, found: { storage, path } }) => !isStray || storage.split(path).name.length < MAX_DIRECTORY_NAME,
   );
@@ -60,9 +62,17 @@ function nameTopics(
   const byId = groupBy(replicas, ({ topicId }) => topicId);
   const ids = new Set([...(image?.topicsById.keys() ?? []), ...replicas.flatMap(({ topicId }) => topicId ?? [])]);
   for (const [id, name] of chosen) if (!ids.has(id)) notes.obstacle("no-such-topic-id", { name, id });
+  const idsByName = new Map<string, Set<string>>();
+  for (const id of ids)
+    for (const name of image?.removedTopicIds.has(id)
+      ? []
+      : namesOf({ recorded: image?.topicsById.get(id) ?? null, replicas: byId.get(id) ?? [] }))
+      idsByName.set(name, (idsByName.get(name) ?? new Set<string>()).add(id));
   return [...ids].flatMap((id) => {
-    const topic = { id, recorded: image?.topicsById.get(id) ?? null, replicas: byId.get(id) ?? [] };
-    const names = namesOf(topic);
+    const parts = { id, recorded: image?.topicsById.get(id) ?? null, replicas: byId.get(id) ?? [] };
+    const names = namesOf(parts);
+    const isShared = (former: string): boolean => (idsByName.get(former)?.size ?? 0) > 1;
+    const topic = { ...parts, committedAs: names.length === 1 && !names.some(isShared) ? (names[0] as string) : null };
     const [name = ""] = chosen.has(id) ? [chosen.get(id)] : names;
     if (chosen.has(id)) return { ...topic, name };
     if (image?.removedTopicIds.has(id)) notes.caution("deleted-topic", candidateOf({ ...topic, name }));
@@ -104,5 +114,10 @@ export function identifyTopics(
     else for (const rival of rivals) if (!kept.includes(rival)) notes.caution("topic-left-out", candidateOf(rival));
     return kept;
   });
+  const revived = topics.filter(
+    (topic) => image !== null && topic.recorded === null && topic.replicas.every(({ isStray }) => isStray),
+  );
+  if (revived.length > 0) notes.caution("only-stray", { topics: revived.map(({ name }) => name) });
+  for (const { name, committedAs } of topics) if (committedAs === null) notes.caution("whose-offsets", { topic: name });
   return topics.sort((a, b) => ascending(a.name, b.name));
 }

@@ -54,6 +54,16 @@ export const SURVIVOR_WORDING = {
     `${facts.path} has ${rangeText(facts.offsets)} from an earlier leader, above its high watermark. The later leader's history holds, so they are dropped.`,
   "out-of-sync": (facts: About & { brokers: number[]; logEndOffset: bigint }): string =>
     `${nameOf(facts)}: no replica here was in sync, by the metadata. Only ${brokerList(facts.brokers)} had every committed record, so any from offset ${facts.logEndOffset} on are lost.`,
+  "groups-past-end": (facts: About & { offsets: OffsetRange }): string =>
+    `${nameOf(facts)}: a consumer group has read ${rangeText(facts.offsets)}, and no replica here has them.`,
+  "maybe-deleted": (facts: About & { path: string; offsets: OffsetRange }): string =>
+    `${facts.path} has ${rangeText(facts.offsets)}, which were probably deleted: its leader epochs start above them. No log start offset is on record for it, so they come back.`,
+  "only-stray": ({ topics }: { topics: string[] }): string =>
+    `Only -stray directories have ${shortList(topics)}, and the metadata does not. They come back, though they may have been deleted on purpose.`,
+  "whose-offsets": ({ topic }: { topic: string }): string =>
+    `Groups keep their offsets by a topic's name, and ${topic} has not been one topic's alone. Its groups' positions may be another topic's: check them before the consumers start.`,
+  "future-directories": ({ paths }: { paths: string[] }): string =>
+    `Not used, as unfinished copies between a broker's disks: ${shortList(paths)}. If one is all that is left of its partition, take the suffix off its name.`,
   "guessed-shards": ({ topic, count }: { topic: string; count: number }): string =>
     `${topic} is taken to have ${counted(count, "partition")}, which fits its directories and the keys in them.`,
   "unknown-topics": ({ topics }: { topics: string[] }): string =>

@@ -21,12 +21,16 @@ import { BatchProducer } from "./producer.js";
 
 const [NO_ERROR, OFFSET_OUT_OF_RANGE, UNKNOWN_TOPIC] = [0, 1, 3];
 const [SET_CONFIG, DELETE_CONFIG] = [0, 1] as const;
+const SET_ON_TOPIC = 1;
 const LATEST = -1n;
 const NONE = -1;
 
 const byTopic = <T extends TopicPartition>(places: readonly T[]): [string, T[]][] => [
   ...groupBy(places, ({ topic }) => topic),
 ];
+
+const configMap = (configs: readonly { name: string; value: string | null | undefined }[]): Map<string, string> =>
+  new Map(configs.flatMap(({ name, value }) => (value == null ? [] : [[name, value]])));
 
 export class Cluster implements Target {
   readonly timeoutMs: number;
@@ -70,14 +74,18 @@ export class Cluster implements Target {
       const { results } = await this.links.askAny((connection) =>
         this.apis.describeConfigsV4.api.async(connection, resources, false, false),
       );
-      const configs = results.flatMap((result) =>
-        result.configs.flatMap(({ name: key, value }) => (value == null ? [] : [[key, value] as const])),
+      const configs = results.flatMap((result) => result.configs);
+      const ownKeys = new Set(
+        configs.flatMap(({ name: key, configSource }) => (configSource === SET_ON_TOPIC ? key : [])),
       );
-      return { partitions: partitions.length, configs: new Map(configs) };
+      return { partitions: partitions.length, configs: configMap(configs), ownKeys };
     });
   }
 
-  async createTopic({ name, partitions, replicationFactor, configs }: NewTopic, isTrial: boolean): Promise<void> {
+  async createTopic(
+    { name, partitions, replicationFactor, configs }: NewTopic,
+    isTrial: boolean,
+  ): Promise<Map<string, string>> {
     const topic = {
       name,
       numPartitions: partitions,
@@ -86,7 +94,7 @@ export class Cluster implements Target {
       configs: Object.entries(configs).map(([key, value]) => ({ name: key, value })),
     };
     let tries = 0;
-    await this.ask(
+    const answer = await this.ask(
       () => this.links.controller(),
       (connection) => {
         const isRepeat = tries++ > 0;
@@ -98,6 +106,7 @@ export class Cluster implements Target {
           );
       },
     );
+    return configMap(answer?.topics[0]?.configs ?? []);
   }
 
   async setConfigs(topic: string, configs: Readonly<Record<string, string | null>>): Promise<void> {

@@ -21,7 +21,7 @@ import {
 } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { promisify } from "node:util";
-import { codeOf, ioError } from "../../base/errors.js";
+import { codeOf } from "../../base/errors.js";
 import { type FilePart, FilePartReader } from "../../features/repair/file-parts.js";
 import { crc32c } from "../../kernel/checksums.js";
 import { isMediaError } from "../../scan/window.js";
@@ -99,13 +99,6 @@ export function namesIn(directory: string, recursive = false): string[] {
 
 export function nearestExisting(path: string): string {
   return existsSync(path) ? path : nearestExisting(dirname(resolve(path)));
-}
-
-/** Never replaces anything. */
-export function renameDurably(from: string, to: string): void {
-  if (existsSync(to)) throw ioError("EEXIST", `${to} exists, so ${from} cannot take that name`);
-  renameSync(from, to);
-  sync(dirname(to));
 }
 
 async function readChunk(source: BoundedSource, position: number, into: Uint8Array, skips: boolean): Promise<number> {

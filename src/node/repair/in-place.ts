@@ -6,7 +6,7 @@ import { dirname, join, resolve } from "node:path";
 import { sum } from "../../base/collections.js";
 import { changedInput } from "../../base/errors.js";
 import { attempt } from "../../storage/failures.js";
-import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, namesIn, renameDurably, sync } from "./durable.js";
+import { attributesOf, checksumOf, copyFile, isSame, makeDirectory, namesIn, sync } from "./durable.js";
 import { refusal, requireOutsideLogs, requireSpace, requireStopped } from "./guards.js";
 import { isLockFile, type Locks, sweepLocks, withLocks } from "./lock.js";
 import {
@@ -18,6 +18,7 @@ import {
   newManifest,
   saveManifest,
 } from "./manifest.js";
+import { makeRenames, startRenames, undoRenames } from "./renames.js";
 import { newBytesOf, quarantineBytesOf, stageChanges, writeQuarantine } from "./staging.js";
 import type { DirectoryWork, Rename } from "./work.js";
 
@@ -192,8 +193,9 @@ async function replaceFiles(
     for (const entry of entries) removeIfNew(entry);
     throw error;
   }
+  if (renames.length > 0) startRenames(backup);
   await saveManifest(manifestPath, manifest, "replacing");
-  for (const { from, to } of renames) renameDurably(from, to);
+  makeRenames(renames, backup);
   for (const { path, files } of entries)
     swapIn(
       path,
@@ -263,12 +265,7 @@ async function putBack(manifest: Manifest, backup: string): Promise<string[]> {
     );
   }
   for (const directory of directories) removeIfNew(directory);
-  const renamed: string[] = [];
-  for (const { from, to } of manifest.state === "preparing" ? [] : (manifest.renames ?? []).toReversed()) {
-    if (existsSync(from) || !existsSync(to)) continue;
-    renameDurably(to, from);
-    renamed.push(from);
-  }
+  const renamed = undoRenames(manifest.state === "preparing" ? [] : (manifest.renames ?? []), backup);
   await saveManifest(manifestPath, manifest, "undone");
   return [...work.flatMap(([{ path }, files]) => files.map(({ name }) => join(path, name))), ...renamed];
 }

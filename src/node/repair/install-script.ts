@@ -14,9 +14,19 @@ const START = `#!/bin/sh
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 fail() { echo "$0: $1" >&2; exit 2; }
-own() { grep -qx "node.id=$2" "$1/meta.properties" || fail "$1 is not a directory of node $2"; }
+own() {
+  for line in "node.id=$2" "cluster.id=$3" \${4:+"directory.id=$4"}; do
+    grep -qsxF "$line" "$1/meta.properties" || fail "$1 is not the directory that this expects in its place: it lacks $line"
+  done
+  if [ -e "$1/.lock" ] && grep -qs ":$(stat -c %i "$1/.lock") " /proc/locks; then fail "a running broker holds the lock of $1"; fi
+}
 fresh() { [ -d "$1" ] && { [ ! -e "$1/meta.properties" ] || cmp -s "$1/meta.properties" "$here/$2"; } || fail "$1 must be a new, empty directory"; }
-rename() { [ ! -e "$1" ] || [ -e "$2" ] || mv "$1" "$2"; }
+# Names are used twice, so only a mark says which renames an earlier run has made.
+rename() {
+  [ ! -e "$here/replaced/renamed.$1" ] || return 0
+  if [ -e "$2" ] && [ ! -e "$3" ]; then mv "$2" "$3"; elif [ -e "$2" ] || [ ! -e "$3" ]; then fail "$2 cannot become $3"; fi
+  mkdir -p "$here/replaced" && touch "$here/replaced/renamed.$1" && sync "$here/replaced" "$(dirname "$3")"
+}
 put() {
   mkdir -p "$here/replaced/$(dirname "$1")"
   if [ -e "$2/$3" ] && [ ! -e "$here/replaced/$1" ]; then
@@ -33,7 +43,12 @@ put() {
 `;
 
 /** @param directories Those of one node, each log directory before the metadata log in it. */
-export function installScript(nodeId: number, directories: readonly DirectoryChange[], moves: readonly Move[]): string {
+export function installScript(
+  clusterId: string,
+  nodeId: number,
+  directories: readonly DirectoryChange[],
+  moves: readonly Move[],
+): string {
   const logDirectories = directories.filter(({ isPartition }) => !isPartition);
   const variableOf = (path: string): string =>
     `"$dir${logDirectories.findIndex((found) => resolve(found.path) === resolve(path)) + 1}"`;
@@ -46,12 +61,12 @@ export function installScript(nodeId: number, directories: readonly DirectoryCha
     ...logDirectories.map(
       ({ path }, at) => `dir${at + 1}=${shellWord(resolve(path))}; [ $# -lt ${at + 1} ] || dir${at + 1}=\${${at + 1}}`,
     ),
-    ...logDirectories.map(({ path, name, changes }) =>
+    ...logDirectories.map(({ path, name, changes, directoryId }) =>
       changes.has(META_PROPERTIES)
         ? `fresh ${variableOf(path)} ${sourceOf(`${name}/${META_PROPERTIES}`)}`
-        : `own ${variableOf(path)} ${nodeId}`,
+        : `own ${variableOf(path)} ${nodeId} ${[clusterId, directoryId ?? []].flat().map(shellWord).join(" ")}`,
     ),
-    ...moves.map(({ from, to }) => `rename ${within(from)} ${within(to)}`),
+    ...moves.map(({ from, to }, at) => `rename ${at} ${within(from)} ${within(to)}`),
     ...directories.flatMap(({ path, name, isPartition, changes }) =>
       isPartition
         ? `put ${sourceOf(name)} ${variableOf(dirname(path))} ${basename(path)}`

@@ -47,12 +47,13 @@ function workOf({ path, name, isPartition, changes }: DirectoryChange): Director
   return { path, name: name.replaceAll("/", "."), place: name, isPartition, changes, quarantine: new Map(), verify };
 }
 
-function scriptsOf({ directories, moves }: PlannedRebuild): DirectoryChange[] {
+function scriptsOf({ plan, directories, moves }: PlannedRebuild): DirectoryChange[] {
   return Array.from(
     groupBy(directories, ({ nodeId }) => nodeId),
     ([nodeId, own]) => {
       const bytes = Buffer.from(
         installScript(
+          plan.clusterId ?? "",
           nodeId,
           own,
           moves.filter((move) => move.nodeId === nodeId),

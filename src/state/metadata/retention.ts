@@ -12,19 +12,28 @@ export function clusterDefaults(image: ClusterImage | null): ReadonlyMap<string,
   return image?.configs.get(resourceKey(BROKER_RESOURCE, ""))?.values ?? new Map();
 }
 
-/**
- * Infinity if time deletes nothing.
- * @param defaults Brokers' configs, the one that counts most first.
- */
-export function retentionMsOf(
+/** Infinity for a limit that deletes nothing. */
+export interface Retention {
+  compacts: boolean;
+  retentionMs: number;
+  retentionBytes: number;
+}
+
+/** @param defaults Brokers' configs, the one that counts most first. */
+export function retentionOf(
   own: ReadonlyMap<string, string>,
   defaults: readonly ReadonlyMap<string, string>[],
-): number {
+): Retention {
   const defaultOf = (key: string): string | undefined => defaults.find((values) => values.has(key))?.get(key);
-  if (!(own.get("cleanup.policy") ?? defaultOf("log.cleanup.policy") ?? "delete").includes("delete"))
-    return Number.POSITIVE_INFINITY;
+  const policy = own.get("cleanup.policy") ?? defaultOf("log.cleanup.policy") ?? "delete";
+  const limitOf = (...values: number[]): number => {
+    const limit = values.find((value) => !Number.isNaN(value)) ?? -1;
+    return limit < 0 || !policy.includes("delete") ? Number.POSITIVE_INFINITY : limit;
+  };
   const ofBroker = Object.entries(RETENTION_KEYS).map(([key, unitMs]) => Number(defaultOf(key)) * unitMs);
-  const retentionMs =
-    [Number(own.get("retention.ms")), ...ofBroker].find((value) => !Number.isNaN(value)) ?? DEFAULT_RETENTION_MS;
-  return retentionMs < 0 ? Number.POSITIVE_INFINITY : retentionMs;
+  return {
+    compacts: policy.includes("compact"),
+    retentionMs: limitOf(Number(own.get("retention.ms")), ...ofBroker, DEFAULT_RETENTION_MS),
+    retentionBytes: limitOf(Number(own.get("retention.bytes")), Number(defaultOf("log.retention.bytes"))),
+  };
 }

@@ -107,6 +107,24 @@ describe("the ISR", () => {
     expect(noticeOf(plan, [...losses, ...cautions][0]).offsets).toEqual({ first: 2n, last: 5n });
   });
 
+  it("takes a gap for damage beside a replica that has those offsets, and a lost start for a loss", async () => {
+    const segments = (...bases) => Object.assign({}, ...bases.map((base) => replica([0], { base })));
+    const planFor = async (...held) => (await rebuilt(held.map((files, at) => node(at + 1, { "t-0": files })))).plan;
+    expect((await planFor(segments(0, 4), segments(0, 2, 4))).topics[0].partitions[0].isr).toEqual([2]);
+    expect(codesOf((await planFor(segments(0, 4, 6), segments(0, 2, 4))).losses)).toEqual(["leader-lacks-offsets"]);
+    expect(noticeOf(await planFor(segments(0, 4), segments(0, 4)), "gap").offsets).toEqual({ first: 2n, last: 3n });
+    const startingAt = (offset) => ({ ...segments(4, 6), "leader-epoch-checkpoint": checkpoint(`0 ${offset}`) });
+    expect(codesOf((await planFor(startingAt(0), segments(0, 2, 4))).losses)).toEqual(["leader-starts-later"]);
+    expect((await planFor(startingAt(4), segments(0, 2, 4))).losses).toEqual([]);
+  });
+
+  it("has lost what a group has read past its end", async () => {
+    const { plan } = await rebuilt([
+      node(1, { "t-0": replica([0]), "__consumer_offsets-0": replica(logOf([[commit("g", 9n)]]), { id: "o" }) }),
+    ]);
+    expect(plan.losses).toMatchObject([{ code: "groups-past-end", offsets: { first: 2n, last: 8n } }]);
+  });
+
   it("is guarded against an unclean election wherever one may be on", async () => {
     const nodes = holding([0], [0, 0]);
     const flagOf = async (options) => (await rebuilt(nodes, options)).configsOf()["unclean.leader.election.enable"];
@@ -377,6 +395,29 @@ describe("with a copy of the metadata", () => {
     expect((await rebuilt([node(1, later)], alone)).configsOf()["retention.ms"]).toBe("-1");
   });
 
+  it("does not trust an older copy's retention.bytes either, nor a stale checkpoint over a current copy", async () => {
+    const large = {
+      ...metadataLog([recorded({}, { "retention.bytes": "100", "retention.ms": "-1" })]),
+      "t-0": { ...replica([0]), ...replica([0], { base: 2 }) },
+    };
+    expect(
+      (await rebuilt([node(1, { ...large, "u-0": replica([0], { id: "u" }) })], alone)).configsOf()["retention.bytes"],
+    ).toBe("-1");
+    const { image } = await rebuilt(
+      [node(1, { ...large, "recovery-point-offset-checkpoint": checkpoint("t 5 0") })],
+      alone,
+    );
+    expect(image.topics.get("t").states.size).toBe(1);
+  });
+
+  it("names a broker of which only the metadata directory is given", async () => {
+    const nodes = [
+      node(1, { ...metadataLog([recorded()]), "recovery-point-offset-checkpoint": null }),
+      ...holding([0], [0], [0]).slice(1),
+    ];
+    expect((await rebuilt(nodes, { configs: [] })).plan.missingNodes).toEqual([1]);
+  });
+
   it("takes a missing broker's seat, so that it sets its copy aside and does not cut it", async () => {
     const { plan, stateOf } = await rebuilt([node(1, { ...metadataLog([recorded()]), "t-0": replica([0]) })], alone);
     expect([plan.missingNodes, plan.quorum.neverStart, stateOf().replicas]).toEqual([[2, 3], [2, 3], [1]]);
@@ -393,6 +434,7 @@ describe("with a copy of the metadata", () => {
       { replicas: [1, 2, 3], isr: [2, 3] },
       [2, 3],
     ]);
+    expect(waiting.moves.map(({ from }) => from)).toEqual(Object.keys(entries).map((name) => `n1/${name}`));
     const given = await rebuilt(nodes, { ...alone, acceptLoss: true });
     expect([codesOf(given.plan.losses), given.stateOf()]).toMatchObject([[code], { replicas: [1], isr: [1] }]);
   });

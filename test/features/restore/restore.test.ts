@@ -227,6 +227,29 @@ describe("replicas", () => {
     expect([plan.status, codesOf(plan.losses), plan.losses[0].offsets]).toEqual(["blocked", [code], offsets]);
   });
 
+  it("fill a segment that a compacted log has lost above its cleaner's offset, and lost first segments", async () => {
+    const cleaned = { "cleaner-offset-checkpoint": checkpoint("t 0 2") };
+    const segments = (...bases) => Object.assign({}, ...bases.map((base) => replica([0], { base })));
+    const holed = [
+      node(1, { "t-0": segments(0, 2, 6, 8), ...cleaned }),
+      node(2, { "t-0": segments(0, 2, 4, 6), ...cleaned }),
+    ];
+    const headless = [
+      node(1, { "t-0": { ...segments(4, 6, 8), "leader-epoch-checkpoint": checkpoint("0 0") } }),
+      node(2, { "t-0": segments(0, 2, 4) }),
+    ];
+    for (const nodes of [holed, headless]) expect((await restored(nodes)).target.recordsOf("t")).toHaveLength(10);
+  });
+
+  it("leave out what any of them has deleted, and say when nothing records a deletion", async () => {
+    const deleting = node(2, { "t-0": replica([0, 0]), "log-start-offset-checkpoint": checkpoint("t 0 3") });
+    expect((await restored([...holding([0, 0]), deleting])).target.recordsOf("t")).toHaveLength(1);
+    const { plan } = await restored([
+      node(1, { [`t-0${STRAY}`]: { ...replica([0, 0]), "leader-epoch-checkpoint": checkpoint("0 2") } }),
+    ]);
+    expect(noticeOf(plan, "maybe-deleted").offsets).toEqual({ first: 0n, last: 1n });
+  });
+
   it("of a topic that was made again need a choice", async () => {
     const nodes = [
       node(1, {
@@ -246,7 +269,7 @@ describe("groups", () => {
 
   it("go on at the very record where each stopped", async () => {
     const commits = [0n, 1n, 2n, 4n, 5n, 6n, 99n].map((offset) => commit(`g${offset}`, offset));
-    const result = await restored(only(items, shard(commits)), { renames: new Map([["t", "u"]]) });
+    const result = await restored(only(items, shard(commits)), { renames: new Map([["t", "u"]]), acceptLoss: true });
     expect(positionsIn(result)).toEqual([
       "g0 u-0 0",
       "g1 u-0 1",
@@ -256,10 +279,13 @@ describe("groups", () => {
       "g6 u-0 3",
       "g99 u-0 3",
     ]);
-    expect([noticeOf(result.plan, "groups-past-end").groups, [...result.target.topics.keys()]]).toEqual([
-      ["g99"],
+    expect([result.plan.losses, [...result.target.topics.keys()]]).toMatchObject([
+      [{ code: "groups-past-end", offsets: { first: 6n, last: 98n } }],
       ["u"],
     ]);
+    expect(
+      positionsIn(await restored(only(items, shard([commit("g", 5n)])), { topicIds: new Map([["new", idOf("t")]]) })),
+    ).toEqual(["g new-0 2"]);
   });
 
   it("take only committed offsets of a transaction, and keep a position that they have in the target", async () => {
@@ -309,7 +335,16 @@ describe("the target's topic", () => {
     expect(await configsOf(recorded({ "cleanup.policy": "compact" }))).toEqual({ "cleanup.policy": "compact" });
   });
 
+  it("is free of the cluster's limit on old timestamps while it is filled", async () => {
+    const target = Object.assign(new FakeTarget(), {
+      defaults: new Map([["message.timestamp.before.max.ms", "1000"]]),
+    });
+    expect((await restored(recorded({}), { target })).valuesOf()).toBe("a");
+    expect(target.topics.get("t").configs.has("message.timestamp.before.max.ms")).toBe(false);
+  });
+
   it.each([
+    [{ "retention.ms": "-1", "message.timestamp.before.max.ms": "1000" }, 1, "unfit-topic"],
     [{ "retention.ms": "1000" }, 1, "unfit-topic"],
     [{ "retention.ms": "-1", "retention.bytes": "10" }, 1, "unfit-topic"],
     [{ "cleanup.policy": "compact" }, 1, "unfit-topic"],

@@ -11,6 +11,16 @@ export function showsCompaction(segments: readonly ScannedSegment[], side: SideF
   return side.cleanerOffset !== null || segments.some(({ scan }) => scan.hasThinnedBatch);
 }
 
+/** Whether this log's own cleaner cannot have made the gaps in a segment. */
+export function hasDirtyGaps(
+  { baseOffset, scan }: ScannedSegment,
+  isCleaned: boolean,
+  { cleanerOffset }: SideFiles,
+): boolean {
+  const isDirty = !isCleaned || (cleanerOffset !== null && (baseOffset ?? 0n) >= cleanerOffset);
+  return isDirty && !scan.hasMoreGaps && !scan.hasThinnedBatch;
+}
+
 /** Whether the log has been compacted, here or on the leader that it was copied from. */
 export function isCompacted(segments: readonly ScannedSegment[], side: SideFiles): boolean {
   const hasSigns = showsCompaction(segments, side);
