@@ -24,6 +24,8 @@ export const FLAG_IMPOSSIBLE = 0x800;
 export const FLAG_HAS_PRODUCER = 0x1000;
 /** The batch has fewer records than offsets, as after compaction. */
 export const FLAG_THINNED = 0x2000;
+/** A search has ruled the batch out. */
+export const FLAG_SIFTED = 0x4000;
 
 // A row of the record table, in 32-bit words, followed by HEADER_WORDS for each of its headers.
 // A field is a start and a size; a negative size is null.
@@ -81,3 +83,13 @@ export const ENTRY_ORDER = 1;
 export const ENTRY_POSITION = 2;
 export const ENTRY_OFFSET = 3;
 export const ENTRY_TIMESTAMP = 4;
+
+// The bytes that a search looks for, after four 32-bit words that describe them.
+export const NEEDLE_LENGTH = 0;
+/** The places of two of its rarer bytes, which are compared first. */
+export const NEEDLE_FIRST_PROBE = 1;
+export const NEEDLE_SECOND_PROBE = 2;
+/** Bits that are set in every byte before it is compared. The needle's own have them set already. */
+export const NEEDLE_FOLD = 3;
+export const NEEDLE_WORDS = 4;
+export const MAX_NEEDLE_BYTES = 256;

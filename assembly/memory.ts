@@ -9,6 +9,7 @@ export const SHORT_TAIL_AT: usize = 0x1a000;
 export const FOLD_AT: usize = 0x1d000;
 export const LAP_BYTES: usize = 0x3000;
 export const FRAGMENTS_AT: usize = 0x2c000;
+export const NEEDLE_AT: usize = 0x2e000;
 // For the passes over a batch table: their input and output, and the slots of a hash table.
 export const PASS_AT: usize = 0x30000;
 export const STREAK_SLOTS_AT: usize = 0xe0000;

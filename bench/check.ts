@@ -95,13 +95,18 @@ export function* coldRows(): Iterable<Row> {
     );
 }
 
-export function* deepRows(): Iterable<Row> {
+/** The same 1 GiB of records, as Kafka's own code compresses them. */
+export function compressedLog(codec: string): string {
   const plain = partition("halves", LARGE, 2, GIB / 2);
+  const compress = (directory: string): void => {
+    for (const file of segmentsOf(plain)) run(javaPeer("compress", codec, file, join(directory, basename(file))));
+  };
+  return codec === "none" ? plain : cached(`${codec}-0`, compress);
+}
+
+export function* deepRows(): Iterable<Row> {
   for (const codec of ["none", "gzip", "snappy", "lz4", "zstd"]) {
-    const compress = (directory: string): void => {
-      for (const file of segmentsOf(plain)) run(javaPeer("compress", codec, file, join(directory, basename(file))));
-    };
-    const log = codec === "none" ? plain : cached(`${codec}-0`, compress);
+    const log = compressedLog(codec);
     const peer = javaPeer("records", ...segmentsOf(log));
     yield speedRow(
       `\`check --deep\`, 1 GiB of records, ${codec}`,

@@ -12,6 +12,7 @@ import { groupRows } from "./groups.js";
 import { libraryRows, streamRows } from "./library.js";
 import type { Row, Suite } from "./measure.js";
 import { metadataRows } from "./metadata.js";
+import { findRows, usageRows } from "./questions.js";
 import { repairRows } from "./repair.js";
 import { restoreRows } from "./restore.js";
 
@@ -38,6 +39,8 @@ const SUITES: Readonly<Record<string, Suite>> = {
   dump: dumpRows,
   text: textRows,
   pipe: pipeRows,
+  find: findRows,
+  usage: usageRows,
   library: libraryRows,
   stream: streamRows,
 };

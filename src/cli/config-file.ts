@@ -6,12 +6,12 @@ import { readFile } from "../storage/read-file.js";
 
 const MAX_CONFIG_BYTES = 1024 * 1024;
 
-export function readConfigFile(path: string): Promise<Uint8Array> {
+export function readGivenFile(kind: "config" | "schema", path: string): Promise<Uint8Array> {
   return withStorageOf(path, (storage) => readFile(storage, path, MAX_CONFIG_BYTES)).catch((error: unknown) => {
-    throw new UsageError(`The config ${path} cannot be read: ${failureOf(error).reason}`);
+    throw new UsageError(`The ${kind} ${path} cannot be read: ${failureOf(error).reason}`);
   });
 }
 
 export async function readServerConfig(path: string, overrides?: [string, string][]): Promise<ServerConfig> {
-  return parseServerConfig(path, await readConfigFile(path), overrides);
+  return parseServerConfig(path, await readGivenFile("config", path), overrides);
 }

@@ -1,26 +1,38 @@
 import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
+import { savedText } from "../base/saved-text.js";
+import { mapConcurrently } from "../base/tasks.js";
 import { type DumpLogsOptions, dumpLogs } from "../features/dump/dump.js";
+import { openDecoder } from "../features/dump/schemas.js";
 import { findingOf } from "../findings/finding.js";
+import type { Observation } from "../findings/observation.js";
 import { ENCODINGS } from "../format/batch/record-text.js";
 import type { Bounds } from "../log/bounds.js";
+import { type Logs, onlyTopics } from "../log/open-logs.js";
 import { ALL_AS_JSON, type DumpOptions } from "../log/record-printer.js";
 import { withLogs } from "../node/disk-logs.js";
+import { threadsFor } from "../node/threads.js";
+import type { Output } from "../text/output-buffer.js";
+import { counted } from "../text/units.js";
+import type { SchemaFile } from "../values/decoder.js";
+import { readGivenFile } from "./config-file.js";
 import { placeOf, tellFinding } from "./findings.js";
-import { writeOutput } from "./output.js";
+import { complain, writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
 import {
+  jobsOption,
   maxBatchBytesOption,
   offset,
   type RemoteFlags,
   refuseTerminalInput,
+  repeated,
   tieredOf,
   topicOption,
   wholeNumber,
   withRemoteFlags,
 } from "./values.js";
 
-export type RecordFlags = Partial<Omit<DumpOptions, "bounds"> & Bounds>;
+export type RecordFlags = Partial<Omit<DumpOptions, "bounds" | "decode"> & Bounds>;
 
 export function dumpOptionsOf(flags: RecordFlags): DumpOptions {
   const { fromOffset = null, toOffset = null, since = null, until = null, ...rest } = flags;
@@ -51,30 +63,80 @@ export function withRecordFlags(command: Command): Command {
     .addOption(maxBatchBytesOption());
 }
 
+export interface ReadFlags extends RecordFlags, RemoteFlags {
+  topic?: string[];
+  jobs?: number;
+  decode?: boolean;
+  schemaRegistry?: string;
+  schema?: string[];
+}
+
+/** The flags that `dump` and `find` share. */
+export function withReadFlags(command: Command): Command {
+  return withRemoteFlags(withRecordFlags(command))
+    .addOption(topicOption())
+    .option("--decode", "decode Avro, Protobuf and JSON Schema, by the schemas in _schemas")
+    .option("--schema-registry <url>", "--decode, and ask this registry for further schemas")
+    .option("--schema <[id=]file>", "--decode, with this .avsc, .proto or .json; repeatable", repeated(String))
+    .addOption(jobsOption());
+}
+
+async function readSchemaFile(text: string): Promise<SchemaFile> {
+  const [, id, name = text] = /^(\d{1,10})=(.+)$/s.exec(text) ?? [];
+  return { name, id: id === undefined ? undefined : Number(id), text: savedText(await readGivenFile("schema", name)) };
+}
+
+const report: DumpLogsOptions["report"] = (observation, path) =>
+  tellFinding(findingOf(observation), placeOf(path, observation.file));
+
+/** Opens the logs and their schemas, and prints what `print` makes of them. */
+export async function printRecords(
+  paths: string[],
+  flags: ReadFlags,
+  print: (logs: Logs, options: DumpLogsOptions) => AsyncIterable<Output>,
+): Promise<void> {
+  refuseTerminalInput(paths);
+  const { schema = [], schemaRegistry: registryUrl, decode, ...rest } = flags;
+  const [options, files] = [dumpOptionsOf(rest), await mapConcurrently(schema, 1, readSchemaFile)];
+  await withLogs(paths, { tiered: tieredOf(flags) }, async (all) => {
+    const logs = onlyTopics(all, flags.topic);
+    // Where `_schemas` is printed too, its damage is told then.
+    const reportOnce = (observation: Observation, path: string): unknown =>
+      logs.partitions.some((partition) => partition.path === path) || report(observation, path);
+    const decoder =
+      decode || registryUrl !== undefined || files.length > 0
+        ? await openDecoder(all, { files, registryUrl }, reportOnce)
+        : undefined;
+    const threads = threadsFor({ jobs: flags.jobs, decompresses: true });
+    for await (const text of print(logs, {
+      ...options,
+      threads,
+      report,
+      decode: decoder?.decode,
+      prepare: registryUrl === undefined ? undefined : decoder?.prepare,
+    })) {
+      writeOutput(text);
+    }
+    const { count = 0, first = "" } = decoder?.failures ?? {};
+    if (count > 0) complain(`${counted(count, "record was", "records were")} not decoded, and kept as bytes. ${first}`);
+  });
+}
+
 const HELP = `
 Examples:
   segscan dump /var/lib/kafka/orders-0 --from-offset 23769400 --limit 50
   segscan dump /var/lib/kafka --topic orders --committed --json > orders.jsonl
+  segscan dump /var/lib/kafka --topic orders --decode     Avro, Protobuf or JSON Schema
   segscan dump orders-0 --since 2025-03-10T08:00Z --until 2025-03-10T09:00Z
 
 Damage is reported on standard error, and reading continues. The exit status is then 1.`;
-
-async function dump(paths: string[], flags: RecordFlags & RemoteFlags & { topic?: string[] }): Promise<void> {
-  refuseTerminalInput(paths);
-  const options: DumpLogsOptions = {
-    ...dumpOptionsOf(flags),
-
-    report: (observation, path) => tellFinding(findingOf(observation), placeOf(path, observation.file)),
-  };
-  await withLogs(paths, { topics: flags.topic, tiered: tieredOf(flags) }, async (logs) => {
-    for await (const text of dumpLogs(logs, options)) writeOutput(text);
-  });
-}
 
 export function addDump(program: Command): void {
   const command = program
     .command("dump")
     .description("print every intact record, on both sides of any damage")
     .argument("<path...>", "segments, partitions or log directories; - is standard input");
-  withRemoteFlags(withRecordFlags(command)).addOption(topicOption()).addHelpText("after", HELP).action(dump);
+  withReadFlags(command)
+    .addHelpText("after", HELP)
+    .action((paths: string[], flags: ReadFlags) => printRecords(paths, flags, dumpLogs));
 }

@@ -9,6 +9,7 @@ import { addDump } from "./dump.js";
 import { addDumpLog } from "./dump-log.js";
 import { conclude } from "./exit-status.js";
 import { addExplain } from "./explain.js";
+import { addFind } from "./find.js";
 import { addGroups } from "./groups.js";
 import { addMerge } from "./merge.js";
 import { addMetadata } from "./metadata.js";
@@ -18,6 +19,7 @@ import { addRepair } from "./repair.js";
 import { addRestore } from "./restore.js";
 import { addTransactions } from "./transactions.js";
 import { addUi } from "./ui.js";
+import { addUsage } from "./usage.js";
 import { addWire } from "./wire.js";
 
 const HELP = `
@@ -48,6 +50,7 @@ const program = new Command("segscan")
 for (const add of [
   addCheck,
   addDump,
+  addFind,
   addDumpLog,
   addWire,
   addExplain,
@@ -59,6 +62,7 @@ for (const add of [
   addGroups,
   addTransactions,
   addMetadata,
+  addUsage,
   addUi,
   addDemo,
 ])

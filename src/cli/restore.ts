@@ -13,7 +13,7 @@ import type { Address } from "../node/kafka/brokers.js";
 import { withCluster } from "../node/kafka/cluster.js";
 import { withMapFile } from "../node/kafka/map-file.js";
 import { threadsFor } from "../node/threads.js";
-import { readConfigFile } from "./config-file.js";
+import { readGivenFile } from "./config-file.js";
 import { concludePlan } from "./exit-status.js";
 import { complain, printResult } from "./output.js";
 import { withProgressBar, withProgressLines } from "./progress-bar.js";
@@ -124,7 +124,7 @@ async function restore(paths: string[], flags: RestoreFlags): Promise<void> {
       { tiered: tieredOf(flags) },
       rereading("restore", (logs) => planAndRun(logs, target, map, flags)),
     );
-  const config = path === undefined ? null : { path, bytes: await readConfigFile(path) };
+  const config = path === undefined ? null : { path, bytes: await readGivenFile("config", path) };
   const plan = await (bootstrapServer === undefined
     ? run(null, null)
     : withMapFile(flags.offsetMap, execute, (map) =>

@@ -104,6 +104,11 @@ export class BatchTable {
     return this.long(row, BATCH_MAX_TIMESTAMP);
   }
 
+  /** Exact up to 2^53. */
+  roughTimestamp(row: number): number {
+    return this.word(row, BATCH_MAX_TIMESTAMP + 1) * WORD_RANGE + (this.word(row, BATCH_MAX_TIMESTAMP) >>> 0);
+  }
+
   /** The producer id, as a number where that is cheap. This and the next three are for magic 2. */
   producerKey(row: number): number | bigint {
     return this.word(row, BATCH_PRODUCER_ID + 1) === 0

@@ -7,6 +7,7 @@ type KernelExports = {
   memory: WebAssembly.Memory;
   FRAGMENTS_AT: { value: number };
   FREE_AT: { value: number };
+  NEEDLE_AT: { value: number };
   PASS_AT: { value: number };
   RESULTS_AT: { value: number };
   SLACK_BYTES: { value: number };
@@ -66,6 +67,8 @@ type KernelExports = {
     budgetBytes: bigint,
   ): number;
   measureZeros(from: number, to: number): number;
+  findNeedle(from: number, to: number): number;
+  siftRows(table: number, rows: number, from: number, to: number, keptFlags: number): number;
   walkRecords(
     from: number,
     to: number,
@@ -101,6 +104,7 @@ export class Kernel {
   readonly passAt: number;
   readonly slackBytes: number;
   private readonly firstResult: number;
+  private needle: Uint8Array | null = null;
 
   constructor() {
     this.exports = instantiateSync<KernelExports>(moduleOf("kernel", kernelBase64)).exports;
@@ -109,6 +113,13 @@ export class Kernel {
     this.passAt = this.exports.PASS_AT.value;
     this.slackBytes = this.exports.SLACK_BYTES.value;
     this.firstResult = this.exports.RESULTS_AT.value / 8;
+  }
+
+  /** @param needle Laid out as abi.ts says. */
+  withNeedle(needle: Uint8Array): KernelExports {
+    if (this.needle !== needle) this.heap.bytes.set(needle, this.exports.NEEDLE_AT.value);
+    this.needle = needle;
+    return this.exports;
   }
 
   longResult(slot: number): bigint {

@@ -1,14 +1,16 @@
 import {
+  BATCH_FLAGS,
   BATCH_SIZE,
   BATCH_START,
   BATCH_WORDS,
   FLAG_IMPOSSIBLE,
+  FLAG_SIFTED,
   FLAG_UNOPENED,
   MAX_ROWS,
   SEARCH_FOUND,
   SEARCH_NEEDS_BYTES,
 } from "../../assembly/abi.js";
-import { HEADER_BYTES } from "../../assembly/kafka-format.js";
+import { CODEC_MASK, HEADER_BYTES } from "../../assembly/kafka-format.js";
 import { BatchTable } from "./batch-table.js";
 import { Kernel, registerKernel } from "./instance.js";
 
@@ -127,6 +129,30 @@ export class Walker {
     const table = this.tableAt + rows * BATCH_WORDS * 4;
     const start = this.bytesOfRows(rows);
     return rows + kernel.exports.walkChain(at + from, at + before, at + to, start, NEEDS_BYTES, table, MAX_ROWS - rows);
+  }
+
+  /**
+   * Flags the rows from `first` up to `rows` whose batches lack the needle. Their bytes start at `from`.
+   * @param mayHold Asked about each compressed one, with its flags and its bytes.
+   */
+  sift(
+    first: number,
+    rows: number,
+    from: number,
+    needle: Uint8Array,
+    keptFlags: number,
+    mayHold: (flags: number, batch: Uint8Array) => boolean,
+  ): void {
+    const [table, at] = [this.tableAt + first * BATCH_WORDS * 4, this.windowAt + from];
+    const to = at + this.bytesOfRows(rows) - this.bytesOfRows(first);
+    if (this.kernel.withNeedle(needle).siftRows(table, rows - first, at, to, keptFlags) === 0) return;
+    const words = this.rows(rows);
+    for (let [word, start] = [first * BATCH_WORDS, from]; word < words.length; word += BATCH_WORDS) {
+      const [flags, end] = [words[word + BATCH_FLAGS] as number, start + (words[word + BATCH_SIZE] as number)];
+      if (flags & CODEC_MASK && !(flags & keptFlags) && !mayHold(flags, this.window.subarray(start, end)))
+        words[word + BATCH_FLAGS] = flags | FLAG_SIFTED;
+      start = end;
+    }
   }
 
   get chainedBytes(): number {

@@ -81,6 +81,10 @@ export class Workspace {
     return sizeBytes;
   }
 
+  hasNeedle(needle: Uint8Array): boolean {
+    return this.kernel.withNeedle(needle).findNeedle(this.payloadAt, this.payloadEnd) >>> 0 < this.payloadEnd;
+  }
+
   xxhash32(from: number, to: number): number {
     return this.kernel.exports.xxhash32(this.inputAt + from, to - from) >>> 0;
   }

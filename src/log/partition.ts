@@ -46,7 +46,7 @@ export interface Partition {
   /** Set if it lies in tiered storage. Its files are then objects, which `listFiles` does not list. */
   remote?: RemotePlace | undefined;
   /** For a local partition that was opened with its bucket: its part there. */
-  tier?: RemotePartition;
+  tier?: RemotePartition | undefined;
 }
 
 export interface SegmentFile extends SegmentPlace {

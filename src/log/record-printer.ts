@@ -3,8 +3,16 @@
 import { hasAt } from "../base/bytes.js";
 import { type Observation, observe } from "../findings/observation.js";
 import type { Batch } from "../format/batch/batch.js";
-import { type Encoding, encodeBytes, jsonLines, type Origin, textLines } from "../format/batch/record-text.js";
-import { internalRecordsOf } from "../format/messages/plain.js";
+import {
+  type Encoding,
+  encodeBytes,
+  type Highlight,
+  jsonLines,
+  type Origin,
+  textLines,
+} from "../format/batch/record-text.js";
+import type { LogRecord } from "../format/batch/records.js";
+import { internalRecordsOf, type ShownRecord } from "../format/messages/plain.js";
 import type { Output } from "../text/output-buffer.js";
 import { type Bounds, isUnbounded, mayHoldRecords, NO_BOUNDS, recordsIn } from "./bounds.js";
 
@@ -22,7 +30,15 @@ export interface DumpOptions {
   committed: boolean;
   showSecrets: boolean;
   maxBatchBytes?: number | undefined;
+  /** Decodes the keys and values of topics that are not Kafka's own. Undefined for a record that names no schema. */
+  decode?: ((record: LogRecord) => ShownRecord | undefined) | undefined;
+  /** Only the records that pass it are printed. */
+  matches?: ((record: LogRecord, shown: ShownRecord | undefined) => boolean) | undefined;
+  highlight?: Highlight | undefined;
 }
+
+/** Takes each record that is to be printed, in place of the printer's output. */
+export type LineTaker = (record: LogRecord, line: () => string) => void;
 
 /** A batch that the fast path cannot print is opened twice, so the fast path is dropped after this many in a row. */
 const MAX_SLOW_BATCHES = 100;
@@ -51,17 +67,18 @@ export class Printer {
   }
 
   /** Returns a function that formats a batch from that origin. */
-  from(origin: Origin, report?: (observation: Observation) => void): (batch: Batch) => Output {
-    const { json, encoding, bounds, batches, control } = this.options;
-    const format = (json ? jsonLines : textLines)(origin, encoding);
-    const show = internalRecordsOf(origin.topic, this.options.showSecrets);
+  from(origin: Origin, report?: (observation: Observation) => void): (batch: Batch, take?: LineTaker) => Output {
+    const { json, encoding, bounds, batches, control, decode, matches, highlight } = this.options;
+    const format = json ? jsonLines(origin, encoding) : textLines(origin, encoding, highlight);
+    const show = internalRecordsOf(origin.topic, this.options.showSecrets) ?? decode;
+    const takesAll = this.keyBytes === null && matches === undefined;
     let [isQuick, slowBatches] = [
-      show === null && this.options.maxBatchBytes === undefined && this.keyBytes === null && isUnbounded(bounds),
+      show === undefined && this.options.maxBatchBytes === undefined && takesAll && isUnbounded(bounds),
       0,
     ];
-    return (batch) => {
+    return (batch, take) => {
       if (this.isFull || !mayHoldRecords(bounds, batch) || (batch.control && !batches && !control)) return "";
-      if (batches && this.keyBytes === null && bounds.until === null) {
+      if (batches && takesAll && bounds.until === null) {
         this.lines++;
         return format.batch(batch);
       }
@@ -75,12 +92,15 @@ export class Printer {
       let text = "";
       for (const record of recordsIn(batch, bounds)) {
         if (this.isFull || !this.hasWantedKey(record.key)) continue;
+        const shown = batch.control || (batches && matches === undefined) ? undefined : show?.(record);
+        if (matches?.(record, shown) === false) continue;
         this.lines++;
-        if (batches) return format.batch(batch);
-        const shown = batch.control ? undefined : show?.(record);
         if (shown?.fault)
           report?.(observe({ code: "undecodable-record", offset: record.offset, reason: shown.fault }, "warning"));
-        text += format.record(record, batch, shown);
+        const line = (): string => (batches ? format.batch(batch) : format.record(record, batch, shown));
+        if (take === undefined) text += line();
+        else take(record, line);
+        if (batches) break;
       }
       return text;
     };

@@ -12,7 +12,7 @@ import { isRemote } from "./remote/place.js";
 import { logAcrossTiers } from "./remote/remote-log.js";
 import { withoutRepeats } from "./repeats.js";
 import { inSegment, type Log, type LogItem, type ScanLogOptions, scanLog, segmentAbout } from "./scan-log.js";
-import { logOfPartition } from "./seek.js";
+import { logOfPartition, type PartitionLog } from "./seek.js";
 import { observeOutcome, TransactionOutcomes } from "./transaction-outcomes.js";
 
 export interface Selection extends ScanLogOptions {
@@ -95,11 +95,21 @@ export async function* readLog(log: Log, selection: Selection = {}): AsyncGenera
 
 const itemAbout = (observation: Observation): LogItem => ({ segment: segmentAbout(observation), observation });
 
-/** Like `readLog`. It starts as late as the partition's indexes safely allow, and reads its remote part too. */
-export async function* readPartition(partition: Partition, selection: Selection = {}): AsyncGenerator<LogItem> {
-  const { bounds = NO_BOUNDS, committed = false } = selection;
+/** The part of a partition that a selection needs, with its remote part. It starts as late as the indexes safely allow. */
+export function openPartition(
+  partition: Partition,
+  { bounds = NO_BOUNDS, committed = false }: Selection,
+): Promise<PartitionLog> {
   const remote = isRemote(partition) ? partition : partition.tier;
-  const log = await (remote ? logAcrossTiers(remote, bounds, committed) : logOfPartition(partition, bounds, committed));
+  return remote ? logAcrossTiers(remote, bounds, committed) : logOfPartition(partition, bounds, committed);
+}
+
+export async function* readPartition(partition: Partition, selection: Selection = {}): AsyncGenerator<LogItem> {
+  yield* readOpened(await openPartition(partition, selection), selection);
+}
+
+/** Like `readLog`, with what the partition's directory holds that was not read. */
+export async function* readOpened(log: PartitionLog, selection: Selection): AsyncGenerator<LogItem> {
   const before = log.unread();
   yield* before.map(itemAbout);
   yield* readLog(log, selection);

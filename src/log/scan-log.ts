@@ -1,14 +1,17 @@
 // Turns the scan of each segment into batches and observations, in log order. Readers use record-stream.ts.
 
+import { FLAG_SIFTED } from "../../assembly/abi.js";
 import { inBucket, type Observation } from "../findings/observation.js";
 import { type Batch, type BatchContext, StoredBatch } from "../format/batch/batch.js";
 import { type BatchFailure, DEFAULT_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
 import type { AbortedTransaction } from "../format/files/side-indexes.js";
+import type { BatchTable } from "../kernel/batch-table.js";
 import { type DriveOptions, scanEvents } from "../scan/drive.js";
 import type { ScanOptions } from "../scan/scan-segment.js";
 import { type Damage, faultOf, isTail, type SegmentScan } from "../scan/summary.js";
 import type { BoundedSource } from "../storage/byte-source.js";
 import { joinClosedTail, observeDamage } from "./damage-rules.js";
+import { isPlain, tablesAtHits } from "./hits.js";
 import { observeLogEnd } from "./log-evidence.js";
 import type { PartitionPlace, ScannedSegment, SegmentPlace } from "./places.js";
 import { maxGapsOf, observeLostGaps, observeRange, observeUnchecked, observeUnconfirmed } from "./segment-rules.js";
@@ -19,6 +22,10 @@ export interface LogSegment extends SegmentPlace {
   /** The source, or an observation that says why it cannot be opened. */
   open(): Promise<BoundedSource | Observation>;
   indexes?(): Promise<Pick<ScanOptions, "index" | "timeIndex">>;
+  /** For a file that another thread can read. */
+  path?: string;
+  /** A scan with the reader's sieve that has been made ahead of it. Null if it failed. */
+  sifted?(): Promise<SegmentScan | null>;
   /** For a segment in tiered storage: what stands for its partition, and what becomes of its scan's items. */
   remote?: { place: PartitionPlace; itemsOf(scanned: AsyncGenerator<LogItem>): AsyncGenerator<LogItem> };
 }
@@ -33,7 +40,7 @@ export interface Log {
 
 export interface ScanLogOptions
   extends Pick<DriveOptions, "signal" | "onPosition">,
-    Pick<ScanOptions, "deep" | "maxBatchBytes" | "sniff"> {
+    Pick<ScanOptions, "deep" | "maxBatchBytes" | "sniff" | "sieve"> {
   /** Gives each batch bytes of its own. Otherwise they are valid only until the next item is asked for. */
   copy?: boolean | undefined;
   /** Called at once when `records()` fails to parse a batch. By default the observation becomes the next item. */
@@ -93,7 +100,7 @@ async function* segmentItems(
   partition: PartitionPlace,
   options: ScanLogOptions,
 ): AsyncGenerator<LogItem> {
-  const { deep, sniff, signal, onPosition, copy, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES } = options;
+  const { deep, sniff, signal, onPosition, copy, sieve, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES } = options;
   const { baseOffset, endOffset, position } = segment;
   const badBatches: Observation[] = [];
   const { onBadRecords = (observation: Observation) => badBatches.push(observation) } = options;
@@ -105,7 +112,26 @@ async function* segmentItems(
   };
   const itemsOf = (observations: readonly Observation[]): LogItem[] =>
     observations.map((observation) => ({ segment, observation }));
+  const batchesOf = (table: BatchTable): Batch[] => {
+    const batches: Batch[] = [];
+    // The last is always given, so that a reader with bounds sees how far the log has come.
+    for (let row = 0; row < table.count; row++)
+      if (!(table.flags(row) & FLAG_SIFTED) || row === table.count - 1)
+        batches.push(new StoredBatch(table, row, table.bytesOf(row), context));
+    return batches;
+  };
+
+  const sifted = sieve && (await segment.sifted?.());
+  if (sifted && isPlain(sifted)) {
+    for await (const table of tablesAtHits(source, sifted, segment.path ?? "", { signal, maxBatchBytes })) {
+      yield { segment, batches: batchesOf(copy ? table.copy(true) : table) };
+      yield* itemsOf(badBatches.splice(0));
+    }
+    return yield* itemsOf(observeEnd([], { ...segment, scan: sifted }, partition));
+  }
+
   const events = scanEvents(source, {
+    sieve,
     baseOffset,
     endOffset,
     position,
@@ -132,11 +158,7 @@ async function* segmentItems(
       yield* itemsOf(held.splice(0).map((damage) => observeDamage(damage, segment, partition)));
       if (event.kind === "damage") continue;
 
-      const table = copy ? event.table.copy(true) : event.table;
-      const batches = new Array<Batch>(table.count);
-      for (let row = 0; row < table.count; row++)
-        batches[row] = new StoredBatch(table, row, table.bytesOf(row), context);
-      yield { segment, batches };
+      yield { segment, batches: batchesOf(copy ? event.table.copy(true) : event.table) };
       yield* itemsOf(badBatches.splice(0));
     }
   } finally {

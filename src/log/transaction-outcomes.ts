@@ -49,6 +49,11 @@ export class TransactionOutcomes {
     return ending === undefined ? "unknown" : "commit";
   }
 
+  /** Whether the scan has yet to come this far. A caller that skips batches then does better with a new one. */
+  isBefore({ baseOffset }: Batch): boolean {
+    return !this.isAtEnd && this.lastOffset < baseOffset;
+  }
+
   async close(): Promise<void> {
     await this.ahead?.return(undefined);
   }

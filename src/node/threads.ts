@@ -19,10 +19,10 @@ export function workersFor({ sizeBytes, segments }: Workload, jobs: number, deep
 }
 
 export function threadsFor(
-  options: { jobs?: number | undefined; deep?: boolean | undefined },
+  options: { jobs?: number | undefined; deep?: boolean | undefined; decompresses?: boolean },
   disk: DiskOptions = {},
 ): Threads {
-  const { deep = false } = options;
+  const { deep = false, decompresses = deep } = options;
   const jobs = requireInteger("jobs", options.jobs ?? Math.min(availableParallelism(), MAX_DEFAULT_JOBS), 1, MAX_JOBS);
   // When the disk is the bottleneck it is best read in order, and its bad sectors only once.
   const maySplit = !deep && !disk.direct && disk.rateLimit === undefined;
@@ -30,7 +30,7 @@ export function threadsFor(
     maySplit,
     start: (workload, local) => [
       local,
-      ...Array.from({ length: workersFor(workload, jobs, deep, maySplit) }, () => startWorker(disk)),
+      ...Array.from({ length: workersFor(workload, jobs, decompresses, maySplit) }, () => startWorker(disk)),
     ],
   };
 }

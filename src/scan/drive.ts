@@ -123,10 +123,11 @@ export async function scanSource(
 export async function verifySourceRange(
   source: BoundedSource,
   range: RangeToVerify,
-  options: DriveOptions & Pick<ScanOptions, "chainsCrcs">,
+  options: DriveOptions & Pick<ScanOptions, "chainsCrcs" | "sieve">,
 ): Promise<VerifiedRange> {
-  return (await drive(source, verifyRange(range, source.sizeBytes ?? 0, options.chainsCrcs), options).next())
-    .value as VerifiedRange;
+  return (
+    await drive(source, verifyRange(range, source.sizeBytes ?? 0, options.chainsCrcs, options.sieve), options).next()
+  ).value as VerifiedRange;
 }
 
 /** Scans bytes that are in memory, with no promises. */

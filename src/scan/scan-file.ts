@@ -12,8 +12,10 @@ import type { Storage } from "../storage/storage.js";
 import { type DriveOptions, scanSource, verifySourceRange } from "./drive.js";
 import { type EndSearch, endsBeforeIndex, searchForEnd } from "./end-search.js";
 import type { LogEvidence, SegmentRange } from "./order/evidence.js";
+import type { Sieve } from "./sieve.js";
 import type { SegmentScan } from "./summary.js";
 import type { RangeToVerify, VerifiedRange } from "./threads/verify-range.js";
+import type { UsageTimes } from "./totals/usage.js";
 
 /** One segment to scan. It is plain data, so that any thread can take it. */
 export interface ScanJob extends SegmentRange {
@@ -27,6 +29,8 @@ export interface ScanJob extends SegmentRange {
   chainsCrcs: boolean;
   log: LogEvidence | null;
   maxGaps?: number | undefined;
+  sieve?: Sieve | undefined;
+  usage?: UsageTimes | undefined;
   /** If the batches from the last index entry on are intact, read no others. */
   onlyEnd?: boolean | undefined;
   /** Only verify the batches in this part of the file, for a scan that runs on another thread. */
@@ -122,7 +126,7 @@ async function scanEnd(
 }
 
 export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptions): Promise<ScanOutcome> {
-  const { path, baseOffset, endOffset, deep, maxBatchBytes, digest, chainsCrcs, log, maxGaps } = job;
+  const { path, baseOffset, endOffset, deep, maxBatchBytes, digest, chainsCrcs, log, maxGaps, sieve, usage } = job;
   try {
     const end = job.onlyEnd ? await scanEnd(storage, job, drive).catch(nullIfUnreadable) : null;
     if (end !== null) return { scan: end };
@@ -137,6 +141,8 @@ export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptio
       chainsCrcs,
       log,
       maxGaps,
+      sieve,
+      usage,
       ...indexes,
       ...drive,
     };
@@ -155,13 +161,13 @@ export async function scanFile(storage: Storage, job: ScanJob, drive: DriveOptio
 
 async function verifyFileRange(
   storage: Storage,
-  { path, chainsCrcs }: ScanJob,
+  { path, chainsCrcs, sieve }: ScanJob,
   range: RangeToVerify,
   { signal, ownsThread = false }: DriveOptions,
 ): Promise<VerifiedRange | null> {
   try {
     return await withSource(await storage.open(path), (source) =>
-      verifySourceRange(source, range, { signal, ownsThread, chainsCrcs }),
+      verifySourceRange(source, range, { signal, ownsThread, chainsCrcs, sieve }),
     );
   } catch (error) {
     signal?.throwIfAborted();

@@ -16,12 +16,14 @@ import type { LogEvidence, SegmentRange } from "./order/evidence.js";
 import { OffsetOrder, type ScanItem } from "./order/order.js";
 import { resynchronise } from "./resync/resync.js";
 import { BatchSearch } from "./resync/search.js";
+import { Hits, type Sieve } from "./sieve.js";
 import { type Damage, type EpochRange, type Fault, isTail, type SegmentScan } from "./summary.js";
 import { BlockSummer } from "./totals/block-sums.js";
 import { IndexAudit } from "./totals/index-audit.js";
 import { ProducerFollower } from "./totals/producers.js";
 import { ScanRecorder } from "./totals/recorder.js";
 import { SparseRanges } from "./totals/sparse-ranges.js";
+import { UsageTally, type UsageTimes } from "./totals/usage.js";
 import { BatchWalk } from "./walk.js";
 import { type Reading, type Request, Window } from "./window.js";
 
@@ -46,6 +48,10 @@ export interface ScanOptions extends Partial<SegmentRange> {
   digest?: boolean;
   /** Verify runs of batches with one CRC. Faults in two batches of a run can be made to cancel, so only `check` does. */
   chainsCrcs?: boolean | undefined;
+  /** Flags the batches that a search rules out. Unless `emit` is set, `hits` has the others. */
+  sieve?: Sieve | undefined;
+  /** Fill in `usage`. */
+  usage?: UsageTimes | undefined;
   /** Whether the driver answers requests for rows. */
   isHelped?: boolean;
   /** The driver has rows for the batches before this, which were verified as deeply as this scan would. */
@@ -69,6 +75,8 @@ class SegmentScanner {
   private readonly producers = new ProducerFollower();
   private readonly summer = new BlockSummer();
   private readonly sparse = new SparseRanges();
+  private readonly hits: Hits;
+  private readonly usage: UsageTally | undefined;
   /** Each of these is given every intact batch. */
   private readonly followers: { add(table: BatchTable): void }[];
   private position: number;
@@ -98,12 +106,16 @@ class SegmentScanner {
       isAudited ? timeIndex : null,
       isWhole,
     );
+    this.hits = new Hits(maxBatchBytes);
+    this.usage = options.usage && new UsageTally(options.usage);
     this.followers = [
       this.indexes,
       ...(emit ? [] : [this.producers]),
       ...(options.digest ? [this.summer, this.sparse] : []),
+      ...(options.sieve && !emit ? [this.hits] : []),
+      ...(this.usage ? [this.usage] : []),
     ];
-    this.walk = new BatchWalk(window, options.chainsCrcs);
+    this.walk = new BatchWalk(window, options.chainsCrcs, options.sieve);
     this.search = new BatchSearch(window, this.walk);
     this.recorder = new ScanRecorder(range, index, options.maxGaps ?? SAMPLE_GAPS);
     this.order = checkOffsets
@@ -146,6 +158,8 @@ class SegmentScanner {
     scan.producers = this.producers.finish();
     scan.blocks = this.summer.blocks;
     scan.sparse = this.sparse.ranges;
+    if (this.options.sieve) scan.hits = this.hits.spans;
+    if (this.usage) scan.usage = this.usage.finish();
     this.nameOtherKind(last);
     if (scan.otherKind === null || this.options.baseOffset != null) yield* this.report(last);
     return scan;

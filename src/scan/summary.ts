@@ -8,6 +8,7 @@ import type { FileKind } from "../format/files/sniff.js";
 import type { BlockSums } from "./totals/block-sums.js";
 import type { IndexFindings } from "./totals/index-audit.js";
 import type { ProducerFindings } from "./totals/producers.js";
+import type { SegmentUsage } from "./totals/usage.js";
 
 export interface FlippedBit {
   position: number;
@@ -139,6 +140,9 @@ export interface SegmentScan {
   blocks: BlockSums;
   /** Offset ranges in which some offsets may have no record. */
   sparse: Offsets[];
+  /** With a sieve: where the batches that it let through lie. Null if there are too many places. */
+  hits?: Span[] | null;
+  usage?: SegmentUsage;
   belowBase: Extent | null;
   overflow: Extent | null;
   overlap: Extent | null;

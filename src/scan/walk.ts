@@ -5,6 +5,7 @@ import { crcLayout, type RawHeader } from "../format/batch/raw-header.js";
 import type { BatchTable } from "../kernel/batch-table.js";
 import { CRC_CREDIT_BYTES } from "./limits.js";
 import { headerAt, isFollowedPlausibly } from "./resync/landing.js";
+import { type Sieve, sift } from "./sieve.js";
 import { MAX_WINDOWED_BYTES, type Reading, type RowsRequest, type Window } from "./window.js";
 
 /** Batches this small are always tested: a failed CRC costs no more than handling the damage. */
@@ -27,6 +28,7 @@ export class BatchWalk {
   constructor(
     private readonly window: Window,
     chainsCrcs = false,
+    private readonly sieve?: Sieve,
   ) {
     this.chainsFrom = chainsCrcs ? 0 : Number.POSITIVE_INFINITY;
   }
@@ -66,6 +68,7 @@ export class BatchWalk {
       if (loadedBytes < wantedBytes) break;
       const [to, rowsBefore] = [window.indexOf(end) + loadedBytes, rows];
       rows = this.walkMore(rows, end, Math.min(before - end, loadedBytes), loadedBytes);
+      if (this.sieve !== undefined && rows > rowsBefore) sift(walker, rowsBefore, rows, to - loadedBytes, this.sieve);
       end = position + walker.bytesOfRows(rows);
       const next = window.indexOf(end);
       wantedBytes = to - next < HEADER_BYTES ? HEADER_BYTES : PREFIX_BYTES + int32At(walker.window, next + LENGTH_AT);
@@ -99,6 +102,8 @@ export class BatchWalk {
     const overdrawn = this.isOverdrawn(position);
     const testedBytes = overdrawn ? ALWAYS_TESTED_BYTES : MAX_WINDOWED_BYTES;
     const table = this.walkLoaded(position, loadedBytes, testedBytes);
+    if (table !== null && this.sieve !== undefined)
+      sift(window.walker, 0, table.count, window.indexOf(position), this.sieve);
     if (table !== null) return table;
 
     const header = yield* headerAt(window, position);

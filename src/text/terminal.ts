@@ -9,6 +9,9 @@ export interface Terminal {
 const STYLES = { bold: "1", dim: "2", red: "1;31", green: "1;32", yellow: "1;33", cyan: "36" } as const;
 export type Style = keyof typeof STYLES;
 
+/** @param text Printable already. */
+export const styled = (style: Style, text: string): string => `\x1b[${STYLES[style]}m${text}\x1b[0m`;
+
 /** Lines for a terminal. All text passes through `printable`, so the only escape sequences are our own styles. */
 export class TerminalText {
   private readonly lines: string[] = [];
@@ -17,11 +20,11 @@ export class TerminalText {
 
   /** Each part is text, or a style and text. */
   line(...parts: readonly (string | readonly [Style, string])[]): void {
-    const styled = parts.map((part) => {
+    const shown = parts.map((part) => {
       if (typeof part === "string") return printable(part);
-      return this.terminal.color ? `\x1b[${STYLES[part[0]]}m${printable(part[1])}\x1b[0m` : printable(part[1]);
+      return this.terminal.color ? styled(part[0], printable(part[1])) : printable(part[1]);
     });
-    this.lines.push(styled.join(""));
+    this.lines.push(shown.join(""));
   }
 
   /** Wraps at spaces. Later lines are indented to the end of `lead`. */

@@ -13,7 +13,7 @@ import { checkPartition } from "./check-partition.js";
 import { digestOf } from "./digest.js";
 import { encodeDigest } from "./digest-string.js";
 import { type PartitionFacts, scannedSegments } from "./facts.js";
-import type { PartitionReading } from "./read-partition.js";
+import type { CheckContext, PartitionReading } from "./read-partition.js";
 import { noteRemoteCopies } from "./remote/local-losses.js";
 import { type CheckedPartition, type CheckResult, generalObservations } from "./result.js";
 import { checkLogDirectories } from "./rules/log-directory.js";
@@ -29,6 +29,8 @@ export interface CheckLogsOptions extends CheckOptions {
   isStartup?: boolean | undefined;
   /** Read no segment: only check that the objects in tiered storage are there, with their sizes. */
   quick?: boolean | undefined;
+  /** Also add up each segment's bytes, by these times. */
+  usage?: CheckContext["usage"];
   /** For a caller that needs the same replays. */
   metadata?: MetadataLogs | undefined;
   /** Chooses the partitions whose `facts` are kept in the result. */
@@ -80,7 +82,18 @@ export async function checkPartitions(
   const controls = { signal: scheduler.signal, maxBatchBytes };
   const settled = once(() => new Promise<void>((resolve) => setTimeout(resolve, SETTLE_MS)));
   const { metadata = new MetadataLogs(controls) } = options;
-  const context = { scheduler, deep, digest, chainsCrcs, isStartup, isQuick, controls, metadata, settled };
+  const context = {
+    scheduler,
+    deep,
+    digest,
+    chainsCrcs,
+    isStartup,
+    isQuick,
+    controls,
+    metadata,
+    settled,
+    usage: options.usage,
+  };
   try {
     const checked = mapConcurrently(partitions, scheduler.workers * PARTITIONS_PER_WORKER, async (partition) => {
       const found = summarise(partition, await checkPartition(partition, context), options);

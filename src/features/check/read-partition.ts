@@ -33,6 +33,7 @@ import { observeUnreadIndexes, oncePerFile } from "../../log/unread-entries.js";
 import type { ScanJob, ScanOutcome } from "../../scan/scan-file.js";
 import type { SegmentScan } from "../../scan/summary.js";
 import type { ScanScheduler } from "../../scan/threads/scheduler.js";
+import type { UsageTimes } from "../../scan/totals/usage.js";
 import { loadShard } from "../../state/load-shard.js";
 import type { MetadataLogs } from "../../state/metadata/read-log.js";
 import { failureOf, NOT_A_FILE, nullIfUnreadable } from "../../storage/failures.js";
@@ -59,6 +60,7 @@ export interface CheckContext {
   isStartup: boolean;
   /** Read no segment, and check only that the objects in tiered storage are there with their sizes. */
   isQuick: boolean;
+  usage?: ((partition: Partition) => UsageTimes) | undefined;
   /** Ends when a broker has had time to put a segment in a directory that it had just made. */
   settled(): Promise<void>;
 }
@@ -232,6 +234,7 @@ export class PartitionReader {
       log,
       maxGaps,
       maxBatchBytes: controls.maxBatchBytes,
+      usage: this.context.usage?.(this.partition),
     };
     return scheduler.scan(job, status, isExtra);
   }

@@ -134,7 +134,7 @@ export function cautionMessage(caution: Caution): string {
     case "followers-differ":
       return "Followers never fetch again below their log end, so this replica will differ from an intact one for good. If one exists, use --replica, or re-replicate from it.";
     case "replicas-keep-records":
-      return "Other replicas keep these records, and serve them when they lead. Drop them from each, or re-replicate the others from this one.";
+      return "This does not erase the records. The quarantine holds their bytes, and so does the backup, or with --out the input. Other replicas keep them too, and serve them when they lead: drop them from each, or re-replicate the others from this one.";
     case "compacted-gap":
       return "This log is compacted, or has gaps already. In a compacted topic a lost record leaves its key's older value in force, and a lost tombstone revives a deleted key.";
     case "internal-topic-gap":

@@ -21,7 +21,7 @@ import { hasDirtyGaps, showsCompaction } from "../check/rules/missing-offsets.js
 import { isOfCompactedTopic } from "../compare/replica.js";
 
 /** What is kept of a replica's files. */
-interface Contents {
+export interface Contents {
   topicId: string | null;
   /** The offset of its first segment, and the one that its next record would get. */
   start: bigint;
@@ -89,7 +89,7 @@ function epochsOf(
   return { epoch: epochs.at(-1)?.epoch ?? ofEmpty, highestEpoch, epochs, epochStart: recorded[0]?.startOffset ?? null };
 }
 
-function contentsOf(facts: PartitionFacts): Contents {
+export function contentsOf(facts: PartitionFacts): Contents {
   const { side } = facts;
   const segments = scannedSegments(facts);
   const ends = segments.flatMap(({ scan }) => scan.ends ?? []);
@@ -208,7 +208,7 @@ function completeOf(recorded: PartitionState | undefined): readonly number[] {
 }
 
 /** The first offset to which the two give different leader epochs, and so different records. */
-export function divergenceOf(a: Replica, b: Replica): bigint | null {
+export function divergenceOf(a: Contents, b: Contents): bigint | null {
   for (let [atA, atB] = [0, 0]; ; ) {
     const [own, other] = [a.epochs[atA], b.epochs[atB]];
     if (own === undefined || other === undefined) return null;

@@ -116,6 +116,15 @@ export function contentsText(
 ): [key: string, value: string] {
   const rawValue = (): string => (shown?.hasSecret ? HIDDEN : textOf(record.value));
   if (shown === undefined || wantsBytes) return [textOf(record.key), rawValue()];
+  if (!("type" in shown.decoded)) {
+    const { decoded } = shown;
+    const textFor = (field: "key" | "value"): string =>
+      field in decoded ? toJson(decoded[field]) : textOf(record[field]);
+    return [
+      textFor("key"),
+      textFor("value") + (decoded.problem === undefined ? "" : `  (${printable(decoded.problem)})`),
+    ];
+  }
   const { type, key, version, value, problem } = shown.decoded;
   const keyText = type === null ? textOf(record.key) : key === undefined ? type : `${type} ${toJson(key)}`;
   if (problem !== undefined) return [keyText, `${rawValue()}  (${problem})`];
@@ -143,7 +152,10 @@ function batchText(batch: Batch): string {
   ].join("  ");
 }
 
-export function textLines(origin: Origin, encoding: Encoding): LineFormat {
+/** Styles the matches in a field's text, which is printable already. */
+export type Highlight = (text: string, place: "key" | "value" | "headers") => string;
+
+export function textLines(origin: Origin, encoding: Encoding, highlight: Highlight = (text) => text): LineFormat {
   const start = origin.partition === null ? "" : `${originText(origin)}  `;
   return {
     record: (record, batch, shown) => {
@@ -151,10 +163,13 @@ export function textLines(origin: Origin, encoding: Encoding): LineFormat {
       if (batch.control)
         return `${place}  control: ${controlTypeOf(record) ?? "unknown"}${batch.producerId < 0n ? "" : `  producer: ${batch.producerId}`}\n`;
       const headers = record.headers
-        .map(({ key, value }) => `  header ${printable(key)}: ${fieldText(value, encoding)}`)
+        .map(
+          ({ key, value }) =>
+            `  header ${highlight(printable(key), "headers")}: ${highlight(fieldText(value, encoding), "headers")}`,
+        )
         .join("");
       const [key, value] = contentsText(record, shown, (bytes) => fieldText(bytes, encoding), encoding !== "auto");
-      return `${place}  key: ${key}${headers}  value: ${value}\n`;
+      return `${place}  key: ${highlight(key, "key")}${headers}  value: ${highlight(value, "value")}\n`;
     },
     batch: (batch) => `${start}${batchText(batch)}\n`,
   };

@@ -28,8 +28,28 @@ export interface PlainRecord {
   problem?: string;
 }
 
+/** Which schema a key or a value was decoded with. */
+export interface SchemaUsed {
+  format: "AVRO" | "PROTOBUF" | "JSON";
+  /** Each is null where it is not known. */
+  id: number | null;
+  guid: string | null;
+  /** A Protobuf message's full name. */
+  message?: string;
+}
+
+/** A record in Schema Registry's formats. A field that is not in one of them is absent. */
+export interface DecodedFields {
+  key?: unknown;
+  keySchema?: SchemaUsed;
+  value?: unknown;
+  valueSchema?: SchemaUsed;
+  /** Why a field that names a schema is absent. */
+  problem?: string;
+}
+
 export interface ShownRecord {
-  decoded: PlainRecord;
+  decoded: PlainRecord | DecodedFields;
   /** Why it does not decode. An unknown type or version does not count as a failure. */
   fault: string | null;
   /** Whether the raw value must not be shown. */
@@ -84,7 +104,7 @@ export function decodedOf(record: InternalRecord): PlainRecord {
 export function internalRecordsOf(
   topic: string | null,
   showsSecrets: boolean,
-): ((record: LogRecord) => ShownRecord) | null {
+): ((record: LogRecord) => ShownRecord & { decoded: PlainRecord }) | null {
   const table = tableOf(topic);
   if (table === null) return null;
   return (stored) => {

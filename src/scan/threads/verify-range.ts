@@ -8,6 +8,7 @@ import { firstIndex } from "../../base/collections.js";
 import { MAX_INT64 } from "../../base/longs.js";
 import { endOf, type Span } from "../../base/span.js";
 import { Walker } from "../../kernel/walker.js";
+import type { Sieve } from "../sieve.js";
 import { BatchWalk } from "../walk.js";
 import { MAX_WINDOWED_BYTES, type Reading, Window } from "../window.js";
 
@@ -50,10 +51,15 @@ function* firstBatchFrom(window: Window, position: number): Reading<number | nul
 }
 
 /** Walks the batches that start in the range, up to the first that is invalid, needs opening or has no room. */
-export function* verifyRange(range: RangeToVerify, fileBytes: number, chainsCrcs = false): Reading<VerifiedRange> {
+export function* verifyRange(
+  range: RangeToVerify,
+  fileBytes: number,
+  chainsCrcs = false,
+  sieve?: Sieve,
+): Reading<VerifiedRange> {
   const window = new Window(Walker.acquire(), fileBytes, Number.POSITIVE_INFINITY);
   const position = (yield* firstBatchFrom(window, range.position)) ?? endOf(range);
-  const walk = new BatchWalk(window, chainsCrcs);
+  const walk = new BatchWalk(window, chainsCrcs, sieve);
   let words = 0;
   for (let at = position; at < endOf(range); ) {
     const count = yield* walk.fillTable(at, endOf(range));
