@@ -1,7 +1,7 @@
 // `find` and `usage`.
 
 import { compressedLog, dumpLog } from "./check.js";
-import { batchesOf, LARGE, linkedCopies, partition, segmentsOf, TINY } from "./data.js";
+import { batchesOf, LARGE, linkedCopies, MIB, partition, segmentsOf, TINY } from "./data.js";
 import { CLI, flatMemoryRow, peakMib, REPORT_PEAK, type Row, segscan, speedRow, timeRow } from "./measure.js";
 
 export function* findRows(): Iterable<Row> {
@@ -9,8 +9,14 @@ export function* findRows(): Iterable<Row> {
   const [text = ""] = /order-\d{8}/.exec((batchesOf(LARGE, 1)[0] as Buffer).toString("latin1")) ?? [];
   const plain = compressedLog("none");
   const four = linkedCopies("four", plain, 4);
-  const ripgrep = { argv: ["rg", "-c", "--text", "--fixed-strings", text, ...segmentsOf(four)] };
-  yield timeRow("`find`, 4 GiB", segscan("find", text, four), "rg -c", ripgrep, 2.5);
+  // ripgrep reads a directory's files, and maps a few that it is given by name.
+  for (const [name, paths] of [
+    ["rg -c on the directory", [four]],
+    ["rg -c with mmap", segmentsOf(four)],
+  ] as const) {
+    const ripgrep = { argv: ["rg", "-c", "--text", "--fixed-strings", text, ...paths] };
+    yield timeRow("`find`, 4 GiB", segscan("find", text, four), name, ripgrep, 2.5);
+  }
   for (const codec of ["lz4", "zstd"]) {
     const log = compressedLog(codec);
     const grep = { argv: ["sh", "-c", `"$@" | grep -a ${text}`, "sh", ...dumpLog(log, "--print-data-log").argv] };
@@ -26,7 +32,7 @@ export function* findRows(): Iterable<Row> {
 export function* usageRows(): Iterable<Row> {
   for (const [name, log] of [
     ["4 GiB of 16 KiB batches", linkedCopies("four", compressedLog("none"), 4)],
-    ["2 GiB of 165-byte batches", partition("tiny", TINY, 2)],
+    ["2 GiB of 165-byte batches", partition("tiny", TINY, 16, 128 * MIB)],
   ] as const)
     yield timeRow(`\`usage\`, ${name}`, segscan("usage", log), "check", segscan("check", log), 1.2);
 }

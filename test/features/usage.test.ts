@@ -18,7 +18,7 @@ it("adds up real logs as Kafka reads them", () => {
   const totalsBy = (keyOf) => {
     const totals = {};
     for (const own of fixtures.flatMap(({ batches }) => batches))
-      totals[keyOf(own)] = (totals[keyOf(own)] ?? 0) + own.sizeBytes;
+      totals[keyOf(own)] = (totals[keyOf(own)] ?? 0) + own.size;
     return totals;
   };
   expect(report.codecs).toEqual(totalsBy(({ codec }) => codec));

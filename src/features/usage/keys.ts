@@ -1,14 +1,13 @@
 // Counts a log's keys in fixed memory, however many it has.
 
 import { encodeBase64 } from "../../base/bytes.js";
-import { groupBy } from "../../base/collections.js";
-import { touches, unionOf } from "../../base/ranges.js";
 import { decodeStrictly } from "../../base/utf8.js";
 import type { Batch } from "../../format/batch/batch.js";
 import { DEFAULT_MAX_BATCH_BYTES, openBatch } from "../../format/batch/open-batch.js";
 import { visitRecords } from "../../format/batch/records.js";
 import type { Partition } from "../../log/partition.js";
-import { intactBatches, openPartition, readOpened } from "../../log/record-stream.js";
+import { openPartition, readOpened } from "../../log/record-stream.js";
+import { TransactionOutcomes } from "../../log/transaction-outcomes.js";
 import type { ReadControls } from "../../storage/options.js";
 import type { KeyUsage } from "./result.js";
 
@@ -113,21 +112,19 @@ export async function countKeys(
   { signal, maxBatchBytes = DEFAULT_MAX_BATCH_BYTES }: ReadControls,
 ): Promise<KeyUsage> {
   const log = await openPartition({ ...partition, tier: undefined }, {});
-  const byProducer = groupBy((await log.aborted?.()) ?? [], ({ producerId }) => producerId);
-  const aborted = new Map(
-    Array.from(byProducer, ([id, own]) => [
-      id,
-      unionOf(own.map(({ firstOffset: first, lastOffset: last }) => ({ first, last }))),
-    ]),
-  );
-  const tally = new KeyTally();
-  for await (const batch of intactBatches(readOpened(log, { signal, maxBatchBytes }))) {
-    const { control, transactional, producerId, baseOffset } = batch;
-    tally.add(
-      batch,
-      !control && !(transactional && touches(aborted.get(producerId) ?? [], { first: baseOffset, last: baseOffset })),
-      maxBatchBytes,
-    );
+  const [tally, outcomes] = [new KeyTally(), new TransactionOutcomes(log, { signal, maxBatchBytes })];
+  try {
+    for await (const item of readOpened(log, { signal, maxBatchBytes })) {
+      if (!("batches" in item)) continue;
+      for (const batch of item.batches) {
+        if (batch.control) outcomes.pass(batch);
+        const isRemoved =
+          batch.control || (batch.transactional && (await outcomes.of(batch, item.segment)) === "abort");
+        tally.add(batch, !isRemoved, maxBatchBytes);
+      }
+    }
+  } finally {
+    await outcomes.close();
   }
   return tally.finish();
 }
