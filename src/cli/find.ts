@@ -25,8 +25,7 @@ Examples:
   segscan find --regex '"total":\\d{6}' orders-0 --in value --count
   segscan find '' /var/lib/kafka --header trace=4bf92f35
 
-The exit status is that of dump: 0, or 1 if there is damage, whether or not
-anything matches.`;
+The exit status is 0, or 1 if damage is found, whether or not anything matches.`;
 
 function places(text: string): Place[] {
   return text.split(",").map((word) => {

@@ -12,7 +12,7 @@ import {
   textLines,
 } from "../format/batch/record-text.js";
 import type { LogRecord } from "../format/batch/records.js";
-import { internalRecordsOf, type ShownRecord } from "../format/messages/plain.js";
+import { internalRecordsOf, mayBeMetadata, type ShownRecord, unnamedSecretOf } from "../format/messages/plain.js";
 import type { Output } from "../text/output-buffer.js";
 import { type Bounds, isUnbounded, mayHoldRecords, NO_BOUNDS, recordsIn } from "./bounds.js";
 
@@ -70,7 +70,8 @@ export class Printer {
   from(origin: Origin, report?: (observation: Observation) => void): (batch: Batch, take?: LineTaker) => Output {
     const { json, encoding, bounds, batches, control, decode, matches, highlight } = this.options;
     const format = json ? jsonLines(origin, encoding) : textLines(origin, encoding, highlight);
-    const show = internalRecordsOf(origin.topic, this.options.showSecrets) ?? decode;
+    const internal = internalRecordsOf(origin.topic, this.options.showSecrets);
+    let [show, isKindKnown] = [internal ?? decode, internal !== null || this.options.showSecrets];
     const takesAll = this.keyBytes === null && matches === undefined;
     let [isQuick, slowBatches] = [
       show === undefined && this.options.maxBatchBytes === undefined && takesAll && isUnbounded(bounds),
@@ -82,6 +83,11 @@ export class Printer {
         this.lines++;
         return format.batch(batch);
       }
+      // One record is enough to clear a log of being a copy of the metadata under another name.
+      const [first] = isKindKnown || batch.control ? [] : batch.records();
+      isKindKnown ||= first !== undefined;
+      if (first !== undefined && mayBeMetadata(first))
+        [show, isQuick] = [(record) => unnamedSecretOf(record) ?? decode?.(record), false];
       if (isQuick && !batches && !batch.control && this.lines + batch.count <= this.options.limit) {
         const lines = format.allRecords?.(batch) ?? null;
         slowBatches = lines === null ? slowBatches + 1 : 0;

@@ -89,6 +89,8 @@ function primitive(name: unknown, type: Annotated): Read | undefined {
 class Compiler {
   private readonly named = new Map<string, Read>();
 
+  constructor(private readonly imports: Set<string>) {}
+
   private define({ name, namespace }: Declaration, enclosing: string, make: (namespace: string) => Read): Read {
     const own = String(name);
     const fullName = own.includes(".") ? own : [namespace ?? enclosing, own].filter(Boolean).join(".");
@@ -135,17 +137,25 @@ class Compiler {
     if (type === "fixed") return this.define(declared, namespace, () => (datum) => bytesOf(declared, datum.take(size)));
     if (type === "array" || type === "map") return this.collection(declared, namespace, nesting);
     if (typeof type === "object" && type !== null) return this.compile(type, namespace, nesting);
-    const read = primitive(type, declared) ?? this.named.get(`${namespace}.${type}`) ?? this.named.get(String(type));
+    const read = primitive(type, declared) ?? this.find(namespace, String(type));
     if (read === undefined) throw new Undecodable(`it uses the type ${type}, which nothing defines`);
     return read;
+  }
+
+  /** Imports are compiled when a type is missed, so that they may come in any order. */
+  private find(namespace: string, name: string): Read | undefined {
+    const known = (): Read | undefined => this.named.get(`${namespace}.${name}`) ?? this.named.get(name);
+    const definer = new RegExp(`"name"\\s*:\\s*"([\\w.]*\\.)?${name.replace(/^.*\.|\W/g, "")}"`);
+    for (const text of this.imports)
+      if (known() === undefined && definer.test(text) && this.imports.delete(text))
+        this.compile(JSON.parse(text), "", 0);
+    return known();
   }
 }
 
 export function avroDecoder({ schema, imports }: WholeSchema): PayloadDecoder {
-  const compiler = new Compiler();
-  const [read] = [...imports.values(), schema]
-    .map(({ text }) => compiler.compile(JSON.parse(text), "", 0))
-    .slice(-1) as [Read];
+  const compiler = new Compiler(new Set(Array.from(imports.values(), ({ text }) => text)));
+  const read = compiler.compile(JSON.parse(schema.text), "", 0);
   // Confluent's serializers write a value of the schema "bytes" as it is, with no length.
   const isRaw = /^\s*(\{\s*"type"\s*:\s*)?"bytes"\s*\}?\s*$/.test(schema.text);
   return (payload) => {

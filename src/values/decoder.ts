@@ -58,19 +58,46 @@ function schemaOfFile({ name, text, id }: SchemaFile): Schema {
   return { format, text, references: [], id: id ?? null, guid: null };
 }
 
-/** A file's imports are the later files of its format, the last first, under the last parts of their paths. */
+/** A file's imports are the other files of its format. */
 function compileFiles(files: readonly SchemaFile[]): Compiled[] {
-  const schemas = files.map((file) => [file.name.replace(/^.*[\\/]/, ""), schemaOfFile(file)] as const);
+  const schemas = files.map((file) => [file.name.replaceAll("\\", "/"), schemaOfFile(file)] as const);
   return schemas.map(([name, schema], at) => {
-    const others = schemas.filter(
-      ([, other], its) => other.format === schema.format && (schema.format === "AVRO" ? its > at : its !== at),
-    );
+    const others = schemas.filter(([, other], its) => other.format === schema.format && its !== at);
     try {
-      return compile({ schema, imports: new Map(others.reverse()) });
+      return compile({ schema, imports: new Map(others) });
     } catch (error) {
       throw new UsageError(`The schema ${name} cannot be used: ${messageOf(error)}`);
     }
   });
+}
+
+type Decoded = [value: unknown, schema: SchemaUsed];
+
+function decodeAs(
+  { schema: { format, id, guid }, decode }: Compiled,
+  bytes: Uint8Array,
+  framed: Framed | null,
+): Decoded {
+  const { indexes, payload } =
+    framed && format === "PROTOBUF" ? messageIndexesOf(framed) : { indexes: [0], payload: framed?.body ?? bytes };
+  const { value, message } = decode(payload, indexes);
+  return [value, { format, id, guid, ...framed?.key, ...(message !== undefined && { message }) }];
+}
+
+/** A bare Avro value can start like a prefix. */
+function decodeEitherWay(compiled: Compiled, bytes: Uint8Array, framed: Framed | null): Decoded {
+  const attempt = (framing: Framed | null): Decoded | Undecodable => {
+    try {
+      return decodeAs(compiled, bytes, framing);
+    } catch (error) {
+      if (error instanceof Undecodable) return error;
+      throw error;
+    }
+  };
+  const [prefixed, bare] = [attempt(framed), attempt(null)];
+  if (bare instanceof Undecodable) return decodeAs(compiled, bytes, framed);
+  if (prefixed instanceof Undecodable) return bare;
+  throw new Undecodable("it can be read both with a prefix and without. If it has one, give --schema ID=FILE");
 }
 
 export class SchemaDecoder {
@@ -117,16 +144,14 @@ export class SchemaDecoder {
 
   private decodeField(record: LogRecord, field: Field): [unknown, SchemaUsed] | null {
     const [bytes, framed] = [record[field], framingOf(record, field)];
-    const compiled = (framed && this.find(framed)) ?? (field === "value" ? this.fallback : undefined);
+    const named = framed && this.find(framed);
+    const compiled = named ?? (field === "value" ? this.fallback : undefined);
     if (bytes === null || (framed === null && compiled === undefined)) return null;
     if (compiled === undefined)
       throw new Undecodable(this.registry?.failure ?? `no schema has the ${keyText((framed as Framed).key)}`);
     if (bytes.length > MAX_PAYLOAD_BYTES) throw new Undecodable(`it is over ${formatSize(MAX_PAYLOAD_BYTES)}`);
-    const { format, id, guid } = compiled.schema;
-    const { indexes, payload } =
-      framed && format === "PROTOBUF" ? messageIndexesOf(framed) : { indexes: [0], payload: framed?.body ?? bytes };
-    const { value, message } = compiled.decode(payload, indexes);
-    return [value, { format, id, guid, ...framed?.key, ...(message !== undefined && { message }) }];
+    const mayBeBare = named === undefined && framed?.body !== bytes;
+    return mayBeBare ? decodeEitherWay(compiled, bytes, framed) : decodeAs(compiled, bytes, framed);
   }
 
   /** Undefined for a record that names no schema. */

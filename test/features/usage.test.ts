@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { BatchBuilder } from "../../src/api/index.js";
+import { causesOf } from "../../src/features/usage/causes.js";
 import { formatUsage } from "../../src/features/usage/text.js";
 import { measureUsage } from "../../src/features/usage/usage.js";
 import { batch, join, marker } from "../support/batches.js";
-import { node, replica, STRAY } from "../support/cluster-files.js";
+import { node, replica, STRAY, segmentOf } from "../support/cluster-files.js";
 import { flipBit } from "../support/damage.js";
 import { FIXTURES, logName, segscan } from "../support/files.js";
 import { logsOf } from "../support/logs.js";
@@ -40,6 +41,7 @@ it("says that it cannot tell what should be gone without the configs", async () 
 
 it.each([
   ["an intact copy", replica([0, 0, 1, 1]), [`rm -r n1/t-0${STRAY}`]],
+  ["other records at its offsets", replica(segmentOf([0, 0, 1], 0, { time: 5 })), []],
   ["a shorter replica", replica([0, 0]), []],
   ["a replica that starts later", replica([0, 1, 1], { base: 2 }), []],
   ["a replica from other leaders", replica([0, 0, 2]), []],
@@ -51,6 +53,28 @@ it.each([
     ...node(2, { "t-0": other }),
   });
   expect(causes.flatMap(({ commands }) => commands.map(({ line }) => line))).toEqual(lines);
+});
+
+it("prints no deletion of a stray directory with a leftover that may hold more", async () => {
+  const stray = { ...replica([0]), [logName(2, ".log.swap")]: segmentOf([0], 2) };
+  const { causes } = await usageOf(node(1, { [`t-0${STRAY}`]: stray, "t-0": replica([0]) }));
+  expect(causes.flatMap(({ commands }) => commands)).toEqual([]);
+});
+
+it.each([
+  ["an old record after it", "topic", 5, { first: 0n, last: 1n }],
+  ["only an assumed retention", "assumed", 5, null],
+  ["no true time at all", "topic", -1, null],
+])("calls what a future timestamp holds expired only on evidence: %s", (_, source, greatestPastTime, expired) => {
+  const future = { sizeBytes: 100, greatestTime: 9e12, futureOffset: 0n, firstTimestamp: 0n };
+  const segments = [
+    { ...future, baseOffset: 0n, endOffset: 1n, greatestPastTime: -1 },
+    { ...future, baseOffset: 1n, endOffset: 2n, greatestPastTime },
+  ];
+  expect(causesOf({ segments, rules: { source, retentionMs: 1000 }, asOfMs: 1e12 })[0]).toMatchObject({
+    code: "future-timestamp",
+    expired,
+  });
 });
 
 describe("--deep", () => {

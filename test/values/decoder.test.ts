@@ -132,3 +132,52 @@ describe("a registry", () => {
     );
   });
 });
+
+describe("schema files", () => {
+  const recordOf = (name, ...types) => ({
+    type: "record",
+    name,
+    fields: types.map((type, at) => ({ name: `f${at}`, type })),
+  });
+  const valueBy = (files, value) =>
+    new SchemaDecoder({ files: Object.entries(files).map(([name, text]) => ({ name, text })) }).decode(
+      recordWith(value),
+    ).decoded.value;
+
+  it("reads a bare value that starts like a prefix, unless it reads both ways", () => {
+    expect(avro(recordOf("R", ["null", "int"], "string"), join(varint(0), varint(5), "hello")).value).toEqual({
+      f0: null,
+      f1: "hello",
+    });
+    const both = join([0, 6, 5, 5, 5, 77, 1, 8, 0].map(varint).slice(0, 5), varint(7), varint(1), varint(8), varint(0));
+    expect(avro(recordOf("R", "int", { type: "array", items: "int" }), both).problem).toMatch(
+      /both with a prefix and without/,
+    );
+  });
+
+  it("takes imports in any order, and tells apart those of one name", () => {
+    const [top, inner, middle] = [recordOf("T", "M"), recordOf("I", "int"), recordOf("M", "I")].map((own) =>
+      JSON.stringify(own),
+    );
+    expect(valueBy({ "t.avsc": top, "i.avsc": inner, "m.avsc": middle }, [2])).toEqual({ f0: { f0: { f0: 1 } } });
+    const proto = (text) => `syntax = "proto3"; ${text}`;
+    const files = {
+      "s/top.proto": proto('import "a/t.proto"; import "b/t.proto"; message T { A a = 1; B b = 2; }'),
+      "s/a/t.proto": proto("message A {}"),
+      "s/b/t.proto": proto("message B {}"),
+    };
+    expect(valueBy(files, [0x12, 0])).toEqual({ b: {} });
+  });
+
+  it("prints a Protobuf float as it was written", () => {
+    const float = Buffer.from(new Float32Array([19.99]).buffer);
+
+    const text = 'syntax = "proto3"; message M { float a = 1; repeated float b = 2; M m = 3; }';
+    const one = join(int(1, 0x0d), float);
+    expect(valueBy({ "m.proto": text }, join(one, int(2, 0x1204), float, int(2, 0x1a05), one))).toEqual({
+      a: 19.99,
+      b: [19.99],
+      m: { a: 19.99 },
+    });
+  });
+});

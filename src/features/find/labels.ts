@@ -1,10 +1,13 @@
 // Labels the matches that a consumer may no longer see, though their bytes are on the disk.
 
 import { sum } from "../../base/collections.js";
+import { UsageError } from "../../base/errors.js";
 import type { Batch } from "../../format/batch/batch.js";
 import { INTERNAL_TOPICS, METADATA_TOPIC } from "../../format/files/names.js";
+import { type Bounds, NO_BOUNDS } from "../../log/bounds.js";
 import { checkpointsOf } from "../../log/log-directory.js";
 import type { Partition } from "../../log/partition.js";
+import { openPartition } from "../../log/record-stream.js";
 import type { LogSegment } from "../../log/scan-log.js";
 import type { PartitionLog } from "../../log/seek.js";
 import { type Outcome, TransactionOutcomes } from "../../log/transaction-outcomes.js";
@@ -34,6 +37,8 @@ const MAX_HELD = 16 * 1024 * 1024;
 
 export interface LabelOptions extends ReadControls {
   json: boolean;
+  batches: boolean;
+  bounds: Bounds;
   /** Look for later records of a key even where nothing shows that the topic is compacted. */
   superseded?: boolean | undefined;
   /** Called if a partition has too many matches to say of the later ones whether they are superseded. */
@@ -56,7 +61,7 @@ export class Labeller {
 
   constructor(
     private readonly partition: Partition,
-    private readonly log: PartitionLog,
+    private log: PartitionLog,
     private readonly metadata: MetadataLogs,
     private readonly options: LabelOptions,
   ) {}
@@ -69,7 +74,14 @@ export class Labeller {
     const isCompacted = policy?.includes("compact") ?? (cleanerOffset !== null || INTERNAL_TOPICS.includes(topic));
     const canReadAgain = partition.file === null || (await partition.storage.status(partition.path)).kind === "file";
     this.logStartOffset = logStartOffset ?? 0n;
-    this.held = (isCompacted || options.superseded) && canReadAgain && topic !== METADATA_TOPIC ? [] : null;
+    if (options.superseded && !canReadAgain)
+      throw new UsageError("--superseded reads its input twice, so it cannot take a pipe.");
+    const isKeyed = topic !== METADATA_TOPIC && !options.batches;
+    this.held = (isCompacted || options.superseded) && canReadAgain && isKeyed ? [] : null;
+    // A marker can lie past the bounds.
+    const { fromOffset, toOffset } = options.bounds;
+    if (toOffset !== null && partition.file === null)
+      this.log = await openPartition(partition, { signal: options.signal, bounds: { ...NO_BOUNDS, fromOffset } });
   }
 
   private async outcomeOf(batch: Batch, segment: LogSegment): Promise<Outcome> {
@@ -79,7 +91,12 @@ export class Labeller {
       await this.outcomes?.close();
       this.outcomes = new TransactionOutcomes(this.log, this.options);
     }
-    return (this.outcomes as TransactionOutcomes).of(batch, segment);
+    const { segments } = this.log;
+    const isSame = ({ file, remote }: LogSegment): boolean => file === segment.file && !remote === !segment.remote;
+    const own = segments.includes(segment) ? segment : (segments.find(isSame) ?? segment);
+    const outcome = await (this.outcomes as TransactionOutcomes).of(batch, own);
+    // Its marker may be in the next segment.
+    return outcome === "open" && this.partition.file !== null ? "unknown" : outcome;
   }
 
   private textOf({ line, labels }: Match): string {

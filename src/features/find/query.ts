@@ -34,7 +34,7 @@ export function patternOf({ text, isRegex, ignoresCase }: Query, flags = ""): Re
   }
 }
 
-/** Bytes that are not UTF-8 match nothing but a pattern for any character. A decoded field is searched as its JSON. */
+/** Bytes that are not UTF-8 match nothing but a pattern for any character. A decoded field is searched as its JSON too. */
 export function matcherOf(
   query: Query,
   searchesDecoded: boolean,
@@ -43,8 +43,11 @@ export function matcherOf(
   const pattern = patternOf(query);
   const isIn = (bytes: Uint8Array | null): boolean => bytes !== null && pattern.test(decodeLossily(bytes));
   const isInField = (record: LogRecord, field: "key" | "value", shown: ShownRecord | undefined): boolean => {
-    const decoded = searchesDecoded ? shown?.decoded[field] : undefined;
-    if (decoded === undefined) return isIn(record[field]);
+    // A match, or the lack of one, would give a hidden value away.
+    const isHidden = field === "value" && shown?.hasSecret === true;
+    if (!isHidden && isIn(record[field])) return true;
+    const decoded = searchesDecoded || isHidden ? shown?.decoded[field] : undefined;
+    if (decoded === undefined) return false;
     return pattern.test(
       typeof decoded === "string"
         ? decoded

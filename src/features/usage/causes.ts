@@ -64,8 +64,11 @@ function ofRetention({ segments: all, rules, asOfMs, highWatermark }: Situation)
   const at = segments.findIndex(({ futureOffset }) => futureOffset !== null);
   const [future, active] = [segments[at], segments.at(-1)];
   if (future !== undefined && (rules === null || rules.retentionMs !== null)) {
-    const isReached = segments.slice(0, at).every(({ greatestTime }) => greatestTime < cutoff);
-    const expired = isReached ? leading(segments.slice(at), ({ greatestPastTime }) => greatestPastTime < cutoff) : [];
+    const isKnown = rules !== null && rules.source !== "assumed";
+    const isReached = isKnown && segments.slice(0, at).every(({ greatestTime }) => greatestTime < cutoff);
+    const notRecent = isReached ? leading(segments.slice(at), ({ greatestPastTime }) => greatestPastTime < cutoff) : [];
+    // Only a true time, in a segment or after it, shows how old it is.
+    const expired = notRecent.slice(0, notRecent.findLastIndex(({ greatestPastTime }) => greatestPastTime >= 0) + 1);
     const facts = {
       offset: future.futureOffset as bigint,
       timestamp: BigInt(future.greatestTime),
@@ -74,7 +77,7 @@ function ofRetention({ segments: all, rules, asOfMs, highWatermark }: Situation)
     held.push({
       code: "future-timestamp",
       ...facts,
-      sizeBytes: bytesOf(rules === null ? segments.slice(at) : expired),
+      sizeBytes: bytesOf(expired.length > 0 ? expired : segments.slice(at)),
     });
   } else if (
     active === all.at(-1) &&

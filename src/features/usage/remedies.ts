@@ -36,7 +36,7 @@ function ofFuture({ offset, timestamp, expired }: Of<"future-timestamp">): Remed
       : "Retention by time has stopped at its segment";
   const cut =
     expired === null
-      ? "Once the records have expired, delete them with kafka-delete-records."
+      ? "Nothing here shows that these records have expired. Once they have, delete them with kafka-delete-records."
       : `kafka-delete-records up to offset ${expired.last + 1n} frees them. That destroys ${formatOffsets(expired.first, expired.last)} on every replica, the records with that time among them.`;
   return {
     message: `The batch at offset ${offset} has a time in the future; its segment goes up to ${formatTime(timestamp)}. ${effect}, and keeps all that follows.`,
@@ -103,7 +103,7 @@ function ofSetAside({ state, copy, path }: Of<"set-aside">): Remedy {
     };
   return {
     message: what,
-    wayOut: `${copy} is intact, and has the same topic id, leader epochs and offsets. Removing this one destroys only a second copy:`,
+    wayOut: `${copy} is intact, and has every batch of this one, with the same CRC. Removing this one destroys only a second copy:`,
     commands: [{ line: `rm -r ${shellPath(path)}` }],
   };
 }

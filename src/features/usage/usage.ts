@@ -5,12 +5,13 @@ import { higher } from "../../base/longs.js";
 import { mapConcurrently } from "../../base/tasks.js";
 import { findingOf } from "../../findings/finding.js";
 import { isTrouble } from "../../findings/verdict.js";
-import { METADATA_TOPIC } from "../../format/files/names.js";
+import { isLeftover, METADATA_TOPIC } from "../../format/files/names.js";
 import type { ServerConfig } from "../../format/files/server-config.js";
 import { type Logs, onlyTopics } from "../../log/open-logs.js";
 import { isServed, type Partition } from "../../log/partition.js";
 import { MetadataLogs } from "../../state/metadata/read-log.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
+import type { ReadControls } from "../../storage/options.js";
 import { type CheckLogsOptions, checkLogs } from "../check/check-logs.js";
 import { type CheckedPartition, observationsByPath } from "../check/result.js";
 import { divergenceOf } from "../survivors/replicas.js";
@@ -18,6 +19,7 @@ import { type Coordinators, readCoordinators } from "../transactions/coordinator
 import type { TransactionReport } from "../transactions/result.js";
 import { withStatus } from "../transactions/status.js";
 import { causesOf, type Held, SLACK_MS } from "./causes.js";
+import { hasEveryBatchOf } from "./copies.js";
 import { countKeys } from "./keys.js";
 import { daysOf, type Measured, measuredOf, otherFilesOf, producersOf, totalsOf } from "./measured.js";
 import { policyOf, type Rules, rulesOf } from "./policy.js";
@@ -45,18 +47,26 @@ async function timeOf(partitions: readonly Partition[], metadata: MetadataLogs):
   return latest || BigInt(Date.now());
 }
 
-/** A served replica that has been read, and has every offset of this directory, from the same leaders. */
-function copyOf({ measured: { contents: own }, partition }: Read, replicas: readonly Read[]): string | null {
+/** A served replica that has been read, and has every record of this stray directory. */
+async function copyOf(read: Read, replicas: readonly Read[], controls: ReadControls): Promise<string | null> {
+  const {
+    measured: { contents: own, otherNames },
+    partition,
+  } = read;
+  const isKnown = read.verdict === "healthy" && partition.archive === null && !otherNames.some(isLeftover);
+  if (partition.name?.state !== "stray" || !isKnown) return null;
   const covers = ({ measured: { contents: other }, verdict, partition: served }: Read): boolean =>
     isServed(served) &&
+    served.archive === null &&
+    served.remote === undefined &&
     served.name?.partition === partition.name?.partition &&
     verdict === "healthy" &&
-    other.gaps.length === 0 &&
-    !other.isCompacted &&
     higher(other.start, other.logStartOffset ?? 0n) <= own.start &&
     other.end >= own.end &&
     divergenceOf(own, other) === null;
-  return (own.topicId !== null && replicas.find(covers)?.partition.path) || null;
+  for (const { partition: other } of replicas.filter(covers))
+    if (await hasEveryBatchOf(partition, other, own.start, controls).catch(nullIfUnreadable)) return other.path;
+  return null;
 }
 
 /** The first open transaction, which another replica may show to have ended. */
@@ -79,12 +89,17 @@ function transactionOf(
     : { ...report, isAbortSafe: report.isAbortSafe && !first.isDoubtful };
 }
 
-function heldIn(read: Read, replicas: readonly Read[], coordinators: Coordinators | null, asOf: bigint): Held[] {
+function heldIn(
+  read: Read,
+  replicas: readonly Read[],
+  coordinators: Coordinators | null,
+  asOf: bigint,
+  copy: string | null,
+): Held[] {
   const { partition, measured, rules, verdict } = read;
   const { segments, contents, isWholeCopy, sizeBytes } = measured;
   const state = partition.name?.state;
-  if (state)
-    return [{ code: "set-aside", state, copy: verdict === "healthy" ? copyOf(read, replicas) : null, sizeBytes }];
+  if (state) return [{ code: "set-aside", state, copy, sizeBytes }];
   if (partition.remote !== undefined || partition.name?.topic === METADATA_TOPIC) return [];
   const [cleanerOffset, transaction] = [
     isWholeCopy ? contents.cleanerOffset : undefined,
@@ -114,7 +129,7 @@ export async function measureUsage(all: Logs, options: UsageOptions = {}): Promi
     );
   const checked = await checkLogs(logs, {
     ...options,
-    deep: false,
+
     chainsCrcs: true,
     metadata,
     // A copy of the metadata may be older than the other disks, so only the clock says what lies in the future.
@@ -146,12 +161,8 @@ export async function measureUsage(all: Logs, options: UsageOptions = {}): Promi
       partition: partition.name?.partition ?? null,
     };
     const { sizeBytes, leftovers } = await otherFilesOf(partition, measured);
-    const held = heldIn(
-      read,
-      (measured.contents.topicId && byId.get(measured.contents.topicId)) || [],
-      coordinators,
-      asOf,
-    );
+    const replicas = (measured.contents.topicId && byId.get(measured.contents.topicId)) || [];
+    const held = heldIn(read, replicas, coordinators, asOf, await copyOf(read, replicas, options));
     if (leftovers.length > 0)
       held.push({ code: "leftovers", files: leftovers.length, sizeBytes: sum(leftovers, Number) });
     for (const cause of held) causes.push({ ...cause, ...place });

@@ -60,7 +60,7 @@ export type RecordOf<Table extends RecordTable> =
 
 export type StoredRecord = Pick<LogRecord, "key" | "value">;
 
-const FRAME_VERSION = 1;
+export const FRAME_VERSION = 1;
 
 const TABLES: ReadonlyMap<string | null, RecordTable> = new Map<string, RecordTable>([
   [OFFSETS_TOPIC, GROUP_RECORDS],

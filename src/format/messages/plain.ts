@@ -6,6 +6,7 @@ import { METADATA_TOPIC } from "../files/names.js";
 import {
   decodeAnyRecord,
   decodeConsumerField,
+  FRAME_VERSION,
   type InternalRecord,
   TRANSACTION_STATES,
   tableOf,
@@ -115,4 +116,13 @@ export function internalRecordsOf(
       if (decoded.value?.[name] !== undefined) decoded.value[name] = HIDDEN;
     return { decoded, fault: record.kind === "malformed" ? record.reason : null, hasSecret: secrets !== null };
   };
+}
+
+/** Every metadata record passes this, and few others do. */
+export const mayBeMetadata = ({ key, value }: LogRecord): boolean => key === null && value?.[0] === FRAME_VERSION;
+
+/** Hides a metadata record's secret where nothing names the topic, as in a renamed copy. Undefined for any other record. */
+export function unnamedSecretOf(record: LogRecord): ShownRecord | undefined {
+  const shown = mayBeMetadata(record) ? internalRecordsOf(METADATA_TOPIC, false)?.(record) : undefined;
+  return shown?.hasSecret && shown.decoded.problem === undefined ? shown : undefined;
 }

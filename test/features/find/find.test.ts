@@ -3,10 +3,12 @@ import { describe, expect, it } from "vitest";
 import { BatchBuilder } from "../../../src/api/index.js";
 import { dumpLogs } from "../../../src/features/dump/dump.js";
 import { findInLogs } from "../../../src/features/find/find.js";
+import { NO_BOUNDS } from "../../../src/log/bounds.js";
 import { ALL_AS_JSON } from "../../../src/log/record-printer.js";
 import { batch, join, marker, message, smallBatch } from "../../support/batches.js";
 import { flipBit, garble, zero } from "../../support/damage.js";
 import { FIXTURES, fixture, jsonLines, logName, scratch, segscan } from "../../support/files.js";
+import { logOf, metadataRecord } from "../../support/internal.js";
 import { logsOf } from "../../support/logs.js";
 
 async function printed(print, files, options) {
@@ -156,6 +158,30 @@ it("labels each copy of a secret that no consumer sees", async () => {
     "0 future-directory",
     "0 stray-directory",
   ]);
+});
+
+it("finds a transaction's marker past the bounds", async () => {
+  const files = {
+    [`t-0/${logName(0)}`]: batch({ attributes: 0x10, producerId: 1, sequence: 0 }),
+    [`t-0/${logName(1)}`]: marker({ offset: 1, producerId: 1, commit: false }),
+  };
+  const { lines } = await printed(findInLogs, files, { query: { text: "v" }, bounds: { ...NO_BOUNDS, toOffset: 0n } });
+  expect(lines[0].labels).toEqual(["aborted"]);
+});
+
+it.each(["__cluster_metadata-0", "__cluster_metadata-0-1", "copy-0"])("gives away no secret of %s", async (name) => {
+  const config = (key, value) => metadataRecord("Config", { resourceType: 4, resourceName: "", name: key, value });
+  const files = {
+    [`${name}/${logName(0)}`]: logOf([
+      { records: [config("a", "b")] },
+      { records: [config("ssl.key.password", "hunter2")] },
+    ]),
+  };
+  const search = async (text, options) => (await printed(findInLogs, files, { query: { text }, ...options })).lines;
+  expect(await search("hunter2")).toEqual([]);
+  expect(await search("hunter2", { showSecrets: true })).toHaveLength(1);
+  expect(await search("password")).toMatchObject([{ value: { hidden: true } }]);
+  expect((await printed(dumpLogs, files)).lines[1].value).toEqual({ hidden: true });
 });
 
 describe("the command", () => {
