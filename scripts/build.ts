@@ -116,8 +116,13 @@ async function buildEmbedded(): Promise<void> {
 }
 
 async function buildLibrary(): Promise<void> {
-  // The third entry point puts the CRC in a chunk of its own, so that a program that wants only that gets no codec.
-  const entryPoints = { index: "src/api/index.ts", node: "src/api/node.ts", checksums: "src/kernel/checksums.ts" };
+  // The last entry point puts the CRC in a chunk of its own, so that a program that wants only that gets no codec.
+  const entryPoints = {
+    index: "src/api/index.ts",
+    node: "src/api/node.ts",
+    logs: "src/api/logs.ts",
+    checksums: "src/kernel/checksums.ts",
+  };
   await build({
     ...SHARED,
     entryPoints,
@@ -150,6 +155,12 @@ async function buildPage(): Promise<void> {
     bundleToText({ entryPoints: ["src/web/styles.css"] }),
   ]);
   writeFileSync("dist/web/index.html", pageOf(script, style));
+}
+
+/** The element starts its worker from the file beside it, which a strict content security policy allows. */
+async function buildUploadElement(): Promise<void> {
+  const entryPoints = { index: "src/web/upload/element.ts", worker: "src/web/upload/worker.ts" };
+  await build({ ...SHARED, entryPoints, format: "esm", minify: true, outdir: "dist/upload" });
 }
 
 /** Commander loads this for a feature that is not used, and that alone takes several milliseconds. */
@@ -214,6 +225,7 @@ if (!existsSync("dist") || changedAt(STAMP) < Math.max(...INPUTS.map(changedAt))
   await buildEmbedded();
   await buildLibrary();
   await buildPage();
+  await buildUploadElement();
   await buildKafkaClient();
   await buildCommand();
   writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices([...bundledFiles, ZSTD_WASM, ZSTD_STREAM]));

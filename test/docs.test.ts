@@ -1,10 +1,11 @@
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { WORDING } from "../src/findings/finding.js";
 import { TRAITS } from "../src/findings/traits.js";
 import { consumerProject, runNode } from "./support/consumer.js";
 import { zero } from "./support/damage.js";
 import { fixture, logName, segscan } from "./support/files.js";
+import { REAL_NODE } from "./support/nodes.js";
 
 const REPAIRS = {
   restore: "Restores, or drops",
@@ -49,11 +50,12 @@ it.each(examples)("runs the example '$title' of $page", ({ code }) => {
   const segment = readFileSync(`${fixture("orders-0").directory}/${logName(0)}`);
   const root = consumerProject({
     "example.mjs": code,
-    [`logs/orders-0/${logName(0)}`]: segment,
+    ...REAL_NODE,
     "damaged.log": zero(16384, 4096)(segment),
     "fetch-v12.bin": readFileSync("test/fixtures/wire/fetch-2.8-v12-magic1.bin"),
     "produce.bin": readFileSync("test/fixtures/wire/produce-v9.bin"),
   });
+  cpSync("test/fixtures/schemas", `${root}/schemas`, { recursive: true });
   const expected = Array.from(code.matchAll(/\/\/ => (.*)/g), ([, line]) => `${line}\n`);
   expect(expected).not.toEqual([]);
   expect(runNode(root, "example.mjs")).toBe(expected.join(""));

@@ -2,9 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { expect, it } from "vitest";
 
-const LAYERS = "base text kernel codec format storage scan findings log state values features node api cli web".split(
-  " ",
-);
+const LAYERS =
+  "base text kernel codec format storage scan findings log state values features calls node api cli web".split(" ");
 const layerOf = (path) => LAYERS.indexOf(path.split("/")[0]);
 
 const sources = readdirSync("src", { recursive: true })

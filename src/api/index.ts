@@ -3,6 +3,7 @@ export type { OffsetRange } from "../base/ranges.js";
 export type { Codec } from "../codec/codecs.js";
 export type { Compressor } from "../codec/compress.js";
 export { type CheckSegmentOptions, checkSegment, type SegmentCheck } from "../features/check/check-segment.js";
+export { type CheckingStream, checkingStream } from "../features/check/check-stream.js";
 export type { Depth } from "../features/check/result.js";
 export { type ReadOptions, readBatches, readRecords } from "../features/dump/readers.js";
 export type { AppendReason } from "../features/wire/append-rules.js";

@@ -57,6 +57,8 @@ const OPTION_TYPES: Readonly<Record<string, "function" | "boolean">> = {
   copy: "boolean",
   control: "boolean",
   direct: "boolean",
+  sealed: "boolean",
+  release: "boolean",
   transactional: "boolean",
 };
 

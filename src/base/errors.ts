@@ -1,6 +1,12 @@
 /** Why a call failed, other than a wrong argument (`TypeError`, `RangeError`) or the runtime's own I/O error. */
 export type ErrorCode =
-  "damage" | "look-back" | "nothing-to-check" | "record-too-large" | "repair-refused" | "unsupported-runtime";
+  | "bad-usage"
+  | "damage"
+  | "look-back"
+  | "nothing-to-check"
+  | "record-too-large"
+  | "repair-refused"
+  | "unsupported-runtime";
 
 /** The base of every error that segscan defines. */
 export class SegscanError extends Error {
@@ -35,7 +41,11 @@ export function ioError(code: string, message: string, cause?: unknown): Error {
 }
 
 /** A mistake in the call, or input that is not what it was said to be. */
-export class UsageError extends Error {}
+export class UsageError extends SegscanError {
+  constructor(message: string, options?: { cause?: unknown }) {
+    super("bad-usage", message, options);
+  }
+}
 
 /** The limits at which a scan stops. Reports name them. `stretches` counts changes of leader epoch or magic. */
 export type ScanLimit =

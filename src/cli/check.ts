@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../base/errors.js";
+import { checkLogs, checkStartup, type StartupReport } from "../calls/check.js";
+import { toText } from "../calls/reports.js";
 import type { Report } from "../features/check/report.js";
-import { formatReport } from "../features/check/text.js";
-import { type CheckPathsOptions, checkConfigured, checkPaths } from "../node/check-paths.js";
+import type { CheckPathsOptions } from "../node/check-paths.js";
+import { fromPaths } from "../node/paths-source.js";
 import type { ScanControls } from "../storage/options.js";
 import { readServerConfig } from "./config-file.js";
 import { concludeCheck } from "./exit-status.js";
@@ -55,15 +57,19 @@ function parseOverride(text: string): [string, string][] {
   return [[text.slice(0, at), text.slice(at + 1)]];
 }
 
-async function checkInput(paths: string[], flags: CheckFlags, onProgress: ScanControls["onProgress"]): Promise<Report> {
-  const { config: path, override, startup = false } = flags;
-  const options = { ...flags, ...tieredOf(flags), topics: flags.topic, maxBytesPerSecond: flags.maxRate, onProgress };
-  if (path === undefined) return checkPaths(paths, options);
-  return checkConfigured(await readServerConfig(path, override), startup, options);
+async function checkInput(
+  paths: string[],
+  flags: CheckFlags,
+  onProgress: ScanControls["onProgress"],
+): Promise<Report | StartupReport> {
+  const source = fromPaths(paths, { ...flags, ...tieredOf(flags), maxBytesPerSecond: flags.maxRate });
+  const config = flags.config === undefined ? undefined : await readServerConfig(flags.config, flags.override);
+  const options = { ...flags, topics: flags.topic, config, onProgress };
+  return config && flags.startup ? checkStartup(source, { ...options, config }) : checkLogs(source, options);
 }
 
 async function check(paths: string[], flags: CheckFlags): Promise<void> {
-  const { config, startup: isStartup = false, verbose: isVerbose = false } = flags;
+  const { config, startup: isStartup = false } = flags;
   if (config === undefined && (isStartup || flags.override))
     throw new UsageError("--startup and --override need --config FILE.");
   if ((config === undefined) === (paths.length === 0))
@@ -76,12 +82,10 @@ async function check(paths: string[], flags: CheckFlags): Promise<void> {
   const metrics = flags.prometheus === undefined ? null : new MetricsFile(flags.prometheus, flags.shard ?? null);
   let report: Report | null = null;
   try {
-    report = await withProgressBar((onProgress) => checkInput(paths, flags, onProgress));
-    concludeCheck(report, flags.strict);
-    // A depth of its own, so that no reader of reports takes the gate's for a whole check.
-    if (flags.json && isStartup) printResult({ ...report, depth: "startup" }, true, String);
-    else
-      printResult(report, flags.json, (result, terminal) => formatReport(result, terminal, { isStartup, isVerbose }));
+    const result = await withProgressBar((onProgress) => checkInput(paths, flags, onProgress));
+    report = result.depth === "startup" ? null : result;
+    concludeCheck(result, flags.strict);
+    printResult(result, flags.json, (own, terminal) => toText(own, { ...terminal, verbose: flags.verbose }));
   } finally {
     metrics?.write(report);
   }

@@ -1,12 +1,11 @@
 import type { Command } from "commander";
-import { compareLogs } from "../features/compare/compare.js";
+import { compareReplicas } from "../calls/questions.js";
 import { formatComparison } from "../features/compare/text.js";
-import { withLogs } from "../node/disk-logs.js";
-import { threadsFor } from "../node/threads.js";
+import { fromPaths } from "../node/paths-source.js";
 import { concludeComparison } from "./exit-status.js";
 import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { refuseTerminalInput, rereading, topicOption } from "./values.js";
+import { refuseTerminalInput, topicOption } from "./values.js";
 
 async function compare(
   paths: string[],
@@ -14,11 +13,7 @@ async function compare(
 ): Promise<void> {
   refuseTerminalInput(paths);
   const comparison = await withProgressBar((onProgress) =>
-    withLogs(
-      paths,
-      { topics, onProgress },
-      rereading("compare", (logs) => compareLogs(logs, { deep, onProgress, threads: threadsFor({ deep }) })),
-    ),
+    compareReplicas(fromPaths(paths), { deep, topics, onProgress }),
   );
   concludeComparison(comparison);
   printResult(comparison, json, formatComparison);

@@ -3,7 +3,8 @@
 import { type Command, Option } from "commander";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import type { Destination } from "../node/repair/destination.js";
-import { undoRepair, unfinishedRepairIn } from "../node/repair/in-place.js";
+import { unfinishedRepairIn } from "../node/repair/in-place.js";
+import { undoWrite } from "../node/repair/repair-paths.js";
 import { attempt } from "../storage/failures.js";
 import { printable, shellPath } from "../text/escape.js";
 import { toJson } from "../text/json.js";
@@ -60,12 +61,13 @@ export const undoneLines = (undone: readonly string[]): string[] =>
       ];
 
 export async function undo(backup: string, { brokerStopped = false, json }: DestinationFlags): Promise<void> {
-  const files = await undoRepair(backup, brokerStopped);
+  const result = await undoWrite(backup, { brokerStopped });
+  const { files } = result;
   const lines = [
     `UNDONE: ${files.length === 0 ? "No file had to be" : counted(files.length, "file was", "files were")} put back.`,
     ...files,
   ];
-  writeOutput(`${json ? toJson({ schemaVersion: 1, status: "undone", files }) : lines.map(printable).join("\n  ")}\n`);
+  writeOutput(`${json ? toJson(result) : lines.map(printable).join("\n  ")}\n`);
 }
 
 /** Extends a disk error's message with the state that the input is left in. */

@@ -2,17 +2,12 @@ import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { savedText } from "../base/saved-text.js";
 import { mapConcurrently } from "../base/tasks.js";
-import { type DumpLogsOptions, dumpLogs } from "../features/dump/dump.js";
-import { openDecoder } from "../features/dump/schemas.js";
+import { type PrintOptions, printRecords } from "../calls/print-records.js";
 import { findingOf } from "../findings/finding.js";
-import type { Observation } from "../findings/observation.js";
 import { ENCODINGS } from "../format/batch/record-text.js";
 import type { Bounds } from "../log/bounds.js";
-import { type Logs, onlyTopics } from "../log/open-logs.js";
 import { ALL_AS_JSON, type DumpOptions } from "../log/record-printer.js";
-import { withLogs } from "../node/disk-logs.js";
-import { threadsFor } from "../node/threads.js";
-import type { Output } from "../text/output-buffer.js";
+import { fromPaths } from "../node/paths-source.js";
 import { counted } from "../text/units.js";
 import type { SchemaFile } from "../values/decoder.js";
 import { readGivenFile } from "./config-file.js";
@@ -86,40 +81,28 @@ async function readSchemaFile(text: string): Promise<SchemaFile> {
   return { name, id: id === undefined ? undefined : Number(id), text: savedText(await readGivenFile("schema", name)) };
 }
 
-const report: DumpLogsOptions["report"] = (observation, path) =>
+const report: PrintOptions["report"] = (observation, path) =>
   tellFinding(findingOf(observation), placeOf(path, observation.file));
 
-/** Opens the logs and their schemas, and prints what `print` makes of them. */
-export async function printRecords(
-  paths: string[],
-  flags: ReadFlags,
-  print: (logs: Logs, options: DumpLogsOptions) => AsyncIterable<Output>,
-): Promise<void> {
+function onDecoded({ count, first }: { count: number; first: string }): void {
+  if (count > 0) complain(`${counted(count, "record was", "records were")} not decoded, and kept as bytes. ${first}`);
+}
+
+export async function writeRecords(paths: string[], flags: ReadFlags, search?: PrintOptions["search"]): Promise<void> {
   refuseTerminalInput(paths);
   const { schema = [], schemaRegistry: registryUrl, decode, ...rest } = flags;
   const [options, files] = [dumpOptionsOf(rest), await mapConcurrently(schema, 1, readSchemaFile)];
-  await withLogs(paths, { tiered: tieredOf(flags) }, async (all) => {
-    const logs = onlyTopics(all, flags.topic);
-    // Where `_schemas` is printed too, its damage is told then.
-    const reportOnce = (observation: Observation, path: string): unknown =>
-      logs.partitions.some((partition) => partition.path === path) || report(observation, path);
-    const decoder =
-      decode || registryUrl !== undefined || files.length > 0
-        ? await openDecoder(all, { files, registryUrl }, reportOnce)
-        : undefined;
-    const threads = threadsFor({ jobs: flags.jobs, decompresses: true });
-    for await (const text of print(logs, {
-      ...options,
-      threads,
-      report,
-      decode: decoder?.decode,
-      prepare: registryUrl === undefined ? undefined : decoder?.prepare,
-    })) {
-      writeOutput(text);
-    }
-    const { count = 0, first = "" } = decoder?.failures ?? {};
-    if (count > 0) complain(`${counted(count, "record was", "records were")} not decoded, and kept as bytes. ${first}`);
-  });
+  const schemas = decode || registryUrl !== undefined || files.length > 0 ? { files, registryUrl } : undefined;
+  const source = fromPaths(paths, { jobs: flags.jobs, ...tieredOf(flags) });
+  for await (const text of printRecords(source, {
+    ...options,
+    topics: flags.topic,
+    schemas,
+    search,
+    report,
+    onDecoded,
+  }))
+    writeOutput(text);
 }
 
 const HELP = `
@@ -138,5 +121,5 @@ export function addDump(program: Command): void {
     .argument("<path...>", "segments, partitions or log directories; - is standard input");
   withReadFlags(command)
     .addHelpText("after", HELP)
-    .action((paths: string[], flags: ReadFlags) => printRecords(paths, flags, dumpLogs));
+    .action((paths: string[], flags: ReadFlags) => writeRecords(paths, flags));
 }

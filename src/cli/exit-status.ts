@@ -19,7 +19,7 @@ export function conclude(verdict: Verdict): void {
   process.exitCode = EXIT[worst];
 }
 
-export function concludeCheck(report: Report, isStrict = false): void {
+export function concludeCheck(report: Omit<Report, "depth">, isStrict = false): void {
   const hasWarning = isStrict && allFindings(report).some(({ severity }) => severity === "warning");
   conclude(report.verdict === "healthy" && hasWarning ? "damaged" : report.verdict);
 }

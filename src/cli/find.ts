@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { originOf } from "../features/dump/dump.js";
-import { type FindOptions, findInLogs } from "../features/find/find.js";
+import type { FindOptions } from "../features/find/find.js";
 import { PLACES, type Place, patternOf, type Query } from "../features/find/query.js";
 import { printable } from "../text/escape.js";
 import { toJson } from "../text/json.js";
 import { counted, grouped, shortList } from "../text/units.js";
-import { printRecords, type ReadFlags, withReadFlags } from "./dump.js";
+import { type ReadFlags, withReadFlags, writeRecords } from "./dump.js";
 import { complain, terminalOf, writeOutput } from "./output.js";
 import { repeated } from "./values.js";
 
@@ -62,9 +62,7 @@ async function find(text: string, paths: string[], flags: FindFlags): Promise<vo
       ),
   };
   const { color } = terminalOf(process.stdout);
-  await printRecords(paths, flags, (logs, options) =>
-    findInLogs(logs, { ...options, ...own, query, color, count: flags.count, superseded: flags.superseded }),
-  );
+  await writeRecords(paths, flags, { ...own, query, color, count: flags.count, superseded: flags.superseded });
   if (found.leftovers.length > 0)
     complain(
       `Not searched, as leftovers of a deletion or a cleaning: ${shortList(found.leftovers, 3)}. To search one, give its path.`,

@@ -1,14 +1,13 @@
 import { type Command, Option } from "commander";
-import { type GroupsOptions, replayGroups } from "../features/groups/groups.js";
+import { type GroupsOptions, readGroups } from "../calls/questions.js";
 import { resetFileOf } from "../features/groups/reset-file-text.js";
 import { formatGroups } from "../features/groups/text.js";
-import { withLogs } from "../node/disk-logs.js";
-import { threadsFor } from "../node/threads.js";
+import { fromPaths } from "../node/paths-source.js";
 import { printable } from "../text/escape.js";
 import { conclude } from "./exit-status.js";
 import { printResult, writeError, writeOutput } from "./output.js";
 import { parseTime } from "./time.js";
-import { jobsOption, refuseTerminalInput, repeated, rereading } from "./values.js";
+import { jobsOption, refuseTerminalInput, repeated } from "./values.js";
 
 type GroupsFlags = GroupsOptions & { json?: boolean; group?: string[]; export?: boolean; jobs?: number };
 
@@ -25,12 +24,7 @@ gets no row; 2 bad usage, or records or a named group are missing.`;
 async function groups(paths: string[], flags: GroupsFlags): Promise<void> {
   refuseTerminalInput(paths);
   const { asOf, includeExpired, skipDamage } = flags;
-  const options = { ...flags, groups: flags.group, threads: threadsFor(flags) };
-  const report = await withLogs(
-    paths,
-    {},
-    rereading("groups", (logs) => replayGroups(logs, options)),
-  );
+  const report = await readGroups(fromPaths(paths, flags), { ...flags, groups: flags.group });
   conclude(report.verdict);
   const isHistory = asOf !== undefined || includeExpired === true;
   if (flags.json || !(flags.export || isHistory || skipDamage || flags.resetOutOfRange))

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import version from "#embedded/version.js";
-import { codeOf, messageOf, SegscanError, UsageError } from "../base/errors.js";
+import { codeOf, messageOf } from "../base/errors.js";
 import { printable } from "../text/escape.js";
 import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
@@ -33,7 +33,7 @@ function fail(error: unknown): void {
   const isPrinted = error instanceof CommanderError;
   conclude(isPrinted && error.exitCode === 0 ? "healthy" : "incomplete");
   if (isPrinted) return;
-  const isExpected = error instanceof UsageError || error instanceof SegscanError || codeOf(error) !== undefined;
+  const isExpected = codeOf(error) !== undefined;
   complain(isExpected ? messageOf(error) : `internal error, which is a bug in segscan: ${messageOf(error)}`);
 }
 

@@ -1,9 +1,6 @@
 import type { Command } from "commander";
-import { UsageError } from "../base/errors.js";
-import { Merger } from "../features/merge/merge.js";
+import { mergeReports } from "../calls/reports.js";
 import { formatMerged } from "../features/merge/text.js";
-import { type Assignment, parseTopicDescription } from "../format/files/topic-description.js";
-import { failureOf } from "../storage/failures.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
 import { readText } from "./text-input.js";
@@ -18,26 +15,13 @@ Examples:
 Exit status: 0 nothing wrong; 1 damage, or replicas that diverge; 2 bad usage,
 or a report or shard is missing, repeated or incomplete and no damage was found.`;
 
-async function readAssignments(path: string): Promise<Map<string, Assignment>> {
-  const assignments = parseTopicDescription(await readText(path));
-  if (assignments.size === 0)
-    throw new UsageError(`${path} names no partition. Give the output of kafka-topics --describe.`);
-  return assignments;
-}
-
 async function merge(paths: string[], flags: { json?: boolean; describe?: string; verbose?: boolean }): Promise<void> {
   refuseTerminalInput([...paths, flags.describe ?? ""]);
-  const assignments =
-    flags.describe === undefined ? new Map<string, Assignment>() : await readAssignments(flags.describe);
-  const merger = new Merger();
-  for (const path of paths) {
-    try {
-      merger.add(path, await readText(path));
-    } catch (error) {
-      merger.refuse(path, failureOf(error).reason);
-    }
-  }
-  const report = merger.finish(assignments);
+  const describe = flags.describe === undefined ? undefined : await readText(flags.describe);
+  const report = await mergeReports(
+    paths.map((name) => ({ name, report: () => readText(name) })),
+    { describe },
+  );
   conclude(report.verdict);
   printResult(report, flags.json, (result, terminal) => formatMerged(result, terminal, flags.verbose));
 }

@@ -1,15 +1,15 @@
 import type { Command } from "commander";
-import { type DescribeOptions, describeMetadata } from "../features/metadata/metadata.js";
+import { type MetadataOptions, readMetadata } from "../calls/questions.js";
 import { formatMetadata } from "../features/metadata/text.js";
 import { VIEWS, type View } from "../features/metadata/views-text.js";
-import { withLogs } from "../node/disk-logs.js";
-import type { AsOf } from "../state/metadata/read-log.js";
+import { fromPaths } from "../node/paths-source.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
 import { parseTime } from "./time.js";
-import { refuseTerminalInput, rereading, topicOption } from "./values.js";
+import { refuseTerminalInput, topicOption } from "./values.js";
 
-type MetadataFlags = Omit<DescribeOptions, "topics"> & Partial<Record<View | "json", boolean>> & { topic?: string[] };
+type AsOf = Pick<MetadataOptions, "asOf" | "asOfOffset">;
+type MetadataFlags = Partial<Record<View | "json" | "history", boolean>> & { topic?: string[]; asOf?: AsOf };
 
 const HELP = `
 Examples:
@@ -22,15 +22,11 @@ Exit status: 0 the log is whole and replays; 1 it is damaged or does not replay;
 
 /** Epoch milliseconds have had 13 digits since 2001, and no metadata log gets near 12. */
 const parseAsOf = (text: string): AsOf =>
-  /^\d{1,11}$/.test(text.trim()) ? { offset: BigInt(text) } : { time: parseTime(text, true) };
+  /^\d{1,11}$/.test(text.trim()) ? { asOfOffset: BigInt(text) } : { asOf: parseTime(text, true) };
 
 async function metadata(paths: string[], flags: MetadataFlags): Promise<void> {
   refuseTerminalInput(paths);
-  const report = await withLogs(
-    paths,
-    {},
-    rereading("metadata", (logs) => describeMetadata(logs, { ...flags, topics: flags.topic })),
-  );
+  const report = await readMetadata(fromPaths(paths), { history: flags.history, topics: flags.topic, ...flags.asOf });
   const views = VIEWS.filter((view) => flags[view]);
   conclude(report.verdict);
   printResult(report, flags.json, (result, terminal) => formatMetadata(result, terminal, views));

@@ -3,7 +3,6 @@ import { UsageError } from "../base/errors.js";
 import type { Offsets } from "../base/ranges.js";
 import { KEEP_CHOICES } from "../features/repair/steps.js";
 import { formatPlan, repairCommand } from "../features/repair/text.js";
-import { DiskStorage } from "../node/disk-storage.js";
 import { type RepairPathsOptions, type RepairResult, repairPaths } from "../node/repair/repair-paths.js";
 import type { Command as Advice } from "../text/commands.js";
 import { offsetList } from "../text/units.js";
@@ -29,7 +28,6 @@ import {
   offset,
   outcome,
   outcomeWords,
-  refusePipes,
   repeated,
   topicId,
   topicOption,
@@ -101,7 +99,6 @@ async function repair(paths: string[], flags: RepairFlags): Promise<void> {
   if (flags.undo !== undefined) return undo(flags.undo, flags);
   if (paths.length === 0) throw new UsageError("Give a partition directory or a log directory to repair.");
 
-  await refusePipes("repair", { storage: new DiskStorage(), paths: [...paths, ...(flags.replica ?? [])] });
   const options = { ...flags, replicas: flags.replica, topics: flags.topic, outcomes: flags.outcome };
   const result = await withProgressBar((onProgress) => repairPaths(paths, { ...options, onProgress })).catch(
     (error: unknown) => {

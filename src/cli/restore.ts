@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
+import { refusePipes } from "../calls/source.js";
 import type { MapStore } from "../features/restore/offset-map.js";
 import { planRestore, type RestoreOptions } from "../features/restore/plan-restore.js";
 import type { RestorePlan } from "../features/restore/result.js";
@@ -25,7 +26,6 @@ import {
   outcome,
   type RemoteFlags,
   refuseTerminalInput,
-  rereading,
   tieredOf,
   topicOption,
   wholeNumber,
@@ -119,11 +119,10 @@ async function restore(paths: string[], flags: RestoreFlags): Promise<void> {
     throw new UsageError("--execute and --command-config need --bootstrap-server HOST:PORT.");
   refuseTerminalInput(paths);
   const run = (target: Target | null, map: MapStore | null): Promise<RestorePlan> =>
-    withLogs(
-      paths,
-      { tiered: tieredOf(flags) },
-      rereading("restore", (logs) => planAndRun(logs, target, map, flags)),
-    );
+    withLogs(paths, { tiered: tieredOf(flags) }, async (logs) => {
+      await refusePipes("restore", logs);
+      return planAndRun(logs, target, map, flags);
+    });
   const config = path === undefined ? null : { path, bytes: await readGivenFile("config", path) };
   const plan = await (bootstrapServer === undefined
     ? run(null, null)

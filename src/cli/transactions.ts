@@ -1,25 +1,19 @@
 import type { Command } from "commander";
+import { readTransactions } from "../calls/questions.js";
 import { formatTransactions } from "../features/transactions/text.js";
-import { findTransactions } from "../features/transactions/transactions.js";
-import { withLogs } from "../node/disk-logs.js";
-import { threadsFor } from "../node/threads.js";
+import { fromPaths } from "../node/paths-source.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
 import { withProgressBar } from "./progress-bar.js";
-import { jobsOption, refuseTerminalInput, rereading, topicOption } from "./values.js";
+import { jobsOption, refuseTerminalInput, topicOption } from "./values.js";
 
 async function transactions(
   paths: string[],
   { json, topic, jobs }: { json?: boolean; topic?: string[]; jobs?: number },
 ): Promise<void> {
   refuseTerminalInput(paths);
-  const options = { topics: topic, threads: threadsFor({ jobs }) };
   const report = await withProgressBar((onProgress) =>
-    withLogs(
-      paths,
-      { onProgress },
-      rereading("transactions", (logs) => findTransactions(logs, { ...options, onProgress })),
-    ),
+    readTransactions(fromPaths(paths, { jobs }), { topics: topic, onProgress }),
   );
   conclude(report.verdict);
   printResult(report, json, formatTransactions);

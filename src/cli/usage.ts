@@ -1,10 +1,7 @@
 import type { Command } from "commander";
-import type { UsageReport } from "../features/usage/result.js";
+import { readUsage } from "../calls/questions.js";
 import { formatUsage } from "../features/usage/text.js";
-import { measureUsage } from "../features/usage/usage.js";
-import type { Logs } from "../log/open-logs.js";
-import { withLogs } from "../node/disk-logs.js";
-import { threadsFor } from "../node/threads.js";
+import { fromPaths } from "../node/paths-source.js";
 import { readServerConfig } from "./config-file.js";
 import { conclude } from "./exit-status.js";
 import { printResult } from "./output.js";
@@ -14,7 +11,6 @@ import {
   maxBatchBytesOption,
   type RemoteFlags,
   refuseTerminalInput,
-  rereading,
   tieredOf,
   topicOption,
   withRemoteFlags,
@@ -39,15 +35,10 @@ The exit status is that of check.`;
 async function usage(paths: string[], flags: UsageFlags): Promise<void> {
   refuseTerminalInput(paths);
   const config = flags.config === undefined ? undefined : await readServerConfig(flags.config);
-  const report = await withProgressBar((onProgress) => {
-    const options = { ...flags, config, topics: flags.topic, threads: threadsFor({ jobs: flags.jobs }), onProgress };
-    const measure = (logs: Logs): Promise<UsageReport> => measureUsage(logs, options);
-    return withLogs(
-      paths,
-      { tiered: tieredOf(flags), onProgress },
-      flags.deep ? rereading("usage --deep", measure) : measure,
-    );
-  });
+  const source = fromPaths(paths, { jobs: flags.jobs, ...tieredOf(flags) });
+  const report = await withProgressBar((onProgress) =>
+    readUsage(source, { ...flags, config, topics: flags.topic, onProgress }),
+  );
   conclude(report.verdict);
   printResult(report, flags.json, formatUsage);
 }

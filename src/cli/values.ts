@@ -8,10 +8,8 @@ import { type Choices, OUTCOMES } from "../features/repair/steps.js";
 import { HIGHEST_MAX_BATCH_BYTES } from "../format/batch/open-batch.js";
 import { isUuid } from "../format/files/text-files.js";
 import { ZERO_UUID } from "../format/messages/schema.js";
-import type { Logs } from "../log/open-logs.js";
 import type { RemoteOptions } from "../node/disk-logs.js";
 import { MAX_JOBS } from "../node/threads.js";
-import { nullIfUnreadable } from "../storage/failures.js";
 import { STANDARD_INPUT } from "../storage/storage.js";
 import { formatSize } from "../text/units.js";
 
@@ -70,20 +68,6 @@ export function maxBatchBytesOption(): Option {
 export function refuseTerminalInput(paths: readonly string[]): void {
   if (paths.includes(STANDARD_INPUT) && process.stdin.isTTY)
     throw new UsageError("- reads standard input, which is a terminal. Pipe a file in, or give its path.");
-}
-
-/** An archive that came through a pipe has been kept, so the storage of its logs shows no pipe. */
-export async function refusePipes(command: string, { storage, paths }: Pick<Logs, "storage" | "paths">): Promise<void> {
-  const statuses = await Promise.all(paths.map((path) => storage.status(path).catch(nullIfUnreadable)));
-  if (statuses.some((status) => status?.kind === "stream"))
-    throw new UsageError(
-      `${command} reads its input more than once, so it cannot take a pipe${command === "repair" ? "" : ", unless that brings an archive"}.`,
-    );
-}
-
-/** For `withLogs`. */
-export function rereading<T>(command: string, use: (logs: Logs) => Promise<T>): (logs: Logs) => Promise<T> {
-  return (logs) => refusePipes(command, logs).then(() => use(logs));
 }
 
 export interface RemoteFlags {

@@ -9,7 +9,7 @@ import type { Shape } from "../scan/summary.js";
 import type { EntryFault } from "../scan/totals/index-audit.js";
 
 /** The evidence that an unfinished tail is not a write in progress. */
-export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point" | "remote";
+export type TailEvidence = "sealed" | "clean-shutdown" | "recovery-point" | "remote" | "declared";
 
 /** What shows that records were in a gap. */
 export type GapEvidence = "index" | "misplaced-batches" | "metadata-log";
@@ -50,6 +50,8 @@ export type Fact =
       epochAfter: number | null;
     } & BatchOffsets)
   | { code: "not-a-segment"; kind: FileKind }
+  | { code: "no-batches" }
+  | { code: "search-limited"; fromOffset: bigint | null }
   | { code: "bad-frame"; api: "fetch" | "produce"; version: number; reason: string; versionsThatFit: readonly number[] }
   | { code: "open-transaction"; producerId: bigint; producerEpoch: number; firstOffset: bigint; ageMs: number | null }
   | { code: "transaction-outcome-unknown"; producerId: bigint; firstOffset: bigint }

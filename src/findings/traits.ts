@@ -141,6 +141,8 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
   "changed-during-scan":         row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "limit-reached":               row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "batch-too-large":             row("unread", "passes", "passes",    "none",    "normal", "holds"),
+  "search-limited":              row("intact", "passes", "passes",    "none",    "normal", "holds"),
+  "no-batches":                  row("lost",   "passes", "passes",    "none",    "normal", "holds"),
   "nothing-to-check":            row("unread", "passes", "passes",    "none",    "relist", "void"),
 
   "bad-report":                  row("unread", "passes", "passes",    "none",    "normal", "holds"),

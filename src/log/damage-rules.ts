@@ -9,6 +9,7 @@ import type { PartitionPlace, SegmentPlace } from "./places.js";
 
 function tailEvidenceOf(tail: Damage, segment: SegmentPlace, partition: PartitionPlace): TailEvidence | null {
   if (segment.endOffset !== null) return "sealed";
+  if (segment.isComplete) return "declared";
   if (partition.cleanShutdown) return "clean-shutdown";
   const { recoveryPoint } = partition;
   return recoveryPoint !== null && tail.fromOffset !== null && recoveryPoint > tail.fromOffset

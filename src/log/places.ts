@@ -11,6 +11,8 @@ import type { SegmentScan } from "../scan/summary.js";
 export interface SegmentPlace extends SegmentRange {
   file: string | null;
   hasIndex: boolean;
+  /** Set where the caller says that nothing more will be written to it. */
+  isComplete?: boolean | undefined;
   /** The offset of the next index that has no `.log`. */
   orphanOffset?: bigint | undefined;
 }

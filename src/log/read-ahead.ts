@@ -2,7 +2,7 @@
 
 import type { ScanJob } from "../scan/scan-file.js";
 import type { SegmentScan } from "../scan/summary.js";
-import { ScanScheduler, type Threads } from "../scan/threads/scheduler.js";
+import { ScanScheduler, type SchedulerOptions } from "../scan/threads/scheduler.js";
 import { nullIfUnreadable } from "../storage/failures.js";
 import { type Partition, segmentPaths } from "./partition.js";
 import { openPartition, type Selection } from "./record-stream.js";
@@ -81,7 +81,7 @@ class SiftQueue {
 export async function* openInTurn(
   partitions: readonly Partition[],
   selection: Selection,
-  threads?: Threads,
+  options: SchedulerOptions = {},
 ): AsyncGenerator<OpenedPartition> {
   const storage = partitions[0]?.storage;
   // Where each request waits for a network, reading a hit again would cost more than the threads save.
@@ -90,7 +90,7 @@ export async function* openInTurn(
     return;
   }
   const scheduler = await ScanScheduler.start(storage, partitions.flatMap(segmentPaths), {
-    threads,
+    ...options,
     signal: selection.signal,
   });
   const [queue, opened] = [new SiftQueue(scheduler, selection), [] as OpenedPartition[]];

@@ -4,13 +4,14 @@ import { Flattened } from "../base/flatten.js";
 import { dataRecordsIn, type ReadOptions, readingOf } from "../features/dump/readers.js";
 import type { LogRecord } from "../format/batch/records.js";
 import { requirePartitions, wholeLogsOf } from "../log/open-logs.js";
+import { followReading } from "../log/read-progress.js";
 import { readPartition as itemsOf } from "../log/record-stream.js";
 import { type LogItem, segmentAbout } from "../log/scan-log.js";
 import { openMachineLogs, type RemoteOptions, requireRemoteOptions } from "./disk-logs.js";
 
 /** Options of {@link readPartition}. Every bound is inclusive. */
 export interface ReadPartitionOptions
-  extends Omit<ReadOptions, "baseOffset" | "nextBaseOffset" | "onProgress">,
+  extends Omit<ReadOptions, "baseOffset" | "nextBaseOffset" | "release">,
     RemoteOptions {
   /** The same as `isolation: "read_committed"`. */
   committed?: boolean | undefined;
@@ -38,8 +39,13 @@ export function readPartition(path: string, options: ReadPartitionOptions = {}):
           `${path} holds ${others.length + 1} partitions. Give the directory of one.`,
         );
       for (const observation of logs.unread) yield { segment: segmentAbout(observation), observation };
-      if (partition !== undefined)
-        yield* itemsOf(partition, { ...selection, committed: committed || selection.committed });
+      if (partition === undefined) return;
+      const progress = options.onProgress && (await followReading([partition], options.onProgress));
+      for await (const item of itemsOf(partition, { ...selection, committed: committed || selection.committed })) {
+        progress?.pass(item);
+        yield item;
+      }
+      progress?.finish();
     } finally {
       close();
     }

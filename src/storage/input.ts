@@ -8,8 +8,14 @@ import { chunksOf, StreamReader } from "./stream-reader.js";
 export type Input =
   Uint8Array | Blob | ReadableStream<Uint8Array> | AsyncIterable<Uint8Array> | ByteSource | ByteReader;
 
-export function sourceOf(input: Input): BoundedSource {
-  if (input instanceof BoundedSource) return input;
+/** Options of everything that reads one {@link Input}. */
+export interface InputOptions {
+  /** If false, the file or stream is left open, so that a server can still answer the request. Default true. */
+  release?: boolean | undefined;
+}
+
+export function sourceOf(input: Input, { release = true }: InputOptions = {}): BoundedSource {
+  if (input instanceof BoundedSource) return release ? input : input.slice(0);
   if (isBytes(input)) {
     return new BoundedSource({
       sizeBytes: input.length,
@@ -19,9 +25,9 @@ export function sourceOf(input: Input): BoundedSource {
   if (typeof input === "object" && input !== null) {
     if ("arrayBuffer" in input && "stream" in input) return new BoundedSource(new BlobReader(input));
     if ("getReader" in input || Symbol.asyncIterator in input)
-      return new BoundedSource(new StreamReader(chunksOf(input)));
+      return new BoundedSource(new StreamReader(chunksOf(input, release)));
     // A Node FileHandle has a `read` too, with other arguments.
-    if (typeof input.read === "function" && !("fd" in input)) return new BoundedSource(input);
+    if (typeof input.read === "function" && !("fd" in input)) return new BoundedSource(input, 0, undefined, release);
   }
   throw wrongType("input", "a Uint8Array, Blob, ReadableStream, async iterable of bytes or ByteSource", input);
 }

@@ -1,5 +1,6 @@
 import { isBytes, wrongType } from "../base/arguments.js";
-import { SegscanError } from "../base/errors.js";
+import { ioError, SegscanError } from "../base/errors.js";
+import { nextTask } from "../base/tasks.js";
 import type { ByteReader } from "./byte-source.js";
 
 export const LOOK_BACK_BYTES = 32 * 1024 * 1024;
@@ -12,16 +13,59 @@ const FIRST_RING_BYTES = 64 * 1024;
 export interface Chunks {
   next(): Promise<{ done?: boolean | undefined; value?: Uint8Array | undefined }>;
   cancel(): Promise<unknown>;
+  /** Set if `cancel` does not wait for a pending `next`. */
+  cancelsAtOnce?: boolean;
 }
 
-/** Gives web streams and async iterables one interface. All streams are read through it. */
-export function chunksOf(input: ReadableStream<Uint8Array> | AsyncIterable<Uint8Array>): Chunks {
+/** The part of a Node stream that reads it without owning it. */
+interface NodeReadable {
+  readonly readableEnded: boolean;
+  readonly destroyed: boolean;
+  readonly errored?: Error | null;
+  read(): Uint8Array | null;
+  on(event: string, listener: () => void): unknown;
+  off(event: string, listener: () => void): unknown;
+}
+
+const NODE_EVENTS = ["readable", "end", "error", "close"];
+
+/** Its own iterator cannot be left while it waits, and would keep the stream from flowing. */
+function borrowedChunks(stream: NodeReadable): Chunks {
+  let wake = (): void => undefined;
+  const listener = (): void => wake();
+  for (const event of NODE_EVENTS) stream.on(event, listener);
+  return {
+    async next() {
+      for (;;) {
+        const value = stream.destroyed ? null : stream.read();
+        if (value !== null || stream.readableEnded) return { done: value === null, value: value ?? undefined };
+        if (stream.destroyed) throw stream.errored ?? ioError("ECONNRESET", "input was closed before its end");
+        await new Promise<void>((resolve) => (wake = resolve));
+      }
+    },
+    cancel() {
+      for (const event of NODE_EVENTS) stream.off(event, listener);
+      // Node notices on its next tick that nobody reads.
+      return nextTask();
+    },
+    cancelsAtOnce: true,
+  };
+}
+
+/**
+ * Gives web streams and async iterables one interface. All streams are read through it.
+ * @param releases If false, `cancel` only lets go of the stream.
+ */
+export function chunksOf(input: ReadableStream<Uint8Array> | AsyncIterable<Uint8Array>, releases = true): Chunks {
   if ("getReader" in input) {
     const reader = input.getReader();
-    const cancel = (): Promise<void> => reader.cancel().finally(() => reader.releaseLock());
+    const cancel = async (): Promise<void> =>
+      releases ? reader.cancel().finally(() => reader.releaseLock()) : reader.releaseLock();
     return { next: () => reader.read(), cancel };
   }
+  if (!releases && "readableEnded" in input) return borrowedChunks(input as unknown as NodeReadable);
   const iterator = input[Symbol.asyncIterator]();
+  if (!releases) return { next: () => iterator.next(), cancel: async () => undefined };
   const cancel = async (): Promise<unknown> => {
     // A Node stream's iterator would wait for a pending read before it destroys the stream.
     if ("destroy" in input && typeof input.destroy === "function") input.destroy();
@@ -88,6 +132,6 @@ export class StreamReader implements ByteReader {
     // Cancelling a failed stream repeats its error, which a read has already thrown.
     const cancelled = this.chunks.cancel().catch(() => undefined);
     // A generator cannot return while it waits for data that may never come.
-    if (this.receiving === null) await cancelled;
+    if (this.receiving === null || this.chunks.cancelsAtOnce) await cancelled;
   }
 }

@@ -1,10 +1,18 @@
+import { isBytes } from "../base/arguments.js";
+import { encodeBase64 } from "../base/bytes.js";
+import { decodeStrictly } from "../base/utf8.js";
 import { printableJson } from "./escape.js";
 
-/** JSON for a report or a finding, with each bigint as a decimal string. */
+function plainField(this: Record<string, unknown>, key: string, field: unknown): unknown {
+  if (typeof field !== "object") return typeof field === "bigint" ? String(field) : field;
+  // A Buffer has been through its own toJSON by now.
+  const own = this[key];
+  return isBytes(own) ? (decodeStrictly(own) ?? { base64: encodeBase64(own) }) : field;
+}
+
+/** JSON as the command prints it. A bigint is a decimal string. Bytes are text if they are UTF-8, or else `{"base64"}`. */
 export function toJson(value: unknown): string {
-  return printableJson(
-    JSON.stringify(value, (_, field: unknown) => (typeof field === "bigint" ? String(field) : field)),
-  );
+  return printableJson(JSON.stringify(value, plainField));
 }
 
 const MAX_ITEMS_AT_ONCE = 100;

@@ -121,12 +121,15 @@ export class SchemaDecoder {
 
   /** Fetches the schemas of a batch's records, if there is a registry. Call it before `decode`. */
   readonly prepare = async (batch: Batch): Promise<void> => {
-    for (const record of this.registry === null || batch.control ? [] : batch.records())
-      for (const field of FIELDS) {
-        const key = framingOf(record, field)?.key;
-        if (key !== undefined && !this.compiled.has(keyText(key))) await this.registry?.load(key);
-      }
+    for (const record of this.registry === null || batch.control ? [] : batch.records()) await this.fetchFor(record);
   };
+
+  async fetchFor(record: LogRecord): Promise<void> {
+    for (const field of FIELDS) {
+      const key = framingOf(record, field)?.key;
+      if (key !== undefined && !this.compiled.has(keyText(key))) await this.registry?.load(key);
+    }
+  }
 
   private find({ key }: Framed): Compiled | undefined {
     const name = keyText(key);

@@ -1,23 +1,22 @@
 // What the page asks of the worker that looks inside segments. Each method is one request.
 
-import { dumpLogs } from "../features/dump/dump.js";
+import { planRepair } from "../calls/plans.js";
+import { fromFiles } from "../calls/portable-sources.js";
+import { printRecords } from "../calls/print-records.js";
 import { anatomyAt, headerBefore } from "../features/explain/anatomy.js";
 import { type Focus, locate, type Spot } from "../features/explain/locate.js";
 import { type Row, type RowKind, SegmentBrowser } from "../features/explain/segment-browser.js";
 import type { SegmentStatistics } from "../features/explain/segment-statistics.js";
-import { planRepair } from "../features/repair/plan-repair.js";
-import { type RepairPlan, repairPlanOf } from "../features/repair/report.js";
+import type { RepairPlan } from "../features/repair/report.js";
 import type { Finding } from "../findings/finding.js";
 import type { Observation } from "../findings/observation.js";
 import { isTrouble } from "../findings/verdict.js";
 import type { BatchAnatomy } from "../format/batch/fields.js";
 import { internalRecordsOf } from "../format/messages/plain.js";
-import { openLogs } from "../log/open-logs.js";
 import { ALL_AS_JSON } from "../log/record-printer.js";
 import type { SegmentRange } from "../scan/order/evidence.js";
 import { bytesAt } from "../storage/byte-source.js";
 import { sourceOf } from "../storage/input.js";
-import { MemoryStorage } from "../storage/memory-storage.js";
 import { type Output, OutputBuffer } from "../text/output-buffer.js";
 import type { Files } from "./intake.js";
 
@@ -78,7 +77,7 @@ export class Reader {
   }
 
   async repairPlan(files: Files, paths: readonly string[]): Promise<RepairPlan> {
-    return repairPlanOf(await planRepair(await openLogs(new MemoryStorage(files), paths)));
+    return planRepair(fromFiles(files, { paths }));
   }
 
   async startExport(files: Files, paths: readonly string[]): Promise<void> {
@@ -88,7 +87,7 @@ export class Reader {
     const report = (observation: Observation): void => {
       if (isTrouble(observation)) this.skipped++;
     };
-    this.lines = dumpLogs(await openLogs(new MemoryStorage(files), paths, { tiered: {} }), { ...ALL_AS_JSON, report });
+    this.lines = printRecords(fromFiles(files, { paths }), { ...ALL_AS_JSON, report });
   }
 
   /** The next chunk of JSON Lines; at the end, how many places could not be read. */

@@ -1,11 +1,12 @@
 import workerSource from "#embedded/web-worker.js";
-import { type Report, reportOf } from "../features/check/report.js";
-import { checkNodes } from "../features/check/startup/check-nodes.js";
+import { checkLogs } from "../calls/check.js";
+import { type OpenLogs, Source } from "../calls/source.js";
+import type { Report } from "../features/check/report.js";
 import { allModules } from "../kernel/all-modules.js";
 import { sideFilesOf } from "../scan/scan-file.js";
 import type { ScanWorker } from "../scan/threads/pool.js";
 import { RemoteWorker, type WorkerReply } from "../scan/threads/remote-worker.js";
-import type { Workload } from "../scan/threads/scheduler.js";
+import type { Threads, Workload } from "../scan/threads/scheduler.js";
 import type { CheckOptions } from "../storage/options.js";
 import type { OpenedChoice } from "./archives.js";
 import type { Files } from "./intake.js";
@@ -41,15 +42,27 @@ function startScanWorker(files: Files): ScanWorker {
   return scanner;
 }
 
-export async function checkChoice({ files, logs }: OpenedChoice, options: CheckOptions): Promise<Report> {
-  const start = ({ segments }: Workload): ScanWorker[] =>
-    Array.from({ length: Math.max(Math.min(segments, navigator.hardwareConcurrency || 1, MAX_WORKERS), 1) }, () =>
-      startScanWorker(files),
-    );
-  return reportOf(
-    await checkNodes(logs, { ...options, digest: true, chainsCrcs: true, threads: { start, maySplit: false } }),
-  );
+/** Logs that are open already, scanned by workers. */
+class ChoiceSource extends Source {
+  constructor(private readonly choice: OpenedChoice) {
+    super(choice.paths);
+  }
+
+  async open(): Promise<OpenLogs> {
+    return { logs: this.choice.logs, close: () => undefined };
+  }
+
+  override threadsFor(): Threads {
+    const start = ({ segments }: Workload): ScanWorker[] =>
+      Array.from({ length: Math.max(Math.min(segments, navigator.hardwareConcurrency || 1, MAX_WORKERS), 1) }, () =>
+        startScanWorker(this.choice.files),
+      );
+    return { start, maySplit: false };
+  }
 }
+
+export const checkChoice = (choice: OpenedChoice, options: CheckOptions): Promise<Report> =>
+  checkLogs(new ChoiceSource(choice), options);
 
 /** Calls a {@link Reader} in a worker of its own. */
 export class ReaderClient {

@@ -102,7 +102,7 @@ it("refuses to undo from a damaged backup, or from a later format", async () => 
   await repairPaths([logs], { acceptLoss: true, backup });
   editFile(join(backup, "originals/orders-0", logName(0)), zero(0, 99));
   await expect(undoRepair(backup, false)).rejects.toThrow("is missing or damaged");
-  writeFileSync(join(backup, "manifest.json"), '{"manifestVersion":2}');
+  writeFileSync(join(backup, "manifest.json"), '{"manifestVersion":3}');
   await expect(undoRepair(backup, false)).rejects.toThrow("a later segscan");
 });
 

@@ -12,7 +12,7 @@ import { reportOn } from "../support/logs.js";
 const MIB = 1024 * 1024;
 
 it.each([false, true])("counts the batches that Kafka reads in the real brokers' logs (deep: %s)", async (deep) => {
-  const report = await checkPaths(["test/fixtures"], { deep });
+  const report = await checkPaths(["test/fixtures/kafka-2.8", "test/fixtures/kafka-4.4"], { deep });
   expect(report).toMatchObject({ verdict: "healthy", depth: deep ? "records" : "batches" });
   expect(report.partitions.flatMap(({ findings }) => findings).filter(({ severity }) => severity !== "info")).toEqual(
     [],

@@ -47,6 +47,17 @@ it("bundles with no configuration, and reads every codec with no Node and no com
   expect(code.length).toBeLessThan(570_000);
 });
 
+it("charges a program that checks segments for none of the features of whole logs", () => {
+  expect(bundle('import { checkSegment } from "segscan"; globalThis.check = checkSegment;').length).toBeLessThan(
+    600_000,
+  );
+});
+
+it("bundles segscan/logs for a browser, with nothing from Node and no Kafka client", () => {
+  const code = bundle('import * as logs from "segscan/logs"; globalThis.logs = logs;');
+  expect(code).not.toMatch(/["']node:|kafka-client/);
+});
+
 it("charges a program that only wants CRCs for no codec", () => {
   const code = bundle('import { crc32c } from "segscan"; globalThis.crc = crc32c(new Uint8Array(32));');
   const context = { atob, TextDecoder };
@@ -77,7 +88,7 @@ it("is clean under publint and attw", () => {
     "All good",
   );
   runNode(root, "-e", 'child_process.execSync("cp -r node_modules/segscan package && tar czf package.tgz package")');
-  const wasm = ["--exclude-entrypoints", "kernel.wasm", "zstd.wasm"];
+  const wasm = ["--exclude-entrypoints", "kernel.wasm", "zstd.wasm", "upload", "upload/worker"];
   expect(
     runNode(".", "node_modules/@arethetypeswrong/cli/dist/index.js", join(root, "package.tgz"), ...wasm),
   ).toContain("No problems found");

@@ -12,8 +12,9 @@ const WORKER_WORTHY_BYTES = 40 * 1024 * 1024;
 
 const LIBRARY = `
   import { readFileSync } from "node:fs";
-  import { BatchBuilder, checkSegment, crc32c, decodeBatches, readRecords, toJson } from "segscan";
-  import { checkPaths, openFile } from "segscan/node";
+  import { BatchBuilder, checkingStream, checkSegment, crc32c, decodeBatches, readRecords, toJson } from "segscan";
+  import { checkLogs, findRecords, fromFiles, readGroups } from "segscan/logs";
+  import { checkPaths, fromPaths, openFile } from "segscan/node";
 
   const read = {};
   for (const codec of ${JSON.stringify(CODECS)}) {
@@ -28,8 +29,14 @@ const LIBRARY = `
   const segment = await checkSegment(await openFile("damaged/orders-0/${logName(0)}"), { baseOffset: 0n });
   const healthy = await checkPaths(["healthy"], { deep: true });
   const damaged = await checkPaths(["damaged"], { deep: true, jobs: 2, host: "a" });
+  const bytes = readFileSync("damaged/orders-0/${logName(0)}");
+  const upload = await new Blob([bytes]).stream().pipeThrough(checkingStream()).pipeTo(new WritableStream()).catch(({ name }) => name);
+  const inHand = (await checkLogs(fromFiles([new File([bytes], "${logName(0)}")]))).verdict;
+  const { groups } = await readGroups(fromPaths(["healthy/4.4"]));
+  const found = [];
+  for await (const { offset } of findRecords(fromPaths(["schemas"]), "CANCELLED", { decode: true })) found.push(offset);
   // With only --allow-read, Deno does not tell the host's name.
-  console.log(toJson({ read, written, segment, healthy: { ...healthy, host: null }, damaged }));`;
+  console.log(toJson({ read, written, upload, inHand, groups, found, segment, healthy: { ...healthy, host: null }, damaged }));`;
 
 /** Real brokers' logs, and a damaged copy that is large enough for a deep check to start a worker thread. */
 function project() {
@@ -37,6 +44,7 @@ function project() {
   const copy = (version, to) => cpSync(`test/fixtures/kafka-${version}/logs`, join(root, to), { recursive: true });
   for (const version of ["4.4", "2.8"]) copy(version, `healthy/${version}`);
   copy("4.4", "damaged");
+  cpSync("test/fixtures/schemas", join(root, "schemas"), { recursive: true });
   editFile(join(root, "damaged/orders-0", logName(0)), zero(16384, 4096));
   truncateSync(join(root, "damaged/v2-gzip-0", logName(0)), WORKER_WORTHY_BYTES);
   return root;
@@ -71,6 +79,9 @@ it.each([
     written: ["gzip", "zstd"],
     segment: { findings: [{ code: "zero-hole", lostOffsets: { first: "34", last: "42" } }] },
     healthy: { verdict: "healthy" },
+    upload: "DamageError",
+    inHand: "damaged",
+    found: expect.arrayContaining(["5"]),
     damaged: { verdict: "damaged" },
   });
   const env = { DENO_DIR: join(cwd, "deno"), DENO_NO_UPDATE_CHECK: "1", DO_NOT_TRACK: "1" };

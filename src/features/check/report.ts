@@ -60,7 +60,7 @@ export interface Report extends Scope {
   nodes?: NodeReport[];
 }
 
-export function allFindings(report: Report): Finding[] {
+export function allFindings(report: Pick<Report, "findings" | "partitions">): Finding[] {
   return [...report.findings, ...report.partitions.flatMap((partition) => partition.findings)];
 }
 

@@ -21,7 +21,7 @@ function kindOf({ code, severity }: Finding): RegionKind | null {
 }
 
 /** The parts of a segment that are not simply intact, in painting order. `findings` are those about its file. */
-export function regionsOf(segment: SegmentReport, findings: readonly Finding[]): Region[] {
+export function regionsOf(segment: Pick<SegmentReport, "sizeBytes">, findings: readonly Finding[]): Region[] {
   const regions = findings.flatMap((finding): Region[] => {
     const { position } = finding;
     const kind = kindOf(finding);

@@ -39,6 +39,7 @@ export interface PartitionComparison {
   }[];
 }
 
+/** Replicas side by side. `segscan compare --json` prints it. */
 export interface Comparison {
   schemaVersion: 1;
   verdict: ComparisonVerdict;

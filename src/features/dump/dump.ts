@@ -7,6 +7,7 @@ import { isKraftSnapshot, METADATA_TOPIC } from "../../format/files/names.js";
 import { type Logs, requirePartitions, wholeLogsOf } from "../../log/open-logs.js";
 import type { Partition } from "../../log/partition.js";
 import { type OpenedPartition, openInTurn } from "../../log/read-ahead.js";
+import { followReading, type ReadProgress } from "../../log/read-progress.js";
 import { type DumpOptions, Printer } from "../../log/record-printer.js";
 import { readOpened, type Selection } from "../../log/record-stream.js";
 import type { LogSegment } from "../../log/scan-log.js";
@@ -14,6 +15,7 @@ import type { PartitionLog } from "../../log/seek.js";
 import { type Sieve, sieveFor } from "../../scan/sieve.js";
 import type { Threads } from "../../scan/threads/scheduler.js";
 import { failureOf } from "../../storage/failures.js";
+import type { ScanControls } from "../../storage/options.js";
 import { type Output, OutputBuffer } from "../../text/output-buffer.js";
 
 /** Stands between the printer and the output for one partition, to count its lines or to add to them. */
@@ -25,6 +27,7 @@ export interface Editor {
 
 export interface DumpLogsOptions extends DumpOptions {
   signal?: AbortSignal | undefined;
+  onProgress?: ScanControls["onProgress"];
   threads?: Threads | undefined;
   /** Rules batches out before they are opened. By default, one that looks for `key`. */
   sieve?: Sieve | undefined;
@@ -57,6 +60,7 @@ async function* dumpPartition(
   printer: Printer,
   selection: Selection,
   options: DumpLogsOptions,
+  progress: ReadProgress | undefined,
 ): AsyncGenerator<Output> {
   const skipped: Observation[] = [];
   const skip = (observation: Observation): void => {
@@ -73,6 +77,7 @@ async function* dumpPartition(
     const log = await opening;
     editor = await options.editorFor?.(partition, log);
     for await (const item of readOpened(log, { ...selection, onBadRecords: skip })) {
+      progress?.pass(item);
       if ("observation" in item) {
         report(item.observation);
         continue;
@@ -98,8 +103,12 @@ export async function* dumpLogs(logs: Logs, options: DumpLogsOptions): AsyncGene
   for (const observation of logs.unread) options.report(observation, null);
   const { bounds, committed, maxBatchBytes, signal, threads, sieve = keySieve(options) } = options;
   const [printer, selection] = [new Printer(options), { bounds, committed, maxBatchBytes, signal, sieve }];
-  for await (const opened of printer.isFull ? [] : openInTurn(wholeLogsOf(logs), selection, threads)) {
-    yield* dumpPartition(opened, printer, selection, options);
-    if (printer.isFull) return;
+  const partitions = wholeLogsOf(logs);
+  const progress = options.onProgress && (await followReading(partitions, options.onProgress));
+  const onProgress: ScanControls["onProgress"] = progress && (({ doneBytes }) => progress.reach(doneBytes));
+  for await (const opened of printer.isFull ? [] : openInTurn(partitions, selection, { threads, onProgress })) {
+    yield* dumpPartition(opened, printer, selection, options, progress);
+    if (printer.isFull) break;
   }
+  progress?.finish();
 }

@@ -10,11 +10,11 @@ import { type Bounds, type Isolation, isCommitted, recordsIn } from "../../log/b
 import { rangeOf, type SegmentOptions } from "../../log/places.js";
 import { logOfSource, readLog, type Selection } from "../../log/record-stream.js";
 import type { LogItem } from "../../log/scan-log.js";
-import { type Input, sourceOf } from "../../storage/input.js";
+import { type Input, type InputOptions, sourceOf } from "../../storage/input.js";
 import { progressOf, requireControls, type ScanControls } from "../../storage/options.js";
 
 /** Options of {@link readRecords} and {@link readBatches}. Every bound is inclusive. */
-export interface ReadOptions extends ScanControls, SegmentOptions {
+export interface ReadOptions extends ScanControls, SegmentOptions, InputOptions {
   /** Called for damage and for harmless tails, after which reading continues. Without it, damage throws. */
   onFinding?: ((finding: Finding) => void) | undefined;
   fromOffset?: bigint | number | undefined;
@@ -28,7 +28,7 @@ export interface ReadOptions extends ScanControls, SegmentOptions {
   copy?: boolean | undefined;
 }
 
-function boundsOf(options: ReadOptions): Bounds {
+export function boundsOf(options: Pick<ReadOptions, "fromOffset" | "toOffset" | "since" | "until">): Bounds {
   const time = (name: "since" | "until"): bigint | null => {
     const value = options[name];
     return optionalInt64(name, value instanceof Date ? value.getTime() : value);
@@ -72,7 +72,7 @@ function read<Item>(
 ): AsyncIterableIterator<Item> {
   const { selection, batchesOf } = readingOf(options);
   const range = rangeOf(options);
-  const source = sourceOf(input);
+  const source = sourceOf(input, options);
   const items = readLog(logOfSource(source, range), {
     ...selection,
     onPosition: progressOf(options, source.sizeBytes),

@@ -29,13 +29,13 @@ async function schemaLogsOf({ storage, partitions }: Logs): Promise<Partition[]>
 
 /** @param logs With all their topics. @param report Gets the damage in `_schemas`, which may have cost a schema. */
 export async function openDecoder(
-  logs: Logs,
+  logs: Logs | null,
   sources: SchemaSources,
   report: (observation: Observation, path: string) => void,
 ): Promise<SchemaDecoder> {
   // Only now, since its libraries would slow every start.
   const decoder = new (await import("../../values/decoder.js")).SchemaDecoder(sources);
-  for (const partition of await schemaLogsOf(logs)) {
+  for (const partition of logs === null ? [] : await schemaLogsOf(logs)) {
     const origin = (await topicIdAt(partition.storage, partition.path)) ?? partition.path;
     const skipped = await replayLog(readPartition(partition, { signal: sources.signal }), (batch) => {
       for (const record of batch.control ? [] : batch.records()) decoder.catalog.addRecord(record, origin);

@@ -68,6 +68,7 @@ export interface Encounter {
   intactReplica: string | null;
 }
 
+/** Consumer groups and their offsets. `segscan groups --json` prints it. */
 export interface GroupsReport {
   schemaVersion: 1;
   verdict: Verdict;

@@ -12,6 +12,7 @@ import type { Replica } from "./losses.js";
 import { DANGERS, HARMLESS_DANGERS, type Risk, riskOf } from "./risks.js";
 import { parseReport, type StoredFinding, type StoredReport } from "./stored-report.js";
 
+/** One verdict for many reports. `segscan merge --json` prints it. */
 export interface MergedReport {
   schemaVersion: 1;
   verdict: Verdict;

@@ -10,6 +10,7 @@ import { METADATA_TOPIC, QUORUM_FILE } from "../../format/files/names.js";
 import { type Logs, nothingToRead } from "../../log/open-logs.js";
 import type { TopicFacts } from "../../state/metadata/image.js";
 import { type AsOf, type MetadataLog, MetadataLogs, readMetadataLog } from "../../state/metadata/read-log.js";
+import type { ScanControls } from "../../storage/options.js";
 import { checkPartitions } from "../check/check-logs.js";
 import { type CheckedPartition, lacksOffsets } from "../check/result.js";
 import { type ClusterState, clusterStateOf } from "./cluster-state.js";
@@ -37,7 +38,7 @@ export interface MetadataReport {
   logs: DescribedLog[];
 }
 
-export interface DescribeOptions {
+export interface DescribeOptions extends ScanControls {
   asOf?: AsOf | undefined;
   history?: boolean | undefined;
   /** If any are given, other topics are left out. */
@@ -60,7 +61,8 @@ async function describeLog(
   const history: TopicEvent[] = [];
   const watcher = options.history ? historyWatcher(history, wanted) : undefined;
   const latest = asOf || watcher ? null : await metadata.replay(partition);
-  const { log, image, timestamp } = latest ?? (await readMetadataLog(partition, { asOf, watcher }));
+  const { log, image, timestamp } =
+    latest ?? (await readMetadataLog(partition, { asOf, watcher, signal: options.signal }));
   if (asOf !== undefined && !log.isStartCovered)
     throw new UsageError(
       `${log.path} does not go back that far: its log starts at offset ${log.logStartOffset}, and no intact snapshot from there on is early enough.`,
@@ -93,8 +95,9 @@ export async function describeMetadata(logs: Logs, options: DescribeOptions = {}
   const partitions = logs.partitions.filter(({ name, file }) => name?.topic === METADATA_TOPIC && file === null);
   if (partitions.length === 0)
     throw nothingToRead(logs, `No directory ${METADATA_TOPIC}-0 could be read under ${logs.paths.join(", ")}.`);
-  const metadata = new MetadataLogs({});
-  const checked = await checkPartitions(partitions, { deep: true, metadata });
+  const { signal, maxBatchBytes, onProgress } = options;
+  const metadata = new MetadataLogs({ signal, maxBatchBytes });
+  const checked = await checkPartitions(partitions, { deep: true, metadata, signal, maxBatchBytes, onProgress });
   for (const found of checked)
     if (await isOnlyFormatted(found, metadata)) {
       found.observations = found.observations.filter(({ fact }) => fact.code !== "nothing-to-check");

@@ -50,6 +50,7 @@ export interface NodePlan {
   isNew: boolean;
 }
 
+/** What a rebuild would write, and what it would lose. */
 export interface RebuildPlan extends NoticeLists, Pick<ClusterState, "acls" | "scramUsers" | "quotas"> {
   schemaVersion: 1;
   status: "ready" | "blocked" | "written";

@@ -19,6 +19,7 @@ export interface DirectoryPlan {
   obstacles: { code: Obstacle; message: string }[];
 }
 
+/** What a repair would write, and what it would lose. */
 export interface RepairPlan {
   schemaVersion: 1;
   /** The verdict on the input. */

@@ -26,6 +26,7 @@ export interface PartitionTransactions {
   transactions: TransactionReport[];
 }
 
+/** Open transactions. `segscan transactions --json` prints it. */
 export interface TransactionsReport {
   schemaVersion: 1;
   /** `damaged` also for a transaction that is possibly hanging. */

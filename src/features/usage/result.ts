@@ -88,6 +88,7 @@ export interface Remedy {
   commands: Command[];
 }
 
+/** Where the bytes are, and why. `segscan usage --json` prints it. */
 export interface UsageReport extends Totals {
   schemaVersion: 1;
   verdict: Verdict;

@@ -25,6 +25,7 @@ function alignmentOf({ position, sizeBytes }: Span): string | undefined {
 
 const TAIL_EVIDENCE: Readonly<Record<TailEvidence, string>> = {
   remote: "Only a sealed segment is copied to tiered storage, so this is not a write in progress.",
+  declared: "The file was given as complete, so this is not a write in progress.",
   sealed: "A later segment exists, so this is not a write in progress.",
   "clean-shutdown": "The broker shut down cleanly, so this is not a write in progress.",
   "recovery-point": "The recovery point says that these offsets were flushed, so this is not a write in progress.",

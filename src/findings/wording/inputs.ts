@@ -79,7 +79,21 @@ export const INPUT_WORDING: Entries<
   | "limit-reached"
   | "batch-too-large"
   | "nothing-to-check"
+  | "no-batches"
+  | "search-limited"
 > = {
+  "search-limited": {
+    meaning: "The library's search passed over a leftover, or had too many matches to label them all.",
+    describe: ({ fromOffset }) =>
+      fromOffset === null
+        ? "This leftover of a deletion or a cleaning was not searched. To search it, give its path."
+        : `There are too many matches to say which are superseded from offset ${fromOffset} on.`,
+  },
+  "no-batches": {
+    meaning: "A file that the library was told is a complete segment has no batch.",
+    describe: () => "The file was given as a complete segment, but it holds no batch.",
+    cause: "The wrong file, or a copy that failed.",
+  },
   "not-a-segment": {
     meaning: "The file is not a Kafka segment. The verdict is `incomplete`.",
     describe: ({ kind }) => `This is not a Kafka segment: ${KINDS[kind]}`,

@@ -4,6 +4,7 @@ import { UsageError } from "../../base/errors.js";
 import { parseJavaInteger, wholeFileCauseOf } from "./checkpoint.js";
 import { parseProperties } from "./properties.js";
 
+/** A `server.properties`, as {@link parseServerConfig} reads it. */
 export interface ServerConfig {
   path: string;
   nodeId: number | null;

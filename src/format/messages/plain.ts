@@ -18,6 +18,7 @@ type Plain = Record<string, unknown>;
 
 export const HIDDEN = "(hidden)";
 
+/** A record of one of Kafka's own topics, decoded. */
 export interface PlainRecord {
   type: string | null;
   typeId: number | null;

@@ -1,8 +1,11 @@
 // What a repair and a rebuild do before they plan.
 
 import { join, resolve, sep } from "node:path";
+import { requireStrings, wrongType } from "../../base/arguments.js";
+import { requireSwitches } from "../../calls/plans.js";
 import { kindBySignature, SNIFF_BYTES } from "../../format/files/sniff.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
+import { requireControls, type ScanControls } from "../../storage/options.js";
 import { readStart } from "../../storage/read-file.js";
 import { isBucketPath } from "../../storage/storage.js";
 import { DiskStorage } from "../disk-storage.js";
@@ -11,10 +14,22 @@ import { sweepLocksOf, undoRepair, unfinishedRepairIn } from "./in-place.js";
 
 /** With neither `out` nor `backup`, nothing is written. */
 export interface Destination {
+  /** Writes the result here, and only reads the input. */
   out?: string | undefined;
   /** Writes in place, and keeps the originals here. */
   backup?: string | undefined;
+  /** Confirms that no broker is running, where no marker shows it. */
   brokerStopped?: boolean | undefined;
+}
+
+export function requireDestination(paths: readonly string[], options: Destination & ScanControls): void {
+  requireStrings("paths", paths);
+  requireControls(options);
+  requireSwitches(options, "brokerStopped");
+  const { out, backup } = options;
+  for (const [name, path] of Object.entries({ out, backup }))
+    if (path !== undefined && (typeof path !== "string" || path === "")) throw wrongType(name, "a directory", path);
+  if (out !== undefined && backup !== undefined) throw new RangeError("out and backup cannot both be given");
 }
 
 /** Returns the files that were put back. */

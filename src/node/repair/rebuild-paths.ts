@@ -4,17 +4,18 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { concatBytes } from "../../base/bytes.js";
 import { groupBy } from "../../base/collections.js";
+import { type RebuildOptions, requireRebuildOptions } from "../../calls/plans.js";
 import type { DirectoryChange } from "../../features/rebuild/directories.js";
-import { type PlannedRebuild, planRebuild, type RebuildOptions } from "../../features/rebuild/plan-rebuild.js";
+import { type PlannedRebuild, planRebuild } from "../../features/rebuild/plan-rebuild.js";
 import type { RebuildPlan } from "../../features/rebuild/result.js";
 import { META_PROPERTIES } from "../../format/files/names.js";
 import { directoriesOf, type ServerConfig } from "../../format/files/server-config.js";
 import { crc32c } from "../../kernel/checksums.js";
 import { openLogs } from "../../log/open-logs.js";
-import type { CheckPathsOptions } from "../check-paths.js";
 import { DiskStorage } from "../disk-storage.js";
+import type { FromPathsOptions } from "../paths-source.js";
 import { threadsFor } from "../threads.js";
-import { type Destination, requireDisks, undoUnfinished } from "./destination.js";
+import { type Destination, requireDestination, requireDisks, undoUnfinished } from "./destination.js";
 import { checksumOf, isSame, namesIn } from "./durable.js";
 import { isOnNewDisk, refusal } from "./guards.js";
 import { repairInPlace } from "./in-place.js";
@@ -23,8 +24,10 @@ import { loadManifest, MANIFEST } from "./manifest.js";
 import type { DirectoryWork, Rename } from "./work.js";
 import { type Written, writeOut } from "./write-out.js";
 
-export type RebuildPathsOptions = Omit<RebuildOptions, "threads"> & Destination & Pick<CheckPathsOptions, "jobs">;
+/** Options of {@link rebuildPaths}. */
+export interface RebuildPathsOptions extends RebuildOptions, Destination, Pick<FromPathsOptions, "jobs"> {}
 
+/** A plan, and what was written. `segscan rebuild --json` prints it. */
 export interface RebuildResult extends RebuildPlan {
   /** Null unless `status` is `written`. */
   written: Written | null;
@@ -103,7 +106,13 @@ function inputsOf(paths: readonly string[], configs: readonly ServerConfig[]): s
   return paths.filter((path) => !isNewDisk(path));
 }
 
-export async function rebuildPaths(paths: readonly string[], options: RebuildPathsOptions): Promise<RebuildResult> {
+/** Like {@link repairPaths}, for `segscan rebuild`. Without paths, it reads the directories that the configs name. */
+export async function rebuildPaths(
+  paths: readonly string[],
+  options: RebuildPathsOptions = {},
+): Promise<RebuildResult> {
+  requireDestination(paths, options);
+  requireRebuildOptions(options);
   const { out, backup, brokerStopped = false, configs = [] } = options;
   await requireDisks(paths, options);
   const undone =
@@ -119,6 +128,7 @@ export async function rebuildPaths(paths: readonly string[], options: RebuildPat
     ...options,
     threads: threadsFor(options),
   });
+  options.signal?.throwIfAborted();
   const plan = { ...planned.plan, undone };
   if (plan.status !== "ready") return { ...plan, written: null };
   const renames = renamesOf(planned);

@@ -1,29 +1,25 @@
 // A whole repair on this machine's files: plan it, and write it if a destination is given and nothing blocks it.
 
+import { type RepairOptions, repairedLogsOf, requireRepairOptions } from "../../calls/plans.js";
+import { refusePipes } from "../../calls/source.js";
 import { planRepair } from "../../features/repair/plan-repair.js";
 import { type RepairPlan, repairPlanOf } from "../../features/repair/report.js";
-import type { Choices } from "../../features/repair/steps.js";
-import { type Logs, onlyTopics, openLogs } from "../../log/open-logs.js";
+import { type Logs, openLogs } from "../../log/open-logs.js";
 import { withBucket } from "../../state/remote/attach.js";
-import type { ScanControls } from "../../storage/options.js";
 import { isBucketPath } from "../../storage/storage.js";
-import type { CheckPathsOptions } from "../check-paths.js";
+import { DiskStorage } from "../disk-storage.js";
 import { MachineStorage } from "../machine-storage.js";
+import type { FromPathsOptions } from "../paths-source.js";
 import { threadsFor } from "../threads.js";
-import { type Destination, refuseArchive, requireDisks, undoUnfinished } from "./destination.js";
-import { refusal } from "./guards.js";
-import { repairInPlace } from "./in-place.js";
+import { type Destination, refuseArchive, requireDestination, requireDisks, undoUnfinished } from "./destination.js";
+import { repairInPlace, undoRepair } from "./in-place.js";
 import { workOf } from "./verify.js";
 import { type Written, writeOut } from "./write-out.js";
 
-export interface RepairPathsOptions
-  extends ScanControls,
-    Destination,
-    Pick<CheckPathsOptions, "jobs" | "topics" | "remote">,
-    Omit<Choices, "needsOutcomes"> {
-  replicas?: readonly string[] | undefined;
-}
+/** Options of {@link repairPaths}. */
+export interface RepairPathsOptions extends RepairOptions, Destination, Pick<FromPathsOptions, "jobs" | "remote"> {}
 
+/** A plan, and what was written. `segscan repair --json` prints it. */
 export interface RepairResult extends RepairPlan {
   /** Null unless `status` is `written`. In place, `outputs` are the inputs. */
   written: Written | null;
@@ -31,7 +27,28 @@ export interface RepairResult extends RepairPlan {
   undone: string[];
 }
 
-export async function repairPaths(paths: readonly string[], options: RepairPathsOptions): Promise<RepairResult> {
+/** `segscan repair --undo --json` prints it. */
+export interface UndoResult {
+  schemaVersion: 1;
+  status: "undone";
+  /** The files that were put back. */
+  files: string[];
+}
+
+/** Puts back what a repair or a rebuild with this backup replaced. */
+export async function undoWrite(backup: string, options: Pick<Destination, "brokerStopped"> = {}): Promise<UndoResult> {
+  requireDestination([], { backup, brokerStopped: options.brokerStopped });
+  return { schemaVersion: 1, status: "undone", files: await undoRepair(backup, options.brokerStopped ?? false) };
+}
+
+/**
+ * Plans a repair, and writes it if `out` or `backup` is given and nothing blocks it, with all the guards of
+ * `segscan repair`. A blocked plan is returned, with the status `blocked`. The signal is heeded until writing starts.
+ */
+export async function repairPaths(paths: readonly string[], options: RepairPathsOptions = {}): Promise<RepairResult> {
+  requireDestination(paths, options);
+  requireRepairOptions(options);
+  await refusePipes("repair", { storage: new DiskStorage(), paths: [...paths, ...(options.replicas ?? [])] });
   const { remote: bucket } = options;
   if (bucket !== undefined && !isBucketPath(bucket)) await refuseArchive(bucket);
   const storage = new MachineStorage(bucket === undefined ? [] : [bucket]);
@@ -40,8 +57,7 @@ export async function repairPaths(paths: readonly string[], options: RepairPaths
       await openLogs(storage, paths, bucket === undefined ? {} : { tiered: { bucket } }),
       options,
     );
-    // The bucket is only consulted.
-    return onlyTopics({ ...logs, partitions: logs.partitions.filter(({ remote }) => !remote) }, options.topics);
+    return repairedLogsOf(logs, options);
   };
   try {
     return await repair(paths, open, options);
@@ -58,8 +74,8 @@ async function repair(
   const { out, backup, brokerStopped = false, dropOffsets = [], topicId } = options;
   await requireDisks([...paths, ...(options.replicas ?? [])], options);
 
-  if ((dropOffsets.length > 0 || topicId !== undefined) && (await open()).partitions.length > 1)
-    throw refusal("--drop-offsets and --topic-id are about one partition. Give that partition's directory.");
+  // What the options rule out is refused before anything is undone.
+  if (dropOffsets.length > 0 || topicId !== undefined) await open();
   const undone = backup === undefined ? [] : await undoUnfinished(backup, paths, brokerStopped);
 
   const checkedAtMs = Date.now();
@@ -68,6 +84,7 @@ async function repair(
     threads: threadsFor({ ...options, deep: true }),
     needsOutcomes: backup !== undefined,
   });
+  options.signal?.throwIfAborted();
   const plan = { ...repairPlanOf(planned), undone };
   const changed = planned.directories.filter(({ changes }) => changes.size > 0).map(workOf);
   if (plan.status !== "ready") return { ...plan, written: null };
