@@ -13,8 +13,6 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/buckets/**", "test/kafka/**", "test/package/**", "test/web/**"],
           testTimeout: 60_000,
-          // Importing the source again for each file would take a fifth of the time.
-          isolate: false,
           maxWorkers: Math.max(availableParallelism() - 1, 2),
           hookTimeout: 60_000,
         },

@@ -1,9 +1,10 @@
-import { writeFileSync } from "node:fs";
+import { createReadStream, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { gunzipSync } from "node:zlib";
-import { batchesOf, cached, GIB, LARGE, MIB } from "./data.js";
-import { builtLibrary, flatMemoryRow, peakMib, REPORT_PEAK, type Row, raceCalls } from "./measure.js";
+import { batchesOf, cached, GIB, LARGE, MIB, partition, segmentsOf } from "./data.js";
+import { builtLibrary, flatMemoryRow, median, peakMib, REPORT_PEAK, type Row, raceCalls, seconds } from "./measure.js";
 
 interface KafkajsDecoder {
   canReadBytes(count: number): boolean;
@@ -87,15 +88,42 @@ export async function* libraryRows(): AsyncIterable<Row> {
   };
 }
 
-export function* streamRows(): Iterable<Row> {
+const UPLOAD_PROGRAM = `${STREAM_PROGRAM.replace(/for await \(const record.*$/s, "").replace("readRecords", "checkingStream")}
+  await ReadableStream.from(stream()).pipeThrough(checkingStream()).pipeTo(new WritableStream());`;
+
+export async function* streamRows(): AsyncIterable<Row> {
   const pattern = join(
     cached("pattern", (directory) => writeFileSync(join(directory, "batches"), Buffer.concat(batchesOf(LARGE)))),
     "batches",
   );
-  const [small = 0, large = 0] = [GIB, 10 * GIB].map((sizeBytes) =>
-    peakMib({
-      argv: [process.execPath, ...REPORT_PEAK, "--input-type=module", "-e", STREAM_PROGRAM, pattern, `${sizeBytes}`],
-    }),
-  );
-  yield flatMemoryRow("`readRecords`, peak memory for a 10 GiB stream", large, small);
+  for (const [name, program] of Object.entries({ readRecords: STREAM_PROGRAM, checkingStream: UPLOAD_PROGRAM })) {
+    const [small = 0, large = 0] = [GIB, 10 * GIB].map((sizeBytes) =>
+      peakMib({
+        argv: [process.execPath, ...REPORT_PEAK, "--input-type=module", "-e", program, pattern, `${sizeBytes}`],
+      }),
+    );
+    yield flatMemoryRow(`\`${name}\`, peak memory for a 10 GiB stream`, large, small);
+  }
+
+  const { checkingStream, checkSegment } = await builtLibrary();
+  const [segment = ""] = segmentsOf(partition("healthy", LARGE, 1));
+  // In chunks of 64 KiB, as a request brings them.
+  const upload = (): ReadableStream<Uint8Array> =>
+    Readable.toWeb(createReadStream(segment)) as ReadableStream<Uint8Array>;
+  const timed = async (work: Promise<unknown>, startedAt = performance.now()): Promise<number> => {
+    await work;
+    return (performance.now() - startedAt) / 1000;
+  };
+  const [ours, peer]: [number[], number[]] = [[], []];
+  while (ours.length < 7) {
+    ours.push(await timed(upload().pipeThrough(checkingStream()).pipeTo(new WritableStream())));
+    peer.push(await timed(checkSegment(upload())));
+  }
+  yield {
+    work: "`checkingStream`, a 1 GiB stream: speed over `checkSegment` on that stream",
+    ours: seconds(median(ours)),
+    peer: seconds(median(peer)),
+    ratio: median(peer) / median(ours),
+    atLeast: 0.8,
+  };
 }

@@ -131,6 +131,6 @@ export function toText(result: Result, { color = false, columns = 100, verbose =
   if ("renames" in result) return formatRebuild(result, result.status === "written" ? "REBUILT" : "PLAN", [], terminal);
   if ("directories" in result)
     return formatPlan(result, result.status === "written" ? "REPAIRED" : "PLAN", [], terminal);
-  if ("transactions" in result) return formatTransactions(result, terminal);
+  if ("stateShards" in result) return formatTransactions(result, terminal);
   throw wrongType("result", "a result", result);
 }

@@ -142,7 +142,7 @@ export const TRAITS: Readonly<Record<FindingCode, Traits>> = {
   "limit-reached":               row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "batch-too-large":             row("unread", "passes", "passes",    "none",    "normal", "holds"),
   "search-limited":              row("intact", "passes", "passes",    "none",    "normal", "holds"),
-  "no-batches":                  row("lost",   "passes", "passes",    "none",    "normal", "holds"),
+  "no-batches":                  row("absent", "passes", "passes",    "none",    "normal", "holds"),
   "nothing-to-check":            row("unread", "passes", "passes",    "none",    "relist", "void"),
 
   "bad-report":                  row("unread", "passes", "passes",    "none",    "normal", "holds"),

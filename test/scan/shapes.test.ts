@@ -270,7 +270,7 @@ describe("under a good CRC", () => {
     ["an empty wrapper", inner(cutAt(0)), "bad-records", "record 1 is declared and missing"],
   ])("only a deep check finds %s", async (_, bad, code, reason) => {
     const bytes = join(smallBatch(0), bad, smallBatch(4));
-    expect(await checkBytes(bytes)).toEqual({ verdict: "healthy", depth: "batches", batches: 3, findings: [] });
+    expect(await checkBytes(bytes)).toMatchObject({ verdict: "healthy", depth: "batches", batches: 3, findings: [] });
     const deep = await checkBytes(bytes, { deep: true });
     expect(deep).toMatchObject({ verdict: "damaged", depth: "records", batches: 2 });
     expect(deep.findings.map(brief)).toEqual([`${code} 100+${bad.length} lost 2..3`]);

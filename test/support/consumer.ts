@@ -16,6 +16,7 @@ export function runNode(cwd, ...args) {
     cwd,
     encoding: "utf8",
     env: { ...process.env, FORCE_COLOR: "0" },
+    maxBuffer: 1 << 26,
   });
   if (status !== 0 || stderr !== "") throw new Error(`exit ${status}: ${stdout}${stderr}`);
   return stdout;

@@ -2,6 +2,7 @@
 // that it may not. Its cleaner takes only sealed segments below the last stable offset.
 
 import { sum } from "../../base/collections.js";
+import type { Offsets } from "../../base/ranges.js";
 import { DAY_MS, type SegmentUsage } from "../../scan/totals/usage.js";
 import type { TransactionReport } from "../transactions/result.js";
 import { policyOf, type Rules } from "./policy.js";
@@ -41,7 +42,7 @@ function leading(segments: readonly Segment[], test: (segment: Segment) => boole
   return segments.slice(0, stop < 0 ? undefined : stop);
 }
 
-const spanOf = (segments: readonly Segment[]): { first: bigint; last: bigint } => ({
+const spanOf = (segments: readonly Segment[]): Offsets => ({
   first: (segments[0] as Segment).baseOffset,
   last: (segments.at(-1) as Segment).endOffset - 1n,
 });
