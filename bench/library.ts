@@ -1,7 +1,7 @@
 import { createReadStream, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { Readable } from "node:stream";
+import { ReadableStream as WebStream } from "node:stream/web";
 import { gunzipSync } from "node:zlib";
 import { batchesOf, cached, GIB, LARGE, MIB, partition, segmentsOf } from "./data.js";
 import { builtLibrary, flatMemoryRow, median, peakMib, REPORT_PEAK, type Row, raceCalls, seconds } from "./measure.js";
@@ -109,7 +109,7 @@ export async function* streamRows(): AsyncIterable<Row> {
   const [segment = ""] = segmentsOf(partition("healthy", LARGE, 1));
   // In chunks of 64 KiB, as a request brings them.
   const upload = (): ReadableStream<Uint8Array> =>
-    Readable.toWeb(createReadStream(segment)) as ReadableStream<Uint8Array>;
+    WebStream.from(createReadStream(segment)) as ReadableStream<Uint8Array>;
   const timed = async (work: Promise<unknown>, startedAt = performance.now()): Promise<number> => {
     await work;
     return (performance.now() - startedAt) / 1000;
