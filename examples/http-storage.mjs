@@ -3,8 +3,9 @@
 /** @type {(base: string | URL) => import("segscan/logs").LogStorage} */
 export const httpStorage = (base) => ({
   maxRequests: 8,
-  async list() {
-    const response = await fetch(new URL("files.json", base));
+  /** @param {AbortSignal} [signal] */
+  async list(signal) {
+    const response = await fetch(new URL("files.json", base), { signal });
     if (!response.ok) throw new Error(`files.json has status ${response.status}`);
     return response.json();
   },

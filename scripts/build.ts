@@ -149,7 +149,7 @@ async function buildLibrary(): Promise<void> {
 }
 
 async function buildPage(): Promise<void> {
-  embed("web-worker", await bundleToText({ entryPoints: ["src/web/worker.ts"], plugins: [withoutWasm] }));
+  embed("web-worker", await bundleToText({ entryPoints: ["src/web/desk/worker.ts"], plugins: [withoutWasm] }));
   const [script, style] = await Promise.all([
     bundleToText({ entryPoints: ["src/web/main.tsx"] }),
     bundleToText({ entryPoints: ["src/web/styles.css"] }),

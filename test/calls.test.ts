@@ -7,8 +7,9 @@ import * as logs from "../src/api/logs.js";
 import { fromPaths, repairPaths } from "../src/api/node.js";
 import { cutAt, flipBit, garble, zero } from "./support/damage.js";
 import { fixture, logName } from "./support/files.js";
+import { commit, logOf } from "./support/internal.js";
 import { collect } from "./support/kafka-reading.js";
-import { configOf, REAL_NODE, renamed } from "./support/nodes.js";
+import { configOf, REAL_NODE, renamed, without } from "./support/nodes.js";
 
 const ORDERS = `logs/orders-0/${logName(0)}`;
 const DAMAGED = { ...REAL_NODE, [ORDERS]: zero(16384, 4096)(REAL_NODE[ORDERS]) };
@@ -35,6 +36,59 @@ describe("a storage of the caller's own", () => {
   it("calls a file that the server does not give unknown, and not damaged", async () => {
     const source = await serve(REAL_NODE, (path) => path === ORDERS);
     expect((await logs.checkLogs(source, { topics: ["orders"] })).verdict).toBe("incomplete");
+  });
+
+  const sourceOf = (files, { fails = /^$/, root = "", ...options } = {}) =>
+    logs.fromStorage(
+      {
+        list: () => Object.entries(files).map(([path, { length }]) => ({ path: root + path, sizeBytes: length })),
+        read(path, position, sizeBytes) {
+          if (fails.test(path)) throw new Error("status 503");
+          return files[path.slice(root.length)].subarray(position, position + sizeBytes);
+        },
+      },
+      options,
+    );
+
+  it.each([
+    ["readGroups", /__consumer_offsets.*log$/],
+    ["readGroups", /orders.*log$/],
+    ["planRepair", /__consumer_offsets.*log$/],
+    ["readMetadata", /__cluster_metadata.*log$/],
+    ["readMetadata", /\.checkpoint$/],
+    ["readTransactions", /__transaction_state.*log$/],
+  ])("makes %s incomplete where reads of %s fail", async (name, fails) => {
+    const files = { ...REAL_NODE, [`logs/__consumer_offsets-0/${logName(0)}`]: logOf([[commit("g", 1n, "orders")]]) };
+    const result = await { ...logs }[name](
+      sourceOf(without(files, /offsets-0.*index$|offsets-0.*snapshot$/), { fails }),
+    );
+    expect(toJson(result)).toContain(name === "planRepair" ? "incomplete" : "status 503");
+  });
+
+  it("takes absolute paths in a config, and for a replica", async () => {
+    const config = logs.parseServerConfig(configOf({ "log.dirs": "/var/logs/" }));
+    expect((await logs.checkStartup(sourceOf(REAL_NODE, { root: "/var/" }), { config })).nodes[0].start.outcome).toBe(
+      "starts",
+    );
+    const source = sourceOf({ ...DAMAGED, ...renamed(REAL_NODE, /^logs/, "other") }, { root: "/", paths: ["/logs"] });
+    expect(await logs.planRepair(source, { replicas: ["/other"] })).toMatchObject({
+      status: "ready",
+      losesRecords: false,
+    });
+  });
+
+  it("stops at its signal, though the storage never answers", async () => {
+    const never = () => new Promise(() => {});
+    for (const list of [
+      never,
+      () => [
+        { path: "logs/meta.properties", sizeBytes: 9 },
+        { path: ORDERS, sizeBytes: 9 },
+      ],
+    ])
+      await expect(
+        logs.checkLogs(logs.fromStorage({ list, read: never }), { signal: AbortSignal.timeout(20) }),
+      ).rejects.toThrow("timeout");
   });
 
   it("does not take a read that comes up short for the file's end", async () => {
@@ -102,7 +156,19 @@ it("throws at damage in whole logs, unless it is told where findings go", async 
   expect([found, records[34].offset]).toEqual([["zero-hole", "logs/orders-0"], 43n]);
 });
 
-it("takes no word for consent to a loss", async () => {
+it("makes a finding of a report that cannot be fetched", async () => {
+  const reports = [
+    { name: "a", report: await logs.checkLogs(logs.fromFiles(REAL_NODE)) },
+    { name: "b", report: () => Promise.reject(new TypeError("fetch failed")) },
+  ];
+  expect(toJson(await logs.mergeReports(reports))).toMatch(/"verdict":"incomplete".*fetch failed/);
+});
+
+it("takes no word for consent to a loss, or to showing a secret", async () => {
+  expect(() => logs.dumpRecords(logs.fromFiles({}), { showSecrets: "false" })).toThrow("must be a boolean");
+  expect(() => logs.decodeInternalRecord("__cluster_metadata", {}, { showSecrets: "false" })).toThrow(
+    "must be a boolean",
+  );
   await expect(repairPaths([fixture("orders-0").directory], { acceptLoss: "false" })).rejects.toThrow(
     "acceptLoss must be a boolean",
   );

@@ -2,6 +2,9 @@
 const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
 const output = /** @type {HTMLOutputElement} */ (document.querySelector("output"));
 
+// What was said of an earlier file must not stand beside this one.
+form.addEventListener("input", () => (output.value = ""));
+
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const file = /** @type {File} */ (new FormData(form).get("segment"));

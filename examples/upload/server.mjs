@@ -46,7 +46,8 @@ async function store(request, name) {
   if (!(Number(request.headers["content-length"]) <= MAX_SEGMENT_BYTES))
     return [413, { message: "Send a Content-Length of at most 2 GiB." }];
   if (uploads >= MAX_UPLOADS) return [503, { message: "Too many uploads are under way. Try again." }];
-  const digits = /^(0\d{19})\.log$/.exec(name)?.[1];
+  const digits = /^(\d{20})\.log$/.exec(name)?.[1];
+  if (BigInt(digits ?? 0) >= 2n ** 63n) return [422, { message: "Refused. Its name is past the greatest offset." }];
   const check = checkingStream({ baseOffset: digits === undefined ? undefined : BigInt(digits) });
   // Segments of different partitions have the same names, so each upload gets a directory, which appears only when whole.
   const id = randomUUID();

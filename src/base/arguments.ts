@@ -58,6 +58,17 @@ const OPTION_TYPES: Readonly<Record<string, "function" | "boolean">> = {
   control: "boolean",
   direct: "boolean",
   sealed: "boolean",
+  showSecrets: "boolean",
+  committed: "boolean",
+  regex: "boolean",
+  ignoreCase: "boolean",
+  superseded: "boolean",
+  quick: "boolean",
+  history: "boolean",
+  includeExpired: "boolean",
+  skipDamage: "boolean",
+  resetOutOfRange: "boolean",
+
   release: "boolean",
   transactional: "boolean",
 };

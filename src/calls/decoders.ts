@@ -1,6 +1,6 @@
 // Decoders for a side file, a record of Kafka's own topics, and a value in Schema Registry's formats.
 
-import { requireBytes, requireOneOf, wrongType } from "../base/arguments.js";
+import { requireBytes, requireOneOf, requireOptions, wrongType } from "../base/arguments.js";
 import { UsageError } from "../base/errors.js";
 import { openDecoder } from "../features/dump/schemas.js";
 import { findingOf } from "../findings/finding.js";
@@ -116,9 +116,10 @@ export function parseServerConfig(
 export function decodeInternalRecord(
   topic: string,
   record: Pick<LogRecord, "key" | "value">,
-  { showSecrets = false }: { showSecrets?: boolean } = {},
+  options: { showSecrets?: boolean } = {},
 ): PlainRecord {
-  const show = internalRecordsOf(requireOneOf("topic", topic, INTERNAL_TOPICS), showSecrets);
+  requireOptions(options);
+  const show = internalRecordsOf(requireOneOf("topic", topic, INTERNAL_TOPICS), options.showSecrets ?? false);
   return show?.(record as LogRecord).decoded as PlainRecord;
 }
 

@@ -14,7 +14,7 @@ import { isUuid } from "../format/files/text-files.js";
 import { type Logs, onlyTopics } from "../log/open-logs.js";
 import { KRAFT_RELEASES } from "../state/metadata/features.js";
 import type { ScanControls } from "../storage/options.js";
-import { type LogOptions, type LogSource, withLogsOf } from "./source.js";
+import { type LogOptions, type LogSource, requireSource, withLogsOf } from "./source.js";
 
 /** What a repair may do. Each has the meaning of its flag. */
 export interface RepairOptions extends LogOptions, Omit<Choices, "needsOutcomes"> {
@@ -85,18 +85,22 @@ export function repairedLogsOf(all: Logs, { topics, dropOffsets = [], topicId }:
 /** What `segscan repair` would write, and what it would lose. Nothing is written. */
 export async function planRepair(source: LogSource, options: RepairOptions = {}): Promise<RepairPlan> {
   requireRepairOptions(options);
+  const own = requireSource(source, options);
+  const replicas = options.replicas?.map((path) => own.pathOf(path));
   return withLogsOf(source, { ...options, deep: true }, { rereads: "repair" }, async (logs, threads) =>
-    repairPlanOf(await planRepairOf(repairedLogsOf(logs, options), { ...options, threads })),
+    repairPlanOf(await planRepairOf(repairedLogsOf(logs, options), { ...options, replicas, threads })),
   );
 }
 
 /** What `segscan rebuild` would write for the nodes whose log directories are in the source. Nothing is written. */
 export async function planRebuild(source: LogSource, options: RebuildOptions = {}): Promise<RebuildPlan> {
   requireRebuildOptions(options);
+  const own = requireSource(source, options);
+  const metadataPath = options.metadataPath && own.pathOf(options.metadataPath);
   return withLogsOf(
     source,
     options,
     { rereads: "rebuild" },
-    async (logs, threads) => (await planRebuildOf(logs, { ...options, threads })).plan,
+    async (logs, threads) => (await planRebuildOf(logs, { ...options, metadataPath, threads })).plan,
   );
 }

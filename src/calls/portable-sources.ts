@@ -2,19 +2,20 @@
 
 import { isBytes, requireInteger, requireStrings, wrongType } from "../base/arguments.js";
 import { codeOf, ioError, messageOf } from "../base/errors.js";
-import { directoriesOf } from "../format/files/server-config.js";
+import { unlessAborted } from "../base/tasks.js";
+import { directoriesOf, withDirectories } from "../format/files/server-config.js";
 import { openLogs } from "../log/open-logs.js";
 import { withBucket } from "../state/remote/attach.js";
-import { BLOB_HOST } from "../storage/archive/blob-host.js";
+import { blobHost } from "../storage/archive/blob-host.js";
 import { BoundedSource } from "../storage/byte-source.js";
 import { MemoryStorage } from "../storage/memory-storage.js";
-import type { DirectoryEntry, FileStatus, Storage } from "../storage/storage.js";
+import type { DirectoryEntry, FileStatus } from "../storage/storage.js";
 import { type LogSource, type Needs, type OpenLogs, Source } from "./source.js";
 
 /** Files that the caller can list and read, such as those of an object store. Paths have forward slashes. */
 export interface LogStorage {
   /** Every file, at any depth. It is asked once for each call. */
-  list(): Iterable<StoredFile> | AsyncIterable<StoredFile> | Promise<Iterable<StoredFile>>;
+  list(signal?: AbortSignal): Iterable<StoredFile> | AsyncIterable<StoredFile> | Promise<Iterable<StoredFile>>;
   /** Returns a file's bytes from `position` on: `sizeBytes` of them, or at least one. A failure becomes a finding. */
   read(path: string, position: number, sizeBytes: number, signal?: AbortSignal): Uint8Array | Promise<Uint8Array>;
   /** How many reads may be in flight. Above 1, files are also read ahead, in large ranges. Default 1. */
@@ -63,7 +64,10 @@ class CallersStorage extends MemoryStorage {
   /** A read that fails or comes up short says nothing about the file, and must not look like its end. */
   private async fill({ path, sizeBytes }: StoredFile, position: number, into: Uint8Array): Promise<number> {
     try {
-      const bytes = await this.own.read(path, position, into.length, this.signal);
+      const bytes = await unlessAborted(
+        Promise.resolve(this.own.read(path, position, into.length, this.signal)),
+        this.signal,
+      );
       if (!isBytes(bytes) || bytes.length === 0 || bytes.length > into.length)
         throw new Error(`a read of ${into.length} bytes at ${position} of ${sizeBytes} gave ${bytes?.length}`);
       into.set(bytes);
@@ -83,29 +87,39 @@ class CallersStorage extends MemoryStorage {
 
 class PortableSource extends Source {
   constructor(
-    private readonly storageFor: (signal: AbortSignal | undefined) => Promise<Storage>,
+    private readonly storageFor: (signal: AbortSignal | undefined) => Promise<MemoryStorage>,
     private readonly options: SourceOptions,
   ) {
     requireStrings("paths", options.paths ?? []);
     super((options.paths ?? []).map(plainPath));
   }
 
-  async open({ config, readsTiers, ...controls }: Needs): Promise<OpenLogs> {
+  override pathOf(path: string): string {
+    // To Kafka, a trailing slash makes another directory.
+    return plainPath(path) + (path.endsWith("/") ? "/" : "");
+  }
+
+  async open({ config: given, readsTiers, ...controls }: Needs): Promise<OpenLogs> {
+    const config = given && withDirectories(given, (path) => this.pathOf(path));
     const [storage, bucket] = [
-      await this.storageFor(controls.signal),
+      await unlessAborted(this.storageFor(controls.signal), controls.signal),
       this.options.remote && plainPath(this.options.remote),
     ];
     const atTop = (entries: DirectoryEntry[]): string[] => entries.flatMap(({ name }) => (name === bucket ? [] : name));
     const paths = config ? directoriesOf(config) : this.options.paths ? this.paths : atTop(await storage.list(""));
     const tiered = readsTiers ? { bucket } : undefined;
-    const logs = await openLogs(storage, paths, { ...controls, config, tiered, archives: BLOB_HOST });
+    const archives = blobHost((path) => {
+      const file = storage.files.get(path);
+      return file instanceof Blob ? file : undefined;
+    });
+    const logs = await openLogs(storage, paths, { ...controls, config, tiered, archives });
     return { logs: await withBucket(logs, controls), close: () => undefined };
   }
 }
 
 /**
  * Logs in files that are at hand: picked or dropped `File`s, or bytes by path. A `File` has its `webkitRelativePath`, or
- * else its name. An archive among them is unpacked into blobs for each call.
+ * else its name. An archive among them is unpacked for each call.
  */
 export function fromFiles(
   files:
@@ -130,7 +144,7 @@ export function fromStorage(storage: LogStorage, options: SourceOptions = {}): L
     throw wrongType("storage", "an object with list and read", storage);
   return new PortableSource(async (signal) => {
     const listed = new Map<string, StoredFile>();
-    for await (const { path, sizeBytes } of await storage.list()) {
+    for await (const { path, sizeBytes } of await storage.list(signal)) {
       signal?.throwIfAborted();
       if (!path.endsWith("/"))
         listed.set(plainPath(path), { path, sizeBytes: requireInteger("sizeBytes", sizeBytes, 0) });

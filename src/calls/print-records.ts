@@ -15,7 +15,9 @@ export interface PrintOptions extends LogOptions, DumpOptions, Pick<DumpLogsOpti
   schemas?: SchemaSources | undefined;
   onDecoded?(failures: SchemaDecoder["failures"]): void;
   /** Set to print only the records that match. */
-  search?: Pick<FindOptions, "query" | "count" | "color" | "superseded" | "onSearched" | "onTooMany"> | undefined;
+  search?:
+    | Pick<FindOptions, "query" | "count" | "color" | "superseded" | "onSearching" | "onSearched" | "onTooMany">
+    | undefined;
 }
 
 export async function* printRecords(source: LogSource, options: PrintOptions): AsyncGenerator<Output> {

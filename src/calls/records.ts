@@ -75,7 +75,7 @@ const encoder = new TextEncoder();
 const bytesOf = (field: Printed): Uint8Array | null =>
   field === null ? null : typeof field === "string" ? encoder.encode(field) : decodeBase64(field.base64);
 
-function recordOf(line: string): DumpedRecord {
+export function recordOf(line: string): DumpedRecord {
   const printed = JSON.parse(line) as Omit<DumpedRecord, "key" | "value" | "headers"> & {
     key: Printed;
     value: Printed | { hidden: true };

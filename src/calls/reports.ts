@@ -1,7 +1,7 @@
 // Stored reports, and results as text for a person.
 
 import { requireInteger, requireOptions, wrongType } from "../base/arguments.js";
-import { UsageError } from "../base/errors.js";
+import { messageOf, UsageError } from "../base/errors.js";
 import { savedText } from "../base/saved-text.js";
 import type { Report } from "../features/check/report.js";
 import { formatReport } from "../features/check/text.js";
@@ -24,7 +24,7 @@ import { formatTransactions } from "../features/transactions/text.js";
 import type { UsageReport } from "../features/usage/result.js";
 import { formatUsage } from "../features/usage/text.js";
 import { parseTopicDescription } from "../format/files/topic-description.js";
-import { failureOf } from "../storage/failures.js";
+
 import { toJson } from "../text/json.js";
 import type { StartupReport } from "./check.js";
 
@@ -82,7 +82,8 @@ export async function mergeReports(reports: Iterable<NamedReport>, options: Merg
       const content = typeof report === "function" ? await report() : report;
       merger.add(name, typeof content === "object" && "schemaVersion" in content ? toJson(content) : textOf(content));
     } catch (error) {
-      merger.refuse(name, failureOf(error).reason);
+      options.signal?.throwIfAborted();
+      merger.refuse(name, messageOf(error));
     }
   }
   if (count === 0) throw new UsageError("No report was given, so nothing was merged.");
@@ -112,7 +113,8 @@ export type Result =
   | RepairPlan
   | RebuildPlan;
 
-/** A result as its command prints it for a person. Control characters from logs and file names are escaped. */
+/** A result as its command prints it for a person, without a plan's closing commands, which need its paths.
+ * Control characters from logs and file names are escaped. */
 export function toText(result: Result, { color = false, columns = 100, verbose = false }: TextOptions = {}): string {
   if (typeof result !== "object" || result === null) throw wrongType("result", "a result", result);
   const terminal = { color, columns: requireInteger("columns", columns, 20) };

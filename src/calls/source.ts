@@ -45,6 +45,11 @@ export abstract class Source implements LogSource {
 
   abstract open(needs: Needs): Promise<OpenLogs>;
 
+  /** A path that the caller gives in an option, as this source's storage has it. */
+  pathOf(path: string): string {
+    return path;
+  }
+
   /** Undefined to scan on the calling thread. */
   threadsFor(_work: Work): Threads | undefined {
     return undefined;
@@ -58,7 +63,7 @@ export abstract class Source implements LogSource {
 
 export function requireSource(source: LogSource, options: LogOptions): Source {
   if (!(source instanceof Source))
-    throw wrongType("source", "the result of fromFiles, fromStorage or fromPaths", source);
+    throw wrongType("source", "the result of fromFiles, fromStorage or fromPaths, imported in the same way", source);
   requireControls(options);
   requireStrings("topics", options.topics ?? []);
   return source;

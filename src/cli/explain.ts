@@ -37,7 +37,7 @@ async function explainLog(out: TerminalText, path: string): Promise<void> {
 
 async function explain(
   subject: string | undefined,
-  flags: RemoteFlags & { offset?: bigint; position?: number; error?: string; log?: string },
+  flags: RemoteFlags & { offset?: bigint; position?: number; error?: string; log?: string; showSecrets?: boolean },
 ): Promise<void> {
   const out = new TerminalText(terminalOf(process.stdout));
   const focus =
@@ -57,7 +57,9 @@ async function explain(
     if (diagnosis === null) throw new UsageError(`That line is not one that segscan knows. ${RULE_OUT}`);
     writeDiagnosis(out, diagnosis);
   } else if (subject !== undefined && focus !== null) {
-    const explained = await withLogs([subject], { tiered: tieredOf(flags) }, (logs) => explainBytes(logs, focus));
+    const explained = await withLogs([subject], { tiered: tieredOf(flags) }, (logs) =>
+      explainBytes(logs, focus, flags.showSecrets),
+    );
     conclude(verdictOf(explained.spot.finding === undefined ? [] : [explained.spot.finding]));
     writeBytes(out, explained);
   } else if (subject !== undefined && isFindingCode(subject)) writeCode(out, subject);
@@ -88,6 +90,7 @@ export function addExplain(program: Command): void {
         .argParser(wholeNumber(0, Number.MAX_SAFE_INTEGER))
         .conflicts("error"),
     )
+    .option("--show-secrets", "also show the bytes of credentials and secret configs in the metadata log")
     .option("--error <line>", "a line from a broker's or a client's log")
     .addOption(
       new Option(

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import type { Offsets } from "../base/ranges.js";
 import { KEEP_CHOICES } from "../features/repair/steps.js";
-import { formatPlan, repairCommand } from "../features/repair/text.js";
+import { formatPlan, repairCommands } from "../features/repair/text.js";
 import { type RepairPathsOptions, type RepairResult, repairPaths } from "../node/repair/repair-paths.js";
 import type { Command as Advice } from "../text/commands.js";
 import { offsetList } from "../text/units.js";
@@ -81,8 +81,9 @@ function closingOf(result: RepairResult, paths: string[], flags: RepairFlags): (
   const { written, undone } = result;
   if (undone.length > 0) return [...undoneLines(undone), ...closingOf({ ...result, undone: [] }, paths, flags)];
   if (written === null) {
-    const command = (flags.out ?? flags.backup) === undefined ? repairCommand(result, paths, wordsOf(flags)) : null;
-    return ["Nothing was written.", ...(command === null ? [] : [command])];
+    const { lossless, write } = repairCommands(result, paths, wordsOf(flags));
+    const isOnlyPlan = (flags.out ?? flags.backup) === undefined;
+    return ["Nothing was written.", ...(isOnlyPlan && write !== null ? [...lossless, write] : [])];
   }
   const done = `Wrote and checked ${written.outputs.join(", ")}. The manifest is ${written.manifest}, and the quarantine is next to it.`;
   if (flags.backup === undefined) {

@@ -61,7 +61,7 @@ export interface Observation extends Placement {
   /** For a local loss: those of its offsets that were found intact in tiered storage. */
   intactInBucket?: Offsets[];
   /** For damaged bytes: how many batches they hold, and what the scan could not settle about them. */
-  doubts?: { batches: number | null; undecided: boolean; untestedHeaders: number };
+  doubts?: { batches: number | null; undecided: boolean; untestedHeaders: number; needsIndex?: true };
 }
 
 export function observe(

@@ -37,8 +37,10 @@ export function lossSentence({ lostOffsets, lostTime }: Pick<Finding, "lostOffse
     : `${offsets}, between ${formatTime(after)} and ${formatTime(before)}`;
 }
 
-function resumeSentence({ resumeOffset, seekOffset, skippedRecords }: Finding): string | null {
+function resumeSentence({ resumeOffset, seekOffset, skippedRecords, details }: Finding): string | null {
   if (resumeOffset === null) return null;
+  if (details.needsIndex)
+    return `unknown without this segment's .index file. The data continues at ${resumeOffset}, but a broker gets past such damage only from an index entry`;
   if (seekOffset === resumeOffset) return `at offset ${seekOffset}`;
   if (seekOffset === null)
     return `the data continues at ${resumeOffset}, but no index entry or later segment lets a broker get past the damage`;

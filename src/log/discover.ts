@@ -186,7 +186,8 @@ class Discoverer {
       const status = await storage.status(path).catch(nullIfUnreadable);
       if (found?.fact.code === "skipped-file" && status !== null) {
         this.skipped.set(found, status.identity);
-        if (status.sizeBytes > 0) this.miss(found, walk);
+        // An archive that has been opened shows as a directory.
+        if (status.sizeBytes > 0 || status.kind === "directory") this.miss(found, walk);
       } else if (found !== undefined) this.miss(found, walk);
       // Opening a pipe that merely lies in a directory could wait for ever.
       else if (status?.kind === "stream") this.miss(observeFailure(path, NOT_A_FILE), walk);

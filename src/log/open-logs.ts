@@ -7,7 +7,7 @@ import { type Observation, observe, observeFailure } from "../findings/observati
 import { METADATA_TOPIC, type PartitionName, partitionKey } from "../format/files/names.js";
 import { directoriesOf, type ServerConfig } from "../format/files/server-config.js";
 import type { Archive } from "../storage/archive/contents.js";
-import { type ArchiveHost, mountArchives } from "../storage/archive/mount.js";
+import { type ArchiveHost, type Mounted, mountArchives } from "../storage/archive/mount.js";
 import type { ScanControls } from "../storage/options.js";
 import { overlapped } from "../storage/overlapped-storage.js";
 import { normalPath, type Storage } from "../storage/storage.js";
@@ -46,6 +46,8 @@ export interface Logs {
 export interface OpenLogsOptions extends Pick<ScanControls, "signal" | "onProgress"> {
   /** Without it an archive is a file like any other, and is reported as not being a segment. */
   archives?: ArchiveHost | undefined;
+  /** In place of `archives`, for a caller that has read them already. */
+  mounted?: Mounted | undefined;
   /** The config whose directories the paths are. */
   config?: ServerConfig | undefined;
   /** Set by a job that reads tiered storage. For any other, a note says that its directories were passed over. */
@@ -97,7 +99,9 @@ export async function openLogs(base: Storage, paths: readonly string[], options:
   options.signal?.throwIfAborted();
   const { bucket } = options.tiered ?? {};
   const plain = { storage: overlapped(base), paths: paths.concat(bucket ?? []), archives: [] };
-  const mounted = options.archives ? await mountArchives(plain.storage, plain.paths, options.archives, options) : plain;
+  const mounted = options.archives
+    ? await mountArchives(plain.storage, plain.paths, options.archives, options)
+    : (options.mounted ?? plain);
   const { archives } = mounted;
   const aiven = options.tiered && new AivenStorage(mounted.storage, options.tiered.keyring);
   const storage = aiven ?? mounted.storage;

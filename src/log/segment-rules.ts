@@ -50,6 +50,9 @@ function observeDamages(segment: ScannedSegment, partition: PartitionPlace, neig
       observation.severity === "error"
         ? seekPointOf(found, segment, observation.resumeOffset, neighbours.nextSeek)
         : null;
+    const { doubts, severity, resumeOffset } = observation;
+    if (doubts && seek === null && severity === "error" && resumeOffset !== null && !segment.hasIndex)
+      doubts.needsIndex = true;
     return { ...observation, seekOffset: seek?.offset ?? null, skippedRecords: seek?.skippedRecords ?? null };
   });
 }

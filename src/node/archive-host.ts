@@ -7,8 +7,8 @@ import { readFromBytes } from "../base/bytes.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import type { ContentOptions } from "../scan/contents.js";
 import { type Spool, SpooledMember } from "../scan/spooled-member.js";
-import { INFLATED_CHUNK_BYTES, type Inflater } from "../storage/archive/gunzip.js";
-import type { ArchiveHost } from "../storage/archive/mount.js";
+import { gunzip, INFLATED_CHUNK_BYTES, type Inflater } from "../storage/archive/gunzip.js";
+import type { ArchiveHost, Unpacker } from "../storage/archive/mount.js";
 
 const MEMORY_BYTES = 4 * 1024 * 1024;
 
@@ -100,13 +100,13 @@ function openNameless(): number {
 /** Reads archives into a temporary spool, which `close` frees. `contents` is as for {@link SpooledMember.take}. */
 export function spoolingHost(contents: ContentOptions | null): ArchiveHost & { close(): void } {
   const spool = new TemporarySpool();
-  return {
-    newInflater,
+  const unpacker: Unpacker = {
+    gunzip: (chunks) => gunzip(chunks, newInflater),
     keep(member, set, release): Promise<void> {
       const file = new SpooledMember(spool);
       set(file);
       return file.take(member, contents, release);
     },
-    close: () => spool.close(),
   };
+  return { unpackerFor: () => unpacker, close: () => spool.close() };
 }

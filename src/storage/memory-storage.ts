@@ -7,6 +7,8 @@ function missing(path: string): Error {
   return ioError("ENOENT", `${path} does not exist`);
 }
 
+const bare = (directory: string): string => directory.replace(/\/$/, "");
+
 /** Buffers or blobs, by paths with forward slashes. The root is the empty path. */
 export class MemoryStorage implements Storage {
   readonly maxRequests: number = 1;
@@ -24,13 +26,13 @@ export class MemoryStorage implements Storage {
 
   async status(path: string): Promise<FileStatus> {
     const file = this.files.get(path);
-    if (file === undefined && !this.directories.has(path)) throw missing(path);
+    if (file === undefined && !this.directories.has(bare(path))) throw missing(path);
     const sizeBytes = file === undefined ? 0 : "size" in file ? file.size : file.length;
-    return { kind: file === undefined ? "directory" : "file", sizeBytes, identity: path, stamp: "" };
+    return { kind: file === undefined ? "directory" : "file", sizeBytes, identity: bare(path), stamp: "" };
   }
 
   async list(directory: string): Promise<DirectoryEntry[]> {
-    const entries = this.directories.get(directory);
+    const entries = this.directories.get(bare(directory));
     if (entries === undefined) throw missing(directory);
     return Array.from(entries, ([name, isDirectory]) => ({ name, isDirectory }));
   }
@@ -42,7 +44,7 @@ export class MemoryStorage implements Storage {
   }
 
   join(directory: string, name: string): string {
-    return directory === "" ? name : `${directory}/${name}`;
+    return directory === "" || directory.endsWith("/") ? directory + name : `${directory}/${name}`;
   }
 
   split(path: string): { directory: string; name: string } {

@@ -23,7 +23,7 @@ export function abortCommand(topic: string | null, partition: number | null, fir
 
 export function writeCommand(out: TerminalText, indent: string, { note, line }: Command): void {
   if (note !== undefined) out.paragraph(indent, note);
-  out.line(`${indent}  `, ["cyan", line]);
+  out.command(`${indent}  `, line);
 }
 
 /** The sentences and commands that end a plan. */

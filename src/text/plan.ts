@@ -38,6 +38,6 @@ export function writeRows(
 ): void {
   if (rows.length === 0) return;
   out.line();
-  out.table("  ", header.split("|"), rows.slice(0, limit));
-  out.more(rows.length - limit);
+  out.table("  ", header.split("|"), rows.slice(0, out.limit(limit)));
+  out.more(rows.length - out.limit(limit));
 }

@@ -4,7 +4,23 @@ import { grouped } from "./units.js";
 export interface Terminal {
   color: boolean;
   columns: number;
+  /** Set by the page, which gets the text as blocks, and lays them out itself. */
+  blocks?: Block[];
 }
+
+/** Text, or a style and text. */
+export type Part = string | readonly [Style, string];
+
+/** Its text is not yet printable. A table's column with no name holds bars. */
+export type Block =
+  | { kind: "line" | "heading"; parts: readonly Part[] }
+  | { kind: "paragraph"; lead: string; text: string; style: Style | undefined }
+  | { kind: "table"; header: readonly string[]; rows: readonly (readonly string[])[] }
+  | { kind: "command"; line: string }
+  | { kind: "more"; count: number };
+
+/** The length of a full bar. */
+export const BAR_CELLS = 16;
 
 const STYLES = { bold: "1", dim: "2", red: "1;31", green: "1;32", yellow: "1;33", cyan: "36" } as const;
 export type Style = keyof typeof STYLES;
@@ -18,8 +34,28 @@ export class TerminalText {
 
   constructor(readonly terminal: Terminal) {}
 
-  /** Each part is text, or a style and text. */
-  line(...parts: readonly (string | readonly [Style, string])[]): void {
+  private isTaken(block: Block): boolean {
+    return this.terminal.blocks?.push(block) !== undefined;
+  }
+
+  /** How many items of a long list to write. The page takes all, and shows them bit by bit. */
+  limit(count: number): number {
+    return this.terminal.blocks === undefined ? count : Number.POSITIVE_INFINITY;
+  }
+
+  /** Starts a section, after a blank line. */
+  heading(title: string, ...rest: readonly Part[]): void {
+    if (this.isTaken({ kind: "heading", parts: [title, ...rest] })) return;
+    this.line();
+    this.line(["bold", title], ...rest);
+  }
+
+  command(indent: string, line: string): void {
+    if (!this.isTaken({ kind: "command", line })) this.line(indent, ["cyan", line]);
+  }
+
+  line(...parts: readonly Part[]): void {
+    if (parts.length > 0 && this.isTaken({ kind: "line", parts })) return;
     const shown = parts.map((part) => {
       if (typeof part === "string") return printable(part);
       return this.terminal.color ? styled(part[0], printable(part[1])) : printable(part[1]);
@@ -29,6 +65,7 @@ export class TerminalText {
 
   /** Wraps at spaces. Later lines are indented to the end of `lead`. */
   paragraph(lead: string, text: string, leadStyle?: Style): void {
+    if (this.isTaken({ kind: "paragraph", lead, text, style: leadStyle })) return;
     let [prefix, line] = [lead, ""];
     const flush = (): void =>
       this.line(leadStyle !== undefined && prefix === lead ? [leadStyle, prefix] : prefix, line);
@@ -43,6 +80,7 @@ export class TerminalText {
 
   /** Columns as wide as their longest cell. */
   table(indent: string, header: readonly string[], rows: readonly (readonly string[])[]): void {
+    if (this.isTaken({ kind: "table", header, rows })) return;
     const widths = header.map((name, at) =>
       rows.reduce((width, row) => Math.max(width, row[at]?.length ?? 0), name.length),
     );
@@ -58,7 +96,8 @@ export class TerminalText {
 
   /** Says how many of a list's items were left out, if any. */
   more(leftOut: number, flag = "--json"): void {
-    if (leftOut > 0) this.line(`  and ${grouped(leftOut)} more; ${flag} lists them all`);
+    if (leftOut > 0 && !this.isTaken({ kind: "more", count: leftOut }))
+      this.line(`  and ${grouped(leftOut)} more; ${flag} lists them all`);
   }
 
   toString(): string {

@@ -1,12 +1,12 @@
+import { messageOf } from "../base/errors.js";
 import { counted, formatSize } from "../text/units.js";
-import type { Choice } from "./intake.js";
-import type { ReaderClient } from "./workers.js";
+import type { Controls, DeskClient } from "./client.js";
 
 /** Where a browser cannot write to a file as it goes, the whole download must be held first. */
 export const MAX_HELD_BYTES = 512 * 1024 * 1024;
 
 interface FilePicker {
-  showSaveFilePicker?(options: { suggestedName: string }): Promise<FileSystemFileHandle>;
+  showSaveFilePicker?(options: { suggestedName: string }): Promise<FileSystemFileHandle & { remove?(): Promise<void> }>;
 }
 
 export function saveBlob(name: string, blob: Blob): void {
@@ -32,27 +32,29 @@ function heldFile(name: string): WritableStream<Uint8Array<ArrayBuffer>> {
 }
 
 /** Saves every readable record as JSON Lines, and returns a sentence that reports the result. */
-export async function saveRecords(
-  reader: ReaderClient,
-  { files, paths }: Choice,
-  onBytes: (sizeBytes: number) => void,
-): Promise<string> {
-  const name = "records.jsonl";
-  const handle = await (window as FilePicker).showSaveFilePicker?.({ suggestedName: name });
-  const writer = (handle === undefined ? heldFile(name) : await handle.createWritable()).getWriter();
+export async function saveRecords(desk: DeskClient, { signal, onProgress }: Controls): Promise<string> {
+  const [name, ask] = ["records.jsonl", desk.askWith({ signal })];
+  const handle = await (window as FilePicker).showSaveFilePicker?.({ suggestedName: name }).catch(() => null);
+  if (handle === null) return "Nothing was saved.";
+  let writer: WritableStreamDefaultWriter | undefined;
   try {
-    await reader.call("startExport", files, paths);
-    for (let sizeBytes = 0; ; onBytes(sizeBytes)) {
-      const chunk = await reader.call("nextExport");
+    writer = (handle === undefined ? heldFile(name) : await handle.createWritable()).getWriter();
+    await ask("export", true);
+    for (let sizeBytes = 0; ; onProgress?.({ doneBytes: sizeBytes, totalBytes: null })) {
+      const chunk = await ask("nextExport");
       if ("skipped" in chunk) {
         await writer.close();
+        // Putting a large file in its place takes a while, and a stop during that counts too.
+        if (handle?.remove !== undefined) signal?.throwIfAborted();
         return `Saved ${formatSize(sizeBytes)} of records.${chunk.skipped > 0 ? ` ${counted(chunk.skipped, "place")} could not be read.` : ""}`;
       }
       sizeBytes += chunk.length;
       await writer.write(chunk);
     }
   } catch (error) {
-    await writer.abort();
-    throw error;
+    // The dialog has made an empty file, which must not pass for a log with no records.
+    for (const undo of [() => writer?.abort(), () => handle?.remove?.(), () => desk.ask("export", false)])
+      await undo()?.catch(() => undefined);
+    throw new Error(`Nothing was saved. ${messageOf(error)}`);
   }
 }

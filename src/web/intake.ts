@@ -1,48 +1,15 @@
-// Turns what was picked or dropped into a map of files by path.
+// Lists the files that were picked or dropped, with their paths.
 
-import { SAMPLE_PATH, sampleFiles } from "../features/check/sample.js";
-import { baseOffsetInName, EPOCH_FILE, isDesktopLitter, isSegmentName, METADATA_FILE } from "../format/files/names.js";
+import { sampleFiles } from "../features/check/sample.js";
 
-export type Files = ReadonlyMap<string, Blob>;
+export type Found = readonly [path: string, file: Blob];
 
-export interface Choice {
-  files: Files;
-  /** What to check: the folders and lone files at the top. */
-  paths: string[];
+export function foundOfPicked(files: Iterable<File> | null): Found[] {
+  return Array.from(files ?? [], (file) => [file.webkitRelativePath || file.name, file]);
 }
 
-type Found = readonly [path: string, file: Blob];
-
-const LOOSE_FOLDER = "chosen files";
-const belongsToPartition = (name: string): boolean =>
-  isSegmentName(name) ||
-  (baseOffsetInName(name) !== null && !/\.log$/i.test(name)) ||
-  name === EPOCH_FILE ||
-  name === METADATA_FILE;
-
-function choiceOf(found: readonly Found[]): Choice {
-  const loose = found.map(([path]) => path).filter(belongsToPartition);
-  // Segments that come with side files are a partition. Without side files, nothing shows that they belong together.
-  const isPartition = loose.some(isSegmentName) && !loose.every(isSegmentName);
-  const files = new Map<string, Blob>();
-  for (const [path, file] of found) {
-    if (isDesktopLitter(path)) continue;
-    let unique = isPartition && belongsToPartition(path) ? `${LOOSE_FOLDER}/${path}` : path;
-    for (let copy = 2; files.has(unique); copy++) unique = path.replace(/(\.\w+)?$/, ` (${copy})$1`);
-    files.set(unique, file);
-  }
-  return { files, paths: [...new Set(Array.from(files.keys(), (path) => path.split("/", 1)[0] as string))] };
-}
-
-export function choiceOfPicked(files: Iterable<File>): Choice {
-  return choiceOf(Array.from(files, (file) => [file.webkitRelativePath || file.name, file]));
-}
-
-export function choiceOfSample(): Choice {
-  return {
-    files: new Map(Array.from(sampleFiles(), ([path, bytes]) => [path, new Blob([bytes])])),
-    paths: [SAMPLE_PATH],
-  };
+export function foundOfSample(): Found[] {
+  return Array.from(sampleFiles(), ([path, bytes]) => [path, new Blob([bytes])]);
 }
 
 async function filesUnder(entry: FileSystemEntry, path: string): Promise<Found[]> {
@@ -69,18 +36,18 @@ async function filesUnderHandle(handle: FileSystemHandle, path: string): Promise
 type DroppedItem = DataTransferItem & { getAsFileSystemHandle?(): Promise<FileSystemHandle | null> };
 
 /** Must be called during the drop event, after which the browser takes the items back. */
-export async function choiceOfDropped({ items }: DataTransfer): Promise<Choice> {
+export async function foundOfDropped({ items }: DataTransfer): Promise<Found[]> {
   const taken = new Set<string>();
   const found = Array.from(items, async (item: DroppedItem): Promise<Found[]> => {
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
     if (!entry?.isDirectory) return file === null ? [] : [[file.name, file]];
     // Two replicas of a partition have the same name, and must not be mixed.
     let path = entry.name;
-    for (let copy = 2; taken.has(path); copy++) path = `copy ${copy}/${entry.name}`;
+    for (let copy = 2; taken.has(path); copy++) path = `PARENT_DIR_${copy}/${entry.name}`;
     taken.add(path);
     // Chromium cannot list an entry from a page that was opened as a file, and only Chromium has handles.
     const handle = isSecureContext ? await item.getAsFileSystemHandle?.() : null;
     return handle ? filesUnderHandle(handle, path) : filesUnder(entry, path);
   });
-  return choiceOf((await Promise.all(found)).flat());
+  return (await Promise.all(found)).flat();
 }

@@ -17,7 +17,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { checkPaths } from "../../src/api/node.js";
 import { spoolingHost } from "../../src/node/archive-host.js";
-import { gunzip, portableInflater } from "../../src/storage/archive/gunzip.js";
+import { blobHost } from "../../src/storage/archive/blob-host.js";
 import { batch, join, smallSegment } from "../support/batches.js";
 import { cutAt, flipBit, garble, seededBytes, zero } from "../support/damage.js";
 import { copyOf, editFile, inChunks, logName, scratch, segscan } from "../support/files.js";
@@ -169,9 +169,9 @@ describe("archives as people make them", () => {
     expect(segscan(["check", `${path}/absent-0`]).status).toBe(2);
   });
 
-  it.each([portableInflater, spoolingHost(null).newInflater])(
-    "inflates members and padding however they are split, with %o",
-    async (newInflater) => {
+  it.each([blobHost(() => undefined), spoolingHost(null)])(
+    "inflates members and padding however they are split, in host %#",
+    async (host) => {
       const parts = [seededBytes(3000), Buffer.alloc(600_000), Buffer.from("end")];
       const packed = join(
         gzipSync(parts[0]),
@@ -180,7 +180,7 @@ describe("archives as people make them", () => {
         gzipSync(parts[2]),
         Buffer.alloc(9),
       );
-      const inflated = (bytes, size) => buffer(gunzip(inChunks(bytes, [size]), newInflater));
+      const inflated = (bytes, size) => buffer(host.unpackerFor("", "gzip").gunzip(inChunks(bytes, [size])));
       for (const size of [1, 7, gzipSync(parts[0]).length, packed.length])
         expect((await inflated(packed, size)).equals(join(parts))).toBe(true);
       expect(await inflated(packed.subarray(0, -9), 500)).toHaveLength(603_003);

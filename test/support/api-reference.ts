@@ -2,7 +2,8 @@
 
 const commentOf = ({ docComment = "" }) =>
   docComment
-    .replace(/^\/\*\*|\*\/\s*$|^\s*\* ?/gm, "")
+    .replace(/^\/\*\*|\*\/\s*$/g, "")
+    .replace(/^\s*\* ?/gm, "")
     .replace(/\{@link ([^}]*)\}/g, "`$1`")
     .replace(/@param (\S+) -?/g, "`$1`:")
     .replace(/\s+/g, " ")

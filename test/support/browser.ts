@@ -5,11 +5,15 @@ import { type Browser, chromium } from "playwright-core";
 
 export const PAGE_URL = pathToFileURL(resolve("dist/web/index.html")).href;
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome", "chrome"];
-const onPath = NAMES.flatMap((name) =>
-  (process.env.PATH ?? "").split(delimiter).map((directory) => join(directory, name)),
-);
-const CHROMIUM = process.env.SEGSCAN_CHROMIUM ?? onPath.find((path) => existsSync(path));
+function onPath(...names: string[]): string | undefined {
+  const directories = (process.env.PATH ?? "").split(delimiter);
+  return names
+    .flatMap((name) => directories.map((directory) => join(directory, name)))
+    .find((path) => existsSync(path));
+}
+
+const CHROMIUM = process.env.SEGSCAN_CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome", "chrome");
+export const FIREFOX = process.env.SEGSCAN_FIREFOX ?? onPath("firefox-esr", "firefox");
 
 export function launch(): Promise<Browser> {
   if (CHROMIUM === undefined) throw new Error("Chromium is not on the PATH, and SEGSCAN_CHROMIUM does not name it.");

@@ -1,7 +1,8 @@
+import { MAX_INT64 } from "../../base/longs.js";
 import { type Finding, findingOf } from "../../findings/finding.js";
 import { observe } from "../../findings/observation.js";
 import { type Verdict, verdictOf } from "../../findings/verdict.js";
-import { baseOffsetInName, isSegmentName } from "../../format/files/names.js";
+import { baseOffsetInName } from "../../format/files/names.js";
 import { LONE_INPUT, rangeOf, type SegmentOptions } from "../../log/places.js";
 import { scanSource } from "../../scan/drive.js";
 import { type Input, type InputOptions, sourceOf, withSource } from "../../storage/input.js";
@@ -34,7 +35,8 @@ export async function checkSegment(input: Input, options: CheckSegmentOptions = 
   requireControls(options);
   const { deep, signal, maxBatchBytes, sealed = false } = options;
   const name = sealed && input instanceof Object && "name" in input ? String(input.name) : "";
-  const named = isSegmentName(name) ? (baseOffsetInName(name) ?? undefined) : undefined;
+  // No batch reaches a name that is past the greatest offset.
+  const named = /^\d{20}\.log$/.test(name) ? (baseOffsetInName(name) ?? MAX_INT64) : undefined;
   const range = rangeOf({ ...options, baseOffset: options.baseOffset ?? named });
   const scan = await withSource(sourceOf(input, options), (source) =>
     scanSource(source, { ...range, deep, signal, maxBatchBytes, onPosition: progressOf(options, source.sizeBytes) }),

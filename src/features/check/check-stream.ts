@@ -1,3 +1,4 @@
+import { isBytes } from "../../base/arguments.js";
 import { DamageError } from "../../findings/damage-error.js";
 import type { Finding } from "../../findings/finding.js";
 import { verdictFor } from "../../findings/verdict.js";
@@ -53,9 +54,11 @@ export function checkingStream(options: Omit<CheckSegmentOptions, "release"> = {
 
   const transformer: Transformer<Uint8Array, Uint8Array> & { cancel(reason: unknown): Promise<void> } = {
     start: (controller) => void verdict.catch((error: unknown) => controller.error(error)),
-    async transform(chunk, controller) {
+    async transform(given, controller) {
+      // A writer may reuse its buffer while this chunk is held back.
+      const chunk = isBytes(given) ? new Uint8Array(given) : given;
       await hand(chunk);
-      // Only once the check has copied it may a chunk go on.
+      // Only once the check has read it may a chunk go on.
       await isWanted();
       if (isOver) await verdict;
       if (chunk.length === 0) return;

@@ -31,6 +31,15 @@ export function unitOf(report: Report): "file" | "partition" {
   return report.partitions.length > 0 && report.partitions.every(isLoneFile) ? "file" : "partition";
 }
 
+export const WHEN_EMPTY_IS_NORMAL =
+  "That is normal for a partition's newest segment, or after compaction. Only a check of its whole directory can tell whether records are missing.";
+
+/** Files that were given by themselves, and are empty or all zeros. */
+export function emptyFilesIn({ partitions }: Report): number {
+  return partitions.filter((own) => own.verdict === "healthy" && own.batches === 0 && !own.remote && isLoneFile(own))
+    .length;
+}
+
 /** The sentence that is printed after the verdict. */
 export function verdictSentence(report: Report): string {
   const { partitions } = report;
@@ -43,7 +52,11 @@ export function verdictSentence(report: Report): string {
   }
   if (report.verdict === "healthy") {
     const warnings = findings.filter(({ severity }) => severity === "warning").length;
-    return `No damage in ${total}${warnings > 0 ? `, with ${counted(warnings, "warning")}` : ""}.`;
+    const empty = emptyFilesIn(report);
+    if (empty === 1 && partitions.length === 1) return `This file holds no records. ${WHEN_EMPTY_IS_NORMAL}`;
+    const ofEmpty =
+      empty === 0 ? "" : ` ${counted(empty, "file holds", "files hold")} no records. ${WHEN_EMPTY_IS_NORMAL}`;
+    return `No damage in ${total}${warnings > 0 ? `, with ${counted(warnings, "warning")}` : ""}.${ofEmpty}`;
   }
   const damaged = partitions.filter(({ verdict }) => verdict === "damaged").length;
   const faults = counted(findings.filter(isDamageFinding).length, "error");

@@ -52,11 +52,7 @@ function writePartition(
   out: TerminalText,
   { topic, partition, verdict, pairs, damage, replicas }: PartitionComparison,
 ): void {
-  out.line();
-  out.line(["bold", topic === null ? (replicas[0]?.path ?? "") : `${topic}-${partition}`], "  ", [
-    STYLES[verdict],
-    verdict,
-  ]);
+  out.heading(topic === null ? (replicas[0]?.path ?? "") : `${topic}-${partition}`, "  ", [STYLES[verdict], verdict]);
   for (const {
     replicas: [a, b],
     divergence,

@@ -6,6 +6,7 @@ import { findingOf } from "../../findings/finding.js";
 import type { Observation } from "../../findings/observation.js";
 import { isUnread } from "../../findings/verdict.js";
 import type { BatchAnatomy } from "../../format/batch/fields.js";
+import { METADATA_TOPIC } from "../../format/files/names.js";
 import { type Logs, requirePartitions, wholeLogsOf } from "../../log/open-logs.js";
 import { listFiles, onlySegment, type Partition, type SegmentFile } from "../../log/partition.js";
 import { LONE_INPUT } from "../../log/places.js";
@@ -15,7 +16,9 @@ import { type ByteSource, bytesAt } from "../../storage/byte-source.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import { withSource } from "../../storage/input.js";
 import { checkPartitions } from "../check/check-logs.js";
+import { originOf } from "../dump/dump.js";
 import { anatomyAt, headerBefore } from "./anatomy.js";
+import { byteWindow, type Hiding, hidingFor, type ShownByte } from "./byte-window.js";
 import { absenceOf, type Focus, locate, type Spot } from "./locate.js";
 import { type FoundSegment, remoteSegmentFor } from "./remote-segment.js";
 import { SegmentBrowser } from "./segment-browser.js";
@@ -34,9 +37,9 @@ export interface ExplainedBytes {
   /** The header's fields, and the first few other fields from `position` on. */
   anatomy: BatchAnatomy;
   /** The first bytes of each field, by its position. */
-  previews: Map<number, Uint8Array>;
+  previews: Map<number, ShownByte[]>;
   /** Some bytes from `position` on. */
-  bytes: Uint8Array;
+  bytes: ShownByte[];
 }
 
 /** The segment that holds the focus, wrapped as a lone file so that it can be checked by itself. */
@@ -63,6 +66,7 @@ async function fieldsAt(
   source: ByteSource,
   spot: Spot,
   focus: Focus,
+  hiding: Hiding,
 ): Promise<Pick<ExplainedBytes, "position" | "anatomy" | "previews" | "bytes">> {
   const anatomy = await anatomyAt(source, await headerBefore(source, spot.start, spot.position));
   const record =
@@ -72,10 +76,17 @@ async function fieldsAt(
     .filter((field) => field.value === null && endOf(field) > position)
     .slice(0, MAX_OTHER_FIELDS);
   const fields = anatomy.fields.filter((field) => field.value !== null || body.includes(field));
-  const previews = new Map<number, Uint8Array>();
-  for (const field of fields)
-    previews.set(field.position, await bytesAt(source, field.position, Math.min(field.sizeBytes, FIELD_PREVIEW_BYTES)));
-  return { position, anatomy: { ...anatomy, fields }, previews, bytes: await bytesAt(source, position, HEX_BYTES) };
+  const shown = async (from: number, sizeBytes: number): Promise<ShownByte[]> =>
+    (await byteWindow(source, spot.start, { position: from, sizeBytes }, hiding)).bytes;
+  const previews = new Map<number, ShownByte[]>();
+  for (const { position: from, sizeBytes, value } of fields) {
+    const previewBytes = Math.min(sizeBytes, FIELD_PREVIEW_BYTES);
+    previews.set(
+      from,
+      value === null ? await shown(from, previewBytes) : [...(await bytesAt(source, from, previewBytes))],
+    );
+  }
+  return { position, anatomy: { ...anatomy, fields }, previews, bytes: await shown(position, HEX_BYTES) };
 }
 
 async function checkAlone(file: Partition): Promise<Observation[]> {
@@ -105,8 +116,10 @@ async function intactSpot(file: Partition, segment: SegmentFile, offset: bigint)
 }
 
 /** @param logs Opened from a single path. */
-export async function explainBytes(logs: Logs, focus: Focus): Promise<ExplainedBytes> {
+export async function explainBytes(logs: Logs, focus: Focus, showsSecrets = false): Promise<ExplainedBytes> {
   const { file, segment } = await segmentFor(logs, focus);
+  const hidingIf = (looksLikeMetadata: boolean): Hiding =>
+    hidingFor(looksLikeMetadata ? METADATA_TOPIC : originOf(file).topic, showsSecrets);
   // Over a network, an intact batch is not worth fetching its whole segment for.
   const near =
     "offset" in focus && (file.remote || logs.storage.maxRequests > 1)
@@ -117,7 +130,7 @@ export async function explainBytes(logs: Logs, focus: Focus): Promise<ExplainedB
       path: segment.path,
       focus,
       spot: near,
-      ...(await fieldsAt(source, near, focus)),
+      ...(await fieldsAt(source, near, focus, hidingIf(false))),
     }));
   const observations = await checkAlone(file);
   // The check has unloaded its manifest.
@@ -125,9 +138,15 @@ export async function explainBytes(logs: Logs, focus: Focus): Promise<ExplainedB
   const refusal = observations.find((observation) => isUnread(observation) && observation.position === null);
   if (refusal !== undefined) throw new UsageError(`${logs.paths[0]}: ${findingOf(refusal).message}`);
   return withSource(await logs.storage.open(segment.path), async (source) => {
-    const spot = await locate(await SegmentBrowser.open(source, segment), observations, focus, source.sizeBytes ?? 0);
+    const browser = await SegmentBrowser.open(source, segment);
+    const spot = await locate(browser, observations, focus, source.sizeBytes ?? 0);
     if ("offset" in focus && !spot.isLost && spot.record === null)
       throw new UsageError(`${segment.path}: ${absenceOf(focus, spot)}`);
-    return { path: segment.path, focus, spot, ...(await fieldsAt(source, spot, focus)) };
+    return {
+      path: segment.path,
+      focus,
+      spot,
+      ...(await fieldsAt(source, spot, focus, hidingIf(browser.looksLikeMetadata))),
+    };
   });
 }

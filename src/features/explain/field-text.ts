@@ -14,5 +14,7 @@ export function fieldValueText(
   return `stored ${formatCrc(storedCrc)}, computed ${formatCrc(computedCrc)}: ${storedCrc === computedCrc ? "they match" : "MISMATCH"}`;
 }
 
-export const hexByte = (byte: number): string => byte.toString(16).padStart(2, "0");
-export const asciiOf = (byte: number): string => (byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : ".");
+/** Null is a hidden byte. */
+export const hexByte = (byte: number | null): string => byte?.toString(16).padStart(2, "0") ?? "**";
+export const asciiOf = (byte: number | null): string =>
+  byte === null ? "*" : byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : ".";

@@ -19,7 +19,7 @@ export interface Spot<Found extends Placement = Placement> {
 
 const spans = ({ position, sizeBytes }: Placement, at: number): boolean =>
   position !== null && at >= position && at < position + (sizeBytes ?? 0);
-const loses = ({ lostOffsets: lost }: Placement, offset: bigint): boolean =>
+export const loses = ({ lostOffsets: lost }: Placement, offset: bigint): boolean =>
   lost !== null && offset >= (lost.first ?? 0n) && offset <= (lost.last ?? offset);
 
 /** @param findings The findings about this segment. */

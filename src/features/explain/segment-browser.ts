@@ -1,16 +1,16 @@
 // Random access to a segment's batches and records, by number, offset or position.
 
+import { firstIndex } from "../../base/collections.js";
 import { DamageError } from "../../findings/damage-error.js";
 import type { Batch } from "../../format/batch/batch.js";
-import { controlTypeOf } from "../../format/batch/control-records.js";
-import { contentsText, fieldText, timeText } from "../../format/batch/record-text.js";
 import type { LogRecord } from "../../format/batch/records.js";
-import type { ShownRecord } from "../../format/messages/plain.js";
+import { isMetadataRecord, type ShownRecord } from "../../format/messages/plain.js";
 import { decodeRecordBytes } from "../../log/decode-batches.js";
 import { logOfSource, readLog } from "../../log/record-stream.js";
 import type { SegmentRange } from "../../scan/order/evidence.js";
 import { type BoundedSource, bytesAt } from "../../storage/byte-source.js";
-import { printable } from "../../text/escape.js";
+import { withSource } from "../../storage/input.js";
+import { batchCells, recordCells } from "./record-cells.js";
 import { type SegmentStatistics, StatisticsCollector } from "./segment-statistics.js";
 
 /** Adjacent intact batches, few enough to decode at once. */
@@ -27,6 +27,8 @@ export type RowKind = "batches" | "records";
 
 /** A batch or a record, as text for a table. */
 export interface Row {
+  /** Its number in the segment's table. */
+  row: number;
   /** The position of its batch. */
   position: number;
   cells: string[];
@@ -41,42 +43,15 @@ export interface Location extends Record<RowKind, number> {
 }
 
 const PAGE_BYTES = 128 * 1024;
-const PREVIEW_BYTES = 400;
-const DECODED_LENGTH = 4000;
 
-/** Decodes the records of an internal topic. */
-type Show = ((record: LogRecord) => ShownRecord) | null;
+/** Decodes a record, and says whether it holds a secret. */
+export type Show = (record: LogRecord) => ShownRecord | undefined;
 
-function preview(bytes: Uint8Array | null): string {
-  if (bytes === null || bytes.length <= PREVIEW_BYTES) return fieldText(bytes, "auto");
-  let end = PREVIEW_BYTES;
-  // Cutting inside a character would make text look like binary.
-  while (end > PREVIEW_BYTES - 3 && ((bytes[end] as number) & 0xc0) === 0x80) end--;
-  return `${fieldText(bytes.subarray(0, end), "auto")}…`;
-}
-
-function recordCells(record: LogRecord, batch: Batch, show: Show): string[] {
-  const headers = record.headers
-    .slice(0, 20)
-    .map(({ key, value }) => `${printable(key.slice(0, PREVIEW_BYTES))}: ${preview(value)}`)
-    .join(", ");
-  const contents = batch.control
-    ? ["", `(control record: ${controlTypeOf(record) ?? "unknown"})`]
-    : contentsText(record, show?.(record), preview).map((text) => printable(text.slice(0, DECODED_LENGTH)));
-  return [String(record.offset), timeText(record.timestamp), ...contents, headers];
-}
-
-function batchCells(batch: Batch): string[] {
-  const { baseOffset, lastOffset, maxTimestamp, count, position, sizeBytes, codec, magic, control } = batch;
-  const offsets = baseOffset === lastOffset ? String(baseOffset) : `${baseOffset} to ${lastOffset}`;
-  return [
-    offsets,
-    timeText(maxTimestamp),
-    control ? "control" : String(count),
-    String(position),
-    String(sizeBytes),
-    `${codec}, magic ${magic}`,
-  ];
+export interface FoundRecord {
+  batch: Batch;
+  /** Of the batch, in the file. */
+  position: number;
+  record: LogRecord;
 }
 
 /** A batch's records, or why they cannot be read, which only shows when the batch is opened. */
@@ -94,33 +69,44 @@ export class SegmentBrowser {
     private readonly source: BoundedSource,
     private readonly pages: readonly Page[],
     readonly statistics: SegmentStatistics,
+    /** Whether its first record is one of the metadata log's, whatever the file is called. */
+    readonly looksLikeMetadata: boolean,
   ) {}
 
   /** Reads the whole segment once, and keeps a few numbers for each page of it. */
-  static async open(source: BoundedSource, range: SegmentRange): Promise<SegmentBrowser> {
+  static async open(
+    source: BoundedSource,
+    range: SegmentRange,
+    onPosition?: (position: number) => void,
+  ): Promise<SegmentBrowser> {
+    let looksLikeMetadata: boolean | undefined;
     const pages: Page[] = [];
     const seen = new StatisticsCollector();
-    for await (const item of readLog(logOfSource(source, range))) {
+    for await (const item of readLog(logOfSource(source, range), { onPosition })) {
       for (const batch of "batches" in item ? item.batches : []) {
         const { position, lastOffset } = batch;
         const [page, end] = [pages.at(-1), position + batch.sizeBytes];
         if (page?.end === position && end - page.position <= PAGE_BYTES) Object.assign(page, { end, lastOffset });
         else pages.push({ position, end, lastOffset, batches: seen.batches, records: seen.records });
         seen.add(batch);
+        if (looksLikeMetadata === undefined && !batch.control && batch.count > 0)
+          looksLikeMetadata = batch.records().slice(0, 1).some(isMetadataRecord);
       }
     }
-    return new SegmentBrowser(source, pages, seen.result);
+    return new SegmentBrowser(source, pages, seen.result, looksLikeMetadata ?? false);
+  }
+
+  /** The file is released after each use, since a log may have thousands of browsers. */
+  read<T>(use: (source: BoundedSource) => Promise<T>): Promise<T> {
+    return withSource(this.source, use);
   }
 
   private async *batchesFrom(firstPage: number): AsyncGenerator<{ batch: Batch; location: Location }> {
     for (let at = Math.max(firstPage, 0); at < this.pages.length; at++) {
       const page = this.pages[at] as Page;
       let { batches, records } = page;
-      for (const batch of decodeRecordBytes(
-        await bytesAt(this.source, page.position, page.end - page.position),
-        {},
-        true,
-      ).batches) {
+      const bytes = await this.read((source) => bytesAt(source, page.position, page.end - page.position));
+      for (const batch of decodeRecordBytes(bytes, {}, true).batches) {
         const position = page.position + batch.position;
         yield {
           batch,
@@ -140,7 +126,7 @@ export class SegmentBrowser {
   }
 
   /** Rows `from` up to `to` of a table. */
-  async rows(kind: RowKind, from: number, to: number, show: Show = null): Promise<Row[]> {
+  async rows(kind: RowKind, from: number, to: number, show?: Show): Promise<Row[]> {
     const rows: Row[] = [];
     for await (const { batch, location } of this.batchesFrom(this.pages.findLastIndex((page) => page[kind] <= from))) {
       const { position, [kind]: first } = location;
@@ -148,17 +134,38 @@ export class SegmentBrowser {
       if (first >= to) break;
       if (last <= from) continue;
       const records = kind === "batches" ? null : recordsOrReason(batch);
+      const cellsOf = (record: LogRecord): string[] =>
+        recordCells(record, batch.control, batch.control ? undefined : show?.(record));
       for (let row = Math.max(first, from); row < last; row++) {
         const cells =
           records === null
             ? batchCells({ ...batch, position })
             : typeof records === "string"
               ? ["", "", "", `(${records})`, ""]
-              : recordCells(records[row - first] as LogRecord, batch, show);
-        rows.push({ position, cells });
+              : cellsOf(records[row - first] as LogRecord);
+        rows.push({ row, position, cells });
       }
     }
     return rows;
+  }
+
+  /** The record in a row of the table, or why it cannot be read. */
+  async recordAt(row: number): Promise<FoundRecord | string> {
+    for await (const { batch, location } of this.batchesFrom(this.pages.findLastIndex((page) => page.records <= row))) {
+      if (row >= location.records + batch.count) continue;
+      const records = recordsOrReason(batch);
+      return typeof records === "string"
+        ? records
+        : { batch, position: location.position, record: records[row - location.records] as LogRecord };
+    }
+    return "The file has changed since it was read.";
+  }
+
+  /** How many records lie in the batches that end at or before `position`. */
+  async recordsBefore(position: number): Promise<number> {
+    const page = this.pages[firstIndex(this.pages.length, (at) => (this.pages[at] as Page).end > position)];
+    const next = page === undefined || page.position >= position ? page : await this.atPosition(position);
+    return next?.records ?? this.statistics.records;
   }
 
   /** The first intact batch that ends after `position`. */

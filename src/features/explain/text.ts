@@ -4,6 +4,7 @@ import { writeFinding } from "../../findings/text.js";
 import type { BatchAnatomy } from "../../format/batch/fields.js";
 import type { TerminalText } from "../../text/terminal.js";
 import { counted } from "../../text/units.js";
+import type { ShownByte } from "./byte-window.js";
 import type { Diagnosis } from "./error-lines.js";
 import { type ExplainedBytes, FIELD_PREVIEW_BYTES } from "./explain-bytes.js";
 import { asciiOf, fieldValueText, hexByte } from "./field-text.js";
@@ -57,7 +58,7 @@ export function writeProblems(out: TerminalText, [first, ...others]: readonly Lo
 function writeAnatomy(
   out: TerminalText,
   anatomy: BatchAnatomy,
-  previews: ReadonlyMap<number, Uint8Array>,
+  previews: ReadonlyMap<number, ShownByte[]>,
   marked: number | null,
 ): void {
   for (const field of anatomy.fields) {
@@ -77,9 +78,9 @@ function writeAnatomy(
   }
 }
 
-function writeHex(out: TerminalText, position: number, bytes: Uint8Array): void {
+function writeHex(out: TerminalText, position: number, bytes: readonly ShownByte[]): void {
   for (let at = 0; at < bytes.length; at += LINE_BYTES) {
-    const line = [...bytes.subarray(at, at + LINE_BYTES)];
+    const line = bytes.slice(at, at + LINE_BYTES);
     out.line(
       String(position + at).padStart(12),
       "  ",
@@ -104,4 +105,6 @@ export function writeBytes(
   writeAnatomy(out, anatomy, previews, position);
   out.line();
   writeHex(out, position, bytes);
+  if ([bytes, ...previews.values()].flat().includes(null))
+    out.paragraph("", "Bytes shown as ** may hold a credential or a secret config. --show-secrets shows them.");
 }

@@ -16,6 +16,8 @@ export interface FindOptions extends DumpLogsOptions, LabelOptions {
   count?: boolean | undefined;
   /** Style the matches for a terminal. */
   color?: boolean | undefined;
+  /** Called before the first line of each partition. */
+  onSearching?: ((partition: Partition) => void) | undefined;
   /** Called as each partition ends, with the files in it that may hold records and were not searched. */
   onSearched(partition: Partition, matches: number, leftovers: string[]): void;
 }
@@ -30,6 +32,7 @@ export function findInLogs(logs: Logs, options: FindOptions): AsyncGenerator<Out
   const metadata = new MetadataLogs(options);
   const editorFor: DumpLogsOptions["editorFor"] = async (partition, log): Promise<Editor> => {
     const labeller = new Labeller(partition, log, metadata, options);
+    options.onSearching?.(partition);
     let matches = 0;
     return {
       async edit(batch, segment, linesOf) {

@@ -109,7 +109,7 @@ export async function replayGroups(logs: Logs, options: GroupsOptions = {}): Pro
   const { encounters, unchecked = [] } = options.skipDamage ? await encountersOf(groups, logEnds, options) : {};
 
   const outOfRange = await observeRanges(groups, logEnds, image, options);
-  const unread = [...logs.unread, ...unchecked];
+  const unread = [...logs.unread, ...unchecked, ...logEnds.failures];
   const isStuck = encounters?.some(({ outcome }) => outcome === "no-way-past");
   const isIncomplete = notFound.length > 0 || unread.length > 0;
   return {

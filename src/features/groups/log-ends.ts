@@ -3,16 +3,19 @@
 import { groupBy } from "../../base/collections.js";
 import { greatestOf } from "../../base/longs.js";
 import { mapConcurrently } from "../../base/tasks.js";
+import { type Observation, observeFailure } from "../../findings/observation.js";
 import { type PartitionName, partitionKey } from "../../format/files/names.js";
 import { endOffsetOf } from "../../log/log-end.js";
 import type { Logs } from "../../log/open-logs.js";
 import { isServed, type Partition } from "../../log/partition.js";
-import { nullIfUnreadable } from "../../storage/failures.js";
+import { failureOf } from "../../storage/failures.js";
 import type { ReadControls } from "../../storage/options.js";
 
 type TopicPartition = Pick<PartitionName, "topic" | "partition">;
 
 export class LogEnds {
+  /** The logs whose ends could not be read. */
+  readonly failures: Observation[] = [];
   private readonly replicas: Map<string, Partition[]>;
   private readonly ends = new Map<string, bigint | null>();
 
@@ -32,7 +35,10 @@ export class LogEnds {
     const key = partitionKey(name);
     if (!this.ends.has(key)) {
       const ends = await mapConcurrently(this.replicasOf(name), 1, (replica) =>
-        endOffsetOf(replica, this.controls).catch(nullIfUnreadable),
+        endOffsetOf(replica, this.controls).catch((error: unknown) => {
+          this.failures.push(observeFailure(replica.path, failureOf(error)));
+          return null;
+        }),
       );
       const known = ends.filter((end) => end !== null);
       this.ends.set(key, known.length === 0 ? null : greatestOf(known, 0n));

@@ -42,8 +42,7 @@ function writeGroup(
   outside: ReadonlySet<string>,
 ): void {
   const type = kind === null ? "deleted" : kind === "classic" ? `classic, ${protocolType || "offsets only"}` : kind;
-  out.line();
-  out.line(["bold", id], `  ${type}  ${counted(members.length, "member")}${shard === null ? "" : `  shard ${shard}`}`, [
+  out.heading(id, `  ${type}  ${counted(members.length, "member")}${shard === null ? "" : `  shard ${shard}`}`, [
     "red",
     shardState === "loaded" ? "" : `  ${shardState.toUpperCase()}`,
   ]);

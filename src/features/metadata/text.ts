@@ -9,7 +9,7 @@ import { VIEW_WRITERS, type View, writeHistory, writeTable } from "./views-text.
 
 const MAX_FINDINGS = 20;
 
-function writeSummary(out: TerminalText, log: DescribedLog): void {
+export function writeSummary(out: TerminalText, log: DescribedLog): void {
   const { path, logStartOffset, logEndOffset, snapshot, timestamp, state } = log;
   const cover = snapshot?.endOffset
     ? `${snapshot.file} holds all below ${snapshot.endOffset}.`
@@ -33,8 +33,7 @@ function writeSummary(out: TerminalText, log: DescribedLog): void {
         : `offset ${logEndOffset - 1n}${timestamp === null ? "" : `, ${formatTime(timestamp)}`}`,
     Features: features.join(", ") || "none",
   };
-  out.line();
-  out.line(["bold", path], `  log start offset ${logStartOffset}, log end offset ${logEndOffset}`);
+  out.heading(path, `  log start offset ${logStartOffset}, log end offset ${logEndOffset}`);
   for (const [label, text] of Object.entries(rows)) out.paragraph(`  ${label.padEnd(10)}`, text, "bold");
   for (const finding of log.findings.slice(0, MAX_FINDINGS)) {
     if (finding.file !== null) out.line(`  ${finding.file}`);

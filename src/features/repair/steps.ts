@@ -11,16 +11,21 @@ export type Decision = (typeof OUTCOMES)[number];
 
 /** What the user has allowed or decided. */
 export interface Choices {
+  /** Undo a flipped bit, where the CRC shows which it is. */
   fixBits?: boolean | undefined;
+  /** Write the repair even though records are lost. */
   acceptLoss?: boolean | undefined;
   /** Of two valid batches with the same offsets, the one that comes first or last in the files. */
   keep?: (typeof KEEP_CHOICES)[number] | undefined;
+  /** Keep valid batches whose place in the log is not proven. */
   keepUndecided?: boolean | undefined;
-  /** By {@link transactionKey}; the empty key applies to all others. */
+  /** How transactions with a lost marker ended, by `TOPIC-PARTITION:FIRST_OFFSET`; the empty key applies to all others. */
   outcomes?: ReadonlyMap<string, Decision> | undefined;
   /** Whether every transaction whose marker may be lost needs an entry in `outcomes`. */
   needsOutcomes?: boolean | undefined;
+  /** Records to remove, in one partition. */
   dropOffsets?: readonly Offsets[] | undefined;
+  /** The id to give one partition. */
   topicId?: string | undefined;
 }
 

@@ -130,31 +130,40 @@ export function stepCommands(step: Step): Command[] {
   ];
 }
 
+const LOSSLESS_NOTES: Readonly<Record<string, string>> = {
+  "--replica OTHER_COPY_DIR": "To lose nothing, first plan with another broker's copy or a backup:",
+  "--fix-bits": "This plans to undo a flipped bit, where the CRC shows which it is:",
+  "--keep-undecided": "This plans to keep the valid batches whose place in the log is not proven:",
+};
+
 /**
- * The command that carries a plan out, or null if no flag would let it.
+ * `lossless`: plans that may save what this one loses, to be tried first. `write`: the command that carries this one
+ * out, or null if no flag would let it.
  * @param words The command so far, after `segscan repair`.
  */
-export function repairCommand(
+export function repairCommands(
   plan: RepairPlan,
   paths: readonly string[],
   words: readonly string[] = [],
-): Command | null {
+): { lossless: Command[]; write: Command | null } {
   const codes = new Set(plan.directories.flatMap(({ obstacles }) => obstacles.map(({ code }) => code)));
+  const isLossy = codes.delete("needs-accept-loss");
   const flags = [
     ...(codes.delete("needs-keep") ? ["--keep", "FIRST_OR_LAST"] : []),
-    ...(codes.delete("needs-accept-loss") ? ["--accept-loss"] : []),
+    ...(isLossy ? ["--accept-loss"] : []),
   ];
-  if (codes.size > 0 || plan.status === "nothing-to-repair") return null;
-  const helps = new Set(
-    stepsOf(plan).flatMap((step) => (step.action === "drop" && step.wouldHelp ? `--${step.wouldHelp}` : [])),
+  const lineOf = (...last: string[]): string =>
+    ["segscan repair", ...paths.map(shellPath), ...words.map(shellWord), ...last].join(" ");
+  const helps = stepsOf(plan).flatMap((step) =>
+    step.action === "drop" && step.wouldHelp ? `--${step.wouldHelp}` : [],
   );
-  const first = flags.includes("--accept-loss")
-    ? `First see what ${["--replica", ...helps].join(" or ")} would save. `
-    : "";
+  const ways = isLossy ? [...new Set(["--replica OTHER_COPY_DIR", ...helps])] : [];
+  const note = `${isLossy ? "Only then accept the loss. " : ""}With the broker stopped, this writes repaired copies and leaves the input alone:`;
   return {
-    note: `${first}With the broker stopped, this writes repaired copies and leaves the input alone:`,
-    line: ["segscan repair", ...paths.map(shellPath), ...words.map(shellWord), ...flags, "--out REPAIRED_DIR"].join(
-      " ",
-    ),
+    lossless: ways.map((flag) => ({ note: LOSSLESS_NOTES[flag], line: lineOf(flag) })),
+    write:
+      codes.size > 0 || plan.status === "nothing-to-repair"
+        ? null
+        : { note, line: lineOf(...flags, "--out REPAIRED_DIR") },
   };
 }

@@ -31,7 +31,7 @@ function reasonOf(transaction: TransactionReport): string {
 /** A note and its commands. It is left out if there are none. */
 function writeStep(out: TerminalText, note: string, lines: readonly string[]): void {
   if (lines.length > 0) out.paragraph("  ", note);
-  for (const line of lines) out.line("    ", ["cyan", line]);
+  for (const line of lines) out.command("    ", line);
 }
 
 function writeAdvice(out: TerminalText, { path, topic, partition, transactions }: PartitionTransactions): void {
@@ -69,8 +69,7 @@ function writeAdvice(out: TerminalText, { path, topic, partition, transactions }
 
 function writePartition(out: TerminalText, found: PartitionTransactions): void {
   const { path, lastStableOffset, logEndOffset, transactions } = found;
-  out.line();
-  out.line(["bold", path], `  last stable offset ${lastStableOffset}, log end offset ${logEndOffset ?? "unknown"}`);
+  out.heading(path, `  last stable offset ${lastStableOffset}, log end offset ${logEndOffset ?? "unknown"}`);
   for (const [at, transaction] of transactions.entries()) {
     const { status, producerId, producerEpoch, firstOffset, timestamp } = transaction;
     const about = `  producer ${producerId} epoch ${producerEpoch}, from offset ${firstOffset}, ${formatTime(timestamp)}`;

@@ -3,12 +3,11 @@
 import { groupBy, sum } from "../../base/collections.js";
 import { writeCommand } from "../../text/commands.js";
 import { writeRows } from "../../text/plan.js";
-import { type Terminal, TerminalText } from "../../text/terminal.js";
+import { BAR_CELLS, type Terminal, TerminalText } from "../../text/terminal.js";
 import { counted, formatSize, formatTime, grouped } from "../../text/units.js";
 import { policyText } from "./remedies.js";
 import type { PartitionUsage, Totals, UsageReport } from "./result.js";
 
-const BAR_CELLS = 16;
 const [SHOWN_TOPICS, SHOWN_PARTITIONS, SHOWN_DAYS, SHOWN_PRODUCERS, SHOWN_CAUSES] = [15, 10, 10, 5, 10];
 
 function sized<T extends { sizeBytes: number }>(
@@ -65,7 +64,7 @@ function writeCauses(out: TerminalText, { causes, partitions }: UsageReport): vo
   alike.sort(
     (a, b) => Number(a[0]?.code === "retention") - Number(b[0]?.code === "retention") || sizeOf(b) - sizeOf(a),
   );
-  for (const own of alike.slice(0, SHOWN_CAUSES)) {
+  for (const own of alike.slice(0, out.limit(SHOWN_CAUSES))) {
     const [{ code, path, message, wayOut, commands }] = own as [(typeof causes)[number]];
     out.line();
     out.line(
@@ -77,7 +76,7 @@ function writeCauses(out: TerminalText, { causes, partitions }: UsageReport): vo
     out.paragraph("    ", wayOut);
     for (const command of commands) writeCommand(out, "    ", command);
   }
-  out.more(alike.length - SHOWN_CAUSES);
+  out.more(alike.length - out.limit(SHOWN_CAUSES));
   const unknown = partitions.filter(
     ({ policy, state, topic }) => policy === null && state === null && topic !== "__cluster_metadata",
   );

@@ -148,3 +148,12 @@ export function parseServerConfig(
 export function directoriesOf({ logDirs, metadataLogDir }: ServerConfig): string[] {
   return [...new Set([...logDirs, ...(metadataLogDir === null ? [] : [metadataLogDir])])];
 }
+
+/** The same config, for a copy of its directories that lies elsewhere. */
+export function withDirectories(config: ServerConfig, moved: (path: string) => string): ServerConfig {
+  return {
+    ...config,
+    logDirs: config.logDirs.map(moved),
+    metadataLogDir: config.metadataLogDir && moved(config.metadataLogDir),
+  };
+}

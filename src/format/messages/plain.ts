@@ -122,6 +122,10 @@ export function internalRecordsOf(
 /** Every metadata record passes this, and few others do. */
 export const mayBeMetadata = ({ key, value }: LogRecord): boolean => key === null && value?.[0] === FRAME_VERSION;
 
+export function isMetadataRecord(record: LogRecord): boolean {
+  return mayBeMetadata(record) && internalRecordsOf(METADATA_TOPIC, true)?.(record).decoded.problem === undefined;
+}
+
 /** Hides a metadata record's secret where nothing names the topic, as in a renamed copy. Undefined for any other record. */
 export function unnamedSecretOf(record: LogRecord): ShownRecord | undefined {
   const shown = mayBeMetadata(record) ? internalRecordsOf(METADATA_TOPIC, false)?.(record) : undefined;

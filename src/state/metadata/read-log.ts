@@ -10,7 +10,7 @@ import { readPartition } from "../../log/record-stream.js";
 import { nullIfUnreadable } from "../../storage/failures.js";
 import type { ReadControls } from "../../storage/options.js";
 import { readFile } from "../../storage/read-file.js";
-import { replayLog } from "../replay-log.js";
+import { replayLog, untilUnreadable } from "../replay-log.js";
 import type { ClusterImage, Quorum } from "./image.js";
 import { MetadataReplay, type RecordWatcher, type ReplayFailure } from "./replay.js";
 
@@ -119,7 +119,9 @@ export async function readMetadataLog(partition: Partition, options: MetadataOpt
   replay.watcher = watcher;
   const isWanted = segments.length > 0 && (toOffset ?? fromOffset) >= fromOffset;
   const bounds = { ...NO_BOUNDS, fromOffset, toOffset };
-  reading: for await (const item of isWanted ? readPartition(partition, { signal, maxBatchBytes, bounds }) : []) {
+  reading: for await (const item of isWanted
+    ? untilUnreadable(readPartition(partition, { signal, maxBatchBytes, bounds }))
+    : []) {
     if ("observation" in item) hasGap ||= isTrouble(item.observation);
     else
       for (const batch of item.batches) {

@@ -9,6 +9,8 @@ import { ArchiveCut, ArchiveLimit, type Member } from "./members.js";
 export interface KeptMember {
   readonly sizeBytes: number;
   readonly isThreadBound: boolean;
+  /** Set if it is unpacked again for each read. */
+  readonly isReadAgain?: boolean;
   open(): BoundedSource;
 }
 

@@ -12,13 +12,28 @@ export interface Inflater {
 }
 
 export const INFLATED_CHUNK_BYTES = 256 * 1024;
-const GZIP_WINDOW_BITS = 15 + 16;
+const [GZIP_WINDOW_BITS, RAW_WINDOW_BITS] = [15 + 16, -15];
+const NO_BYTES = new Uint8Array(0);
 
-/** For a runtime with no zlib. A browser's own decoder refuses all that follows the first member. */
-export function portableInflater(): Inflater {
+/** An inflater whose state can be saved, to go on from there later. */
+export interface CopyableInflater extends Inflater {
+  copy(): CopyableInflater;
+}
+
+/**
+ * For a runtime with no zlib. A browser's own decoder refuses all that follows the first member.
+ * @param isRaw For a zip's entry, which has no gzip header.
+ */
+export function portableInflater(isRaw = false): CopyableInflater {
   const stream = new ZStream();
-  zlibInflateInit2(stream, GZIP_WINDOW_BITS);
+  zlibInflateInit2(stream, isRaw ? RAW_WINDOW_BITS : GZIP_WINDOW_BITS);
+  return inflaterOf(stream);
+}
+
+function inflaterOf(stream: ZStream): CopyableInflater {
   return {
+    // The state is plain data, with the last 32 KiB of output in a window of its own.
+    copy: () => inflaterOf(structuredClone(Object.assign(stream, { input: NO_BYTES, output: NO_BYTES }))),
     async *write(input) {
       Object.assign(stream, { input, next_in: 0, avail_in: input.length });
       do {
@@ -35,9 +50,17 @@ export function portableInflater(): Inflater {
   };
 }
 
-export async function* gunzip(chunks: ChunkStream, newInflater: () => Inflater): ChunkStream {
-  let inflater = null as Inflater | null;
-  for await (const chunk of chunks)
+/**
+ * @param inflater Set to go on in the middle of a member.
+ * @param onChunk Called once a chunk's output has been taken, with the inflater that the next would go to.
+ */
+export async function* gunzip<Own extends Inflater>(
+  chunks: ChunkStream,
+  newInflater: () => Own,
+  inflater: Own | null = null,
+  onChunk?: (sizeBytes: number, inflater: Own | null) => void,
+): ChunkStream {
+  for await (const chunk of chunks) {
     for (let rest: Uint8Array | null = chunk; rest !== null; ) {
       const start: number = inflater === null ? rest.findIndex((byte) => byte !== 0) : 0;
       if (start < 0) break;
@@ -45,5 +68,7 @@ export async function* gunzip(chunks: ChunkStream, newInflater: () => Inflater):
       rest = yield* inflater.write(rest.subarray(start));
       if (rest !== null) inflater = null;
     }
+    onChunk?.(chunk.length, inflater);
+  }
   await inflater?.end();
 }

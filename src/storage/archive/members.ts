@@ -15,6 +15,8 @@ export interface Member {
   reason: string;
   /** Unknown for a file that is compressed by itself. */
   sizeBytes: number | null;
+  /** Where its bytes lie in one piece: in the archive, or for a compressed tar or file, in what that unpacks to. */
+  place?(): Promise<{ position: number; deflatedBytes?: number }>;
   /** Valid until the next member is asked for. */
   body: AsyncIterable<Uint8Array>;
 }

@@ -18,13 +18,18 @@ import {
 } from "../storage.js";
 import { ChunkPool } from "./chunk-pool.js";
 import { type Archive, type KeptMember, readArchive } from "./contents.js";
-import type { Inflater } from "./gunzip.js";
+
 import type { ChunkStream, Member } from "./members.js";
 import { type ArchiveKind, archiveKindOf, streamedMembers, withinLimits } from "./unpack.js";
 
 /** What a runtime must supply to read archives. */
 export interface ArchiveHost {
-  newInflater(): Inflater;
+  unpackerFor(path: string, kind: ArchiveKind): Unpacker;
+}
+
+/** For one archive. */
+export interface Unpacker {
+  gunzip(chunks: ChunkStream): ChunkStream;
   /** @param release To be called with each chunk of the body that is no longer needed, so that it can be reused. */
   keep(member: Member, set: (file: KeptMember) => void, release: (chunk: Uint8Array) => void): Promise<void>;
 }
@@ -53,8 +58,13 @@ class MountedStorage extends StorageLayer {
   async status(path: string): Promise<FileStatus> {
     const file = this.files.get(path);
     const known = { identity: `archive:${path}`, stamp: "" };
-    const { sizeBytes = 0, isThreadBound = true } = file !== undefined && "open" in file ? file : {};
-    if (file !== undefined) return { ...known, kind: "file", sizeBytes, isThreadBound, wasRead: isThreadBound };
+    const {
+      sizeBytes = 0,
+      isThreadBound = true,
+      isReadAgain = false,
+    } = file !== undefined && "open" in file ? file : {};
+    if (file !== undefined)
+      return { ...known, kind: "file", sizeBytes, isThreadBound, wasRead: isThreadBound && !isReadAgain };
     return this.directories.has(path)
       ? { ...known, kind: "directory", sizeBytes: 0 }
       : this.base.status(this.requireOutside(path));
@@ -116,7 +126,7 @@ async function openArchive(
 }
 
 /** A zip that comes through a pipe is first kept whole. */
-async function keptWhole(chunks: ChunkStream, host: ArchiveHost, pool: ChunkPool): Promise<BoundedSource> {
+async function keptWhole(chunks: ChunkStream, host: Unpacker, pool: ChunkPool): Promise<BoundedSource> {
   let kept: KeptMember | undefined;
   const member: Member = { parts: ["archive"], kind: "file", target: [], reason: "", sizeBytes: null, body: chunks };
   await host.keep(member, (file) => (kept = file), pool.passed);
@@ -127,7 +137,7 @@ async function unpack(
   storage: Storage,
   path: string,
   { source, kind }: { source: BoundedSource; kind: ArchiveKind },
-  host: ArchiveHost,
+  host: Unpacker,
   { signal, onProgress }: ScanControls,
 ): Promise<Archive> {
   const [pool, root, totalBytes] = [new ChunkPool(), normalPath(storage, path), source.sizeBytes ?? null];
@@ -144,7 +154,7 @@ async function unpack(
           totalBytes === null ? await keptWhole(chunks, host, pool) : source,
           onRead,
         )
-      : streamedMembers(chunks, kind, path === STANDARD_INPUT ? "" : storage.split(path).name, host.newInflater);
+      : streamedMembers(chunks, kind, path === STANDARD_INPUT ? "" : storage.split(path).name, host.gunzip);
   return readArchive(
     withinLimits(members, () => totalBytes ?? readBytes),
     (parts) => (parts.length === 0 ? root : storage.join(root, parts.join("/"))),
@@ -161,13 +171,19 @@ async function fileOnPath(storage: Storage, path: string): Promise<string> {
   return path;
 }
 
+export interface Mounted {
+  storage: Storage;
+  paths: string[];
+  archives: Archive[];
+}
+
 /** Reads each archive among the paths once, from start to end. Use the result in place of `base` and `paths`. */
 export async function mountArchives(
   base: Storage,
   paths: readonly string[],
   host: ArchiveHost,
   controls: ScanControls,
-): Promise<{ storage: Storage; paths: string[]; archives: Archive[] }> {
+): Promise<Mounted> {
   const storage = new MountedStorage(base);
   const mounted = { storage, paths: [...paths], archives: [] as Archive[] };
   for (const [at, given] of paths.entries()) {
@@ -176,7 +192,7 @@ export async function mountArchives(
     if (path !== given) mounted.paths[at] = normalPath(storage, given);
     if (opened === null) continue;
     try {
-      const archive = await unpack(storage, path, opened, host, controls);
+      const archive = await unpack(storage, path, opened, host.unpackerFor(path, opened.kind), controls);
       controls.signal?.throwIfAborted();
       storage.mount(archive);
       if (path === given) mounted.paths[at] = archive.path;

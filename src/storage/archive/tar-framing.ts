@@ -47,6 +47,9 @@ const isZeros = (block: Uint8Array): boolean => block.every((byte) => byte === 0
 export class TarFraming {
   /** By the number of the member, from 0. */
   readonly sparseMaps = new Map<number, SparseMap>();
+  /** Where each member's body starts, by its number. */
+  readonly positions = new Map<number, number>();
+  private position = 0;
   private members = 0;
   private bodyBytes = 0;
   /** The text of a pax header, while that is being read. */
@@ -67,6 +70,7 @@ export class TarFraming {
         if (isKept !== true && at > from) yield chunk.subarray(from, at);
         if (isKept instanceof ArchiveCut) throw isKept;
         this.archiveBytes += bytes.length;
+        this.position += bytes.length;
         at += bytes.length;
         if (!isKept) from = at;
       }
@@ -116,7 +120,7 @@ export class TarFraming {
       this.sparseMaps.set(this.members, map);
       this.addRegions(map, header, MAP_AT, HAS_MORE_AT);
     }
-    if (!PREFIX_TYPES.includes(type)) this.members++;
+    if (!PREFIX_TYPES.includes(type)) this.positions.set(this.members++, this.position + TAR_BLOCK_BYTES);
   }
 
   private addRegions(map: SparseMap, block: Uint8Array, from: number, hasMoreAt: number): void {

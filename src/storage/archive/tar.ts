@@ -12,7 +12,7 @@ const MAX_PADDING_BYTES = 129 * 1024;
 const SPARSE = "It is stored as a sparse file in an obsolete format. Make the archive without tar's --sparse-version.";
 const LINK = "It is a symbolic link. Make the archive with tar's --dereference.";
 
-function memberOf(header: TarHeader, body: ChunkStream, gnuMap: SparseMap | undefined): Member {
+function memberOf(header: TarHeader, body: ChunkStream, gnuMap: SparseMap | undefined, position: number): Member {
   const { name, type, linkname, size, pax = {} } = header;
   const member = {
     parts: partsOf(pax["GNU.sparse.name"] ?? name),
@@ -25,7 +25,7 @@ function memberOf(header: TarHeader, body: ChunkStream, gnuMap: SparseMap | unde
   if (layout === null) return { ...member, kind: "unreadable", reason: SPARSE };
   if (layout !== undefined)
     return { ...member, kind: "file", sizeBytes: layout.sizeBytes, body: withHoles(body, layout) };
-  if (type === "file" || type === "directory") return { ...member, kind: type };
+  if (type === "file" || type === "directory") return { ...member, kind: type, place: async () => ({ position }) };
   if (type === "link") return { ...member, kind: "hard-link" };
   return { ...member, kind: "unreadable", reason: type === "symlink" ? LINK : "It is not a regular file." };
 }
@@ -88,7 +88,13 @@ export async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, v
     for (let entry = await read(entries); entry !== undefined; entry = await read(entries)) {
       const reader = entry.body.getReader();
       lastMemberBytes = entry.header.size;
-      yield memberOf(entry.header, bodyOf(reader), framing.sparseMaps.get(count));
+      yield memberOf(
+        entry.header,
+        bodyOf(reader),
+        framing.sparseMaps.get(count),
+        framing.positions.get(count) as number,
+      );
+      framing.positions.delete(count);
       framing.sparseMaps.delete(count++);
       for await (const _ of bodyOf(reader));
     }

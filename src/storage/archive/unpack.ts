@@ -2,7 +2,6 @@
 
 import { kindBySignature, SNIFF_BYTES } from "../../format/files/sniff.js";
 import { grouped } from "../../text/units.js";
-import { gunzip, type Inflater } from "./gunzip.js";
 import { ArchiveLimit, type ChunkStream, cutOnFailure, type Member } from "./members.js";
 import { tarMembers } from "./tar.js";
 import { inWholeBlocks } from "./tar-framing.js";
@@ -37,11 +36,11 @@ export async function* streamedMembers(
   chunks: ChunkStream,
   kind: Exclude<ArchiveKind, "zip">,
   name: string,
-  newInflater: () => Inflater,
+  inflate: (chunks: ChunkStream) => ChunkStream,
 ): AsyncGenerator<Member, void> {
   const plain =
     kind === "gzip"
-      ? gunzip(chunks, newInflater)
+      ? inflate(chunks)
       : kind === "zstd"
         ? (await import("../../kernel/zstd-stream.js")).unzstd(chunks)
         : chunks;
@@ -53,7 +52,16 @@ export async function* streamedMembers(
   }
   const parts = [name.replace(/\.(gz|zstd?)$/i, "") || "segment"];
   if (archiveKindOf(head.subarray(0, SNIFF_BYTES)) === "tar") yield* tarMembers(whole());
-  else yield { parts, kind: "file", target: [], reason: "", sizeBytes: null, body: whole() };
+  else
+    yield {
+      parts,
+      kind: "file",
+      target: [],
+      reason: "",
+      sizeBytes: null,
+      place: async () => ({ position: 0 }),
+      body: whole(),
+    };
 }
 
 /**

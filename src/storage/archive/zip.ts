@@ -1,12 +1,14 @@
 // Reads a zip archive, member by member. Its directory is at its end, so it needs a source that can be read anywhere.
 
 import { type FileEntry, Reader, ZipReader } from "@zip.js/zip.js/lib/zip-core-custom.js";
+import { viewOf } from "../../base/bytes.js";
 import { messageOf } from "../../base/errors.js";
 import { type BoundedSource, bytesAt } from "../byte-source.js";
 import { chunksOf } from "../stream-reader.js";
 import { ArchiveCut, type ChunkStream, cutOnFailure, type Member, partsOf } from "./members.js";
 
 const [STORED, DEFLATED] = [0, 8];
+const [LOCAL_HEADER_BYTES, NAME_LENGTH_AT] = [30, 26];
 /** Nothing is extracted, so no name is unsafe. */
 const OPTIONS = { useWebWorkers: false, checkCrc32: true, filenameValidation: "tolerant" } as const;
 
@@ -41,6 +43,14 @@ async function* bodyOf(entry: FileEntry): ChunkStream {
   await written;
 }
 
+/** The data follows a local header, whose name and extra field have lengths of their own. */
+async function placeOf(source: BoundedSource, entry: FileEntry): ReturnType<Required<Member>["place"]> {
+  const header = viewOf(await bytesAt(source, entry.offset, LOCAL_HEADER_BYTES));
+  const nameAndExtraBytes = header.getUint16(NAME_LENGTH_AT, true) + header.getUint16(NAME_LENGTH_AT + 2, true);
+  const position = entry.offset + LOCAL_HEADER_BYTES + nameAndExtraBytes;
+  return entry.compressionMethod === STORED ? { position } : { position, deflatedBytes: entry.compressedSize };
+}
+
 async function* noChunks(): ChunkStream {
   yield* [];
 }
@@ -70,7 +80,13 @@ export async function* zipMembers(
     if (entry.directory || path.endsWith("/")) yield { ...member, kind: "directory", body: noChunks() };
     else {
       const reason = whyUnreadable(entry);
-      yield { ...member, kind: reason === "" ? "file" : "unreadable", reason, body: cutOnFailure(bodyOf(entry)) };
+      yield {
+        ...member,
+        kind: reason === "" ? "file" : "unreadable",
+        reason,
+        place: () => placeOf(source, entry),
+        body: cutOnFailure(bodyOf(entry)),
+      };
     }
   }
 }

@@ -39,6 +39,42 @@ export class SegscanUpload extends HTMLElement {
     return this.#checked?.result ?? null;
   }
 
+  /** Reflects the attribute. */
+  get required(): boolean {
+    return this.hasAttribute("required");
+  }
+
+  set required(isSet: boolean) {
+    this.toggleAttribute("required", Boolean(isSet));
+  }
+
+  /** Reflects the attribute. */
+  get disabled(): boolean {
+    return this.hasAttribute("disabled");
+  }
+
+  set disabled(isSet: boolean) {
+    this.toggleAttribute("disabled", Boolean(isSet));
+  }
+
+  /** Reflects the attribute. */
+  get deep(): boolean {
+    return this.hasAttribute("deep");
+  }
+
+  set deep(isSet: boolean) {
+    this.toggleAttribute("deep", Boolean(isSet));
+  }
+
+  /** Reflects the attribute. */
+  get name(): string {
+    return this.getAttribute("name") ?? "";
+  }
+
+  set name(name: string) {
+    this.setAttribute("name", name);
+  }
+
   get validity(): ValidityState {
     return this.#internals.validity;
   }
@@ -63,6 +99,7 @@ export class SegscanUpload extends HTMLElement {
 
   attributeChangedCallback(): void {
     if (this.isConnected) this.#check();
+    else this.#checked = null;
   }
 
   formResetCallback(): void {

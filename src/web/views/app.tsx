@@ -1,23 +1,18 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { codeOf, messageOf } from "../../base/errors.js";
-import type { Report } from "../../features/check/report.js";
 import { allModules } from "../../kernel/all-modules.js";
-import type { Progress } from "../../storage/options.js";
-import { printable } from "../../text/escape.js";
-import { type OpenedChoice, openChoice } from "../archives.js";
-import { type Choice, choiceOfDropped } from "../intake.js";
-import { checkChoice } from "../workers.js";
-import { Result } from "./result.js";
-import { Scanning } from "./scanning.js";
+import { DeskClient } from "../client.js";
+import { enterView } from "../focus.js";
+import { type Found, foundOfDropped } from "../intake.js";
+import { isConfigName } from "../names.js";
+import { currentPlace, go, goTo } from "../navigation.js";
+import { Session, SessionContext } from "../session.js";
+import { Task } from "../task.js";
+import { ProgressBar, Title } from "./parts.js";
 import { Start } from "./start.js";
+import { identityOf, View } from "./view.js";
 
-type State =
-  | { step: "start"; notice?: string }
-  | { step: "scanning"; startedAt: number; progress: Progress | null }
-  | { step: "result"; choice: OpenedChoice; report: Report };
-
-const REDRAW_MS = 250;
 const NO_SIMD =
   "This browser cannot run segscan, which needs WebAssembly with SIMD. Use a current Chrome, Edge, Firefox or Safari.";
 
@@ -31,82 +26,112 @@ function isSupported(): boolean {
 
 function noticeOf(error: unknown): string {
   const lines = messageOf(error).split("\n");
-  return codeOf(error) === "nothing-to-check"
-    ? printable(lines[0] ?? "")
-    : `The check could not finish: ${printable(lines.join(" "))}`;
+  if (codeOf(error) === "nothing-to-check" || codeOf(error) === "bad-usage") return lines[0] ?? "";
+  return `The check could not finish: ${lines.join(" ")}`;
 }
 
 export function App(): JSX.Element {
+  const [, setDrawn] = useState({});
+  const redraw = (): void => setDrawn({});
   const supported = useMemo(isSupported, []);
-  const [state, setState] = useState<State>({ step: "start" });
+  const opening = useMemo(() => new Task(redraw), []);
   const [deep, setDeep] = useState(false);
   const [isDragging, setDragging] = useState(false);
-  const running = useRef<AbortController | null>(null);
+  /** `spare` is started while the user is still choosing. */
+  const held = useRef<{ session?: Session; spare?: DeskClient }>({}).current;
+  const place = currentPlace();
+  const session = !opening.isRunning && place?.session === held.session?.id ? held.session : undefined;
+  const shown = opening.isRunning
+    ? "checking"
+    : session && place
+      ? `${session.id} ${identityOf(place.route)}`
+      : "start";
 
-  const check = async (chosen: Choice | OpenedChoice | Promise<Choice>, isDeep = deep): Promise<void> => {
-    running.current?.abort();
-    running.current = new AbortController();
-    const { signal } = running.current;
-    const startedAt = performance.now();
-    let redrawAt = 0;
-    const onProgress = (progress: Progress): void => {
-      if (performance.now() < redrawAt || signal.aborted) return;
-      redrawAt = performance.now() + REDRAW_MS;
-      setState({ step: "scanning", startedAt, progress });
-    };
-    setState({ step: "scanning", startedAt, progress: null });
-    try {
-      const choice = "logs" in chosen ? chosen : await openChoice(await chosen, { signal, onProgress });
-      if (choice.paths.length === 0)
-        setState({ step: "start", notice: "There are no files in that, so nothing was checked." });
-      else
-        setState({ step: "result", choice, report: await checkChoice(choice, { deep: isDeep, signal, onProgress }) });
-    } catch (error) {
-      if (!signal.aborted) setState({ step: "start", notice: noticeOf(error) });
-    }
-  };
-  const restart = (notice?: string): void => {
-    running.current?.abort();
-    setState({ step: "start", notice });
+  const open = (chosen: Found[] | Promise<Found[]>): Promise<void> =>
+    opening.run(async (controls) => {
+      const desk = held.spare ?? new DeskClient();
+      held.spare = undefined;
+      try {
+        const found = await chosen;
+        const next = await Session.open(desk, found, deep, controls, redraw);
+        held.session?.saving.cancel();
+        held.session?.desk.close();
+        held.session = next;
+        goTo({ session: next.id, route: { view: "check" } });
+        return "";
+      } catch (error) {
+        desk.close();
+        controls.signal.throwIfAborted();
+        // The start is where the notice is shown. The earlier result is one step back.
+        if (session !== undefined) goTo(null);
+        return noticeOf(error);
+      }
+    }, "The check was cancelled, so there is no verdict.");
+
+  const onDrop = (transfer: DataTransfer): void => {
+    const isConfigs = transfer.files.length > 0 && [...transfer.files].every(({ name }) => isConfigName(name));
+    const found = foundOfDropped(transfer);
+    if (session === undefined || !isConfigs) return void open(found);
+    go({ view: session.overview.starts.length > 0 ? "starts" : "check" });
+    void found.then((configs) => session.addConfigs(configs));
   };
 
   // The whole window takes drops, so that a miss never makes the browser open a segment.
   useEffect(() => {
     const listening = new AbortController();
+    const { signal } = listening;
     const onDrag = (event: DragEvent): void => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
       setDragging(event.type === "dragover");
-      if (event.type === "drop" && supported) void check(choiceOfDropped(event.dataTransfer));
+      if (event.type === "drop" && supported) onDrop(event.dataTransfer);
     };
-    for (const type of ["dragover", "dragleave", "drop"] as const)
-      addEventListener(type, onDrag, { signal: listening.signal });
+    for (const type of ["dragover", "dragleave", "drop"] as const) addEventListener(type, onDrag, { signal });
+    const onMove = ({ isTrusted }: Event): void => {
+      if (isTrusted) opening.cancel();
+      redraw();
+    };
+    addEventListener("popstate", onMove, { signal });
     return () => listening.abort();
   });
+  useLayoutEffect(() => {
+    if (shown === "start" && supported) held.spare ??= new DeskClient();
+    enterView(place?.focusedId);
+  }, [shown]);
 
   return (
     <div class={isDragging ? "page dragging" : "page"}>
       <header>
         <span class="brand">segscan</span>
         <span class="muted">Runs in this tab. Your files never leave this machine.</span>
+        {session !== undefined && (
+          <button type="button" id="restart" onClick={() => goTo(null)}>
+            Check something else
+          </button>
+        )}
       </header>
-      <main>
-        {state.step === "start" && (
-          <Start
-            notice={supported ? state.notice : NO_SIMD}
-            disabled={!supported}
-            deep={deep}
-            onDeep={setDeep}
-            onChoice={check}
-          />
-        )}
-        {state.step === "scanning" && (
-          <Scanning {...state} onCancel={() => restart("The check was cancelled, so there is no verdict.")} />
-        )}
-        {state.step === "result" && (
-          <Result {...state} onRestart={() => restart()} onDeep={() => check(state.choice, true)} />
-        )}
-      </main>
+      {session !== undefined && place !== null ? (
+        <SessionContext.Provider value={session}>
+          <View key={session.id} route={place.route} />
+        </SessionContext.Provider>
+      ) : (
+        <main>
+          {opening.isRunning ? (
+            <section class="card">
+              <Title>Checking…</Title>
+              <ProgressBar label="Checking" work={opening} />
+            </section>
+          ) : (
+            <Start
+              notice={supported ? opening.outcome : NO_SIMD}
+              disabled={!supported}
+              deep={deep}
+              onDeep={setDeep}
+              onChoice={open}
+            />
+          )}
+        </main>
+      )}
     </div>
   );
 }

@@ -24,6 +24,7 @@ export function ByteMap({ segment, findings, onInspect }: Props): JSX.Element {
     return (
       <button
         key={label}
+        id={`region-${segment.file}-${position}`}
         type="button"
         class={`region ${kind}`}
         style={style}
@@ -44,6 +45,7 @@ export function ByteMap({ segment, findings, onInspect }: Props): JSX.Element {
       <button
         type="button"
         class="region intact"
+        id={`map-${segment.file}`}
         aria-label={`Browse ${segment.file}`}
         title="Intact. Click to see the bytes here."
         onClick={onClick}

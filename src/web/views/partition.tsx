@@ -1,61 +1,24 @@
+// A partition's segments, each with its map and its findings.
+
 import type { JSX } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { groupBy } from "../../base/collections.js";
+import { adviceFor } from "../../features/check/advice-text.js";
 import type { PartitionReport } from "../../features/check/report.js";
 import type { SegmentReport } from "../../features/check/result.js";
-import type { Focus } from "../../features/explain/locate.js";
 import type { Finding } from "../../findings/finding.js";
-import { baseOffsetInName } from "../../format/files/names.js";
 import { printable } from "../../text/escape.js";
 import { counted, formatOffsets, formatSize } from "../../text/units.js";
-import type { Files } from "../intake.js";
-import type { SegmentHandle } from "../reader.js";
-import { ReaderClient } from "../workers.js";
+import { useLoaded } from "../hooks.js";
+import { go } from "../navigation.js";
 import { ByteMap, MapLegend } from "./byte-map.js";
-import { FindingCard } from "./finding.js";
-import { Inspector } from "./inspector.js";
-import { Badge, Paged } from "./parts.js";
+import { Advice, FindingCard } from "./finding.js";
+import { Jump, showLog } from "./jump.js";
+import { Badge, Notice, Paged, Title } from "./parts.js";
 
-function handleOf(partition: PartitionReport, segment: SegmentReport, files: Files): SegmentHandle {
-  const path = files.has(partition.path) ? partition.path : `${partition.path}/${segment.file}`;
-  const next = partition.segments[partition.segments.indexOf(segment) + 1];
-  return {
-    path,
-    file: files.get(path) as Blob,
-    topic: partition.topic,
-    baseOffset: baseOffsetInName(segment.file ?? ""),
-    // Remote segments can overlap.
-    endOffset: partition.remote ? null : baseOffsetInName(next?.file ?? ""),
-  };
-}
-
-function OffsetJump({ onJump }: { onJump(offset: bigint): void }): JSX.Element {
-  const submit = (event: SubmitEvent & { currentTarget: HTMLFormElement }): void => {
-    event.preventDefault();
-    onJump(BigInt(String(new FormData(event.currentTarget).get("offset")).trim()));
-  };
-  return (
-    <form class="actions" onSubmit={submit}>
-      <label>
-        Offset{" "}
-        <input
-          name="offset"
-          required
-          inputMode="numeric"
-          pattern="\s*\d{1,19}\s*"
-          title="An offset: digits alone"
-          autocomplete="off"
-        />
-      </label>
-      <button type="submit">Go to offset</button>
-    </form>
-  );
-}
-
-export function Partition({ partition, files }: { partition: PartitionReport; files: Files }): JSX.Element {
-  const reader = useMemo(() => new ReaderClient(), []);
-  useEffect(() => () => reader.close(), [reader]);
-  const [inspected, inspect] = useState<{ segment: SegmentReport; focus: Focus } | null>(null);
+function Segments({ partition, level }: { partition: PartitionReport; level: 2 | 3 }): JSX.Element {
+  const { path } = partition;
+  const [Heading, below] = level === 2 ? (["h2", "h3"] as const) : (["h3", "h4"] as const);
   const { byFile, segments, others } = useMemo(() => {
     const byFile = groupBy(partition.findings, ({ file }) => file);
     const readable = partition.segments.filter(
@@ -71,79 +34,90 @@ export function Partition({ partition, files }: { partition: PartitionReport; fi
     };
   }, [partition]);
 
-  const jump = (offset: bigint): void => {
-    const segment =
-      partition.segments.findLast(({ file }) => (baseOffsetInName(file ?? "") ?? 0n) <= offset) ??
-      partition.segments[0];
-    if (segment !== undefined) inspect({ segment, focus: { offset } });
-  };
   const segmentCard = (segment: SegmentReport): JSX.Element => {
     const { file, sizeBytes, batches, firstOffset, lastOffset } = segment;
     const findings = byFile.get(file) ?? [];
-    const at = (position: number): void => inspect({ segment, focus: { position } });
-    const card = (finding: Finding, index: number): JSX.Element => {
+    const inspect = (position: number): void =>
+      go({ view: "segment", path, segment: partition.segments.indexOf(segment), focus: { position }, tab: "Bytes" });
+    const card = (finding: Finding, at: number): JSX.Element => {
       const { position } = finding;
+      const onInspect = position === null || position >= sizeBytes ? undefined : () => inspect(position);
       return (
         <FindingCard
-          key={index}
+          key={at}
+          id={`finding-${file}-${at}`}
           finding={finding}
           partition={partition}
-          level="h4"
-          onInspect={position === null || position >= sizeBytes ? undefined : () => at(position)}
+          level={below}
+          onInspect={onInspect}
         />
       );
     };
     return (
       <div key={file} class="card segment">
         <div class="title">
-          <h3>
+          <Heading>
             <code>{printable(file ?? "")}</code>
-          </h3>
+          </Heading>
           <span class="muted">
-            {formatSize(sizeBytes)}, {counted(batches, "intact batch", "intact batches")}
+            {formatSize(sizeBytes)},{" "}
+            {batches === 0 ? "no readable record" : counted(batches, "intact batch", "intact batches")}
             {firstOffset === null ? "" : `, ${formatOffsets(firstOffset, lastOffset)}`}
           </span>
         </div>
-        {sizeBytes > 0 && <ByteMap segment={segment} findings={findings} onInspect={at} />}
-        <Paged items={findings} step={5} what="findings">
+        {sizeBytes > 0 && <ByteMap segment={segment} findings={findings} onInspect={inspect} />}
+        <Paged name={`findings ${path} ${file}`} items={findings} step={5} what="findings">
           {(shown) => shown.map(card)}
         </Paged>
       </div>
     );
   };
 
-  const isPacked =
-    inspected !== null &&
-    partition.remote !== undefined &&
-    handleOf(partition, inspected.segment, files).file.size !== inspected.segment.sizeBytes;
-
   return (
-    <section>
-      <div class="title">
-        <h2>
-          {printable(partition.path)} <Badge kind={partition.verdict} />
-        </h2>
-        {partition.batches > 0 && <OffsetJump onJump={jump} />}
-      </div>
+    <>
+      {partition.batches > 0 && (
+        <Jump path={path}>
+          <button type="button" id="read-records" class="primary" onClick={() => showLog(path)}>
+            Read the records
+          </button>
+        </Jump>
+      )}
       <Paged items={others} step={10} what="findings">
-        {(shown) => shown.map((finding, at) => <FindingCard key={at} finding={finding} level="h3" showsFile />)}
+        {(shown) => shown.map((finding, at) => <FindingCard key={at} finding={finding} level={Heading} showsFile />)}
       </Paged>
       {segments.length > 0 && <MapLegend />}
-      <Paged items={segments} step={10} what="segments">
+      <Paged name={`segments ${path}`} items={segments} step={10} what="segments">
         {(shown) => shown.map(segmentCard)}
       </Paged>
-      {isPacked && (
-        <p role="status">This object is compressed, so the page cannot show its bytes. segscan explain can.</p>
-      )}
-      {inspected !== null && !isPacked && (
-        <Inspector
-          reader={reader}
-          segment={handleOf(partition, inspected.segment, files)}
-          findings={byFile.get(inspected.segment.file) ?? []}
-          focus={inspected.focus}
-          onClose={() => inspect(null)}
-        />
-      )}
+    </>
+  );
+}
+
+/** As a part of another view. */
+export function PartitionDetail({ path }: { path: string }): JSX.Element {
+  const { value: partition, failure } = useLoaded(path, (ask) => ask("partition", path));
+  return (
+    <section>
+      <h2>
+        {printable(path)} {partition && <Badge kind={partition.verdict} />}
+      </h2>
+      <Notice text={failure} />
+      {partition && <Segments partition={partition} level={3} />}
     </section>
+  );
+}
+
+export function PartitionView({ path }: { path: string }): JSX.Element {
+  const { value: partition, failure } = useLoaded(path, (ask) => ask("partition", path));
+  const advice = useMemo(() => (partition?.verdict === "damaged" ? adviceFor([partition]) : []), [partition]);
+  return (
+    <>
+      <Title>
+        {printable(path)} {partition && <Badge kind={partition.verdict} />}
+      </Title>
+      <Notice text={failure} />
+      {partition && <Segments partition={partition} level={2} />}
+      <Advice steps={advice} />
+    </>
   );
 }

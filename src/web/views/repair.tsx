@@ -2,26 +2,19 @@
 // damage.
 
 import type { JSX } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
-import { sum } from "../../base/collections.js";
-import { messageOf } from "../../base/errors.js";
-import type { Report } from "../../features/check/report.js";
-import type { DirectoryPlan, RepairPlan } from "../../features/repair/report.js";
+import type { DirectoryPlan } from "../../features/repair/report.js";
 import {
   dividedSteps,
   planSentence,
-  repairCommand,
+  repairCommands,
   stepCommands,
   stepRows,
   stepSubject,
 } from "../../features/repair/text.js";
 import { printable } from "../../text/escape.js";
-import type { Choice } from "../intake.js";
-import { ReaderClient } from "../workers.js";
-import { CommandLine, Paged, Rows } from "./parts.js";
-
-/** Planning opens every record again, so above this size it waits for the user to start it. */
-const UNASKED_BYTES = 64 * 1024 * 1024;
+import { useWork } from "../hooks.js";
+import { useSession } from "../session.js";
+import { CommandLine, Paged, Rows, Title, WorkStatus } from "./parts.js";
 
 function Directory({ directory }: { directory: DirectoryPlan }): JSX.Element {
   const { main, routine } = dividedSteps(directory);
@@ -52,41 +45,52 @@ function Directory({ directory }: { directory: DirectoryPlan }): JSX.Element {
   );
 }
 
-export function Repair({ choice, report }: { choice: Choice; report: Report }): JSX.Element {
-  const reader = useMemo(() => new ReaderClient(), []);
-  const [isWanted, setWanted] = useState(sum(report.partitions, ({ sizeBytes }) => sizeBytes) <= UNASKED_BYTES);
-  const [plan, setPlan] = useState<RepairPlan | string>("Opening every record to plan the repair…");
-  useEffect(() => {
-    if (isWanted)
-      reader
-        .call("repairPlan", choice.files, choice.paths)
-        .then(setPlan, (error: unknown) => setPlan(`No repair could be planned. ${messageOf(error)}`));
-    return () => reader.close();
-  }, [reader, choice, isWanted]);
-
-  const command = typeof plan === "string" ? null : repairCommand(plan, choice.paths);
+function Plan(): JSX.Element {
+  const work = useWork("", (ask) => ask("repairPlan"));
+  if (work.value === undefined) return <WorkStatus label="Opening every record" work={work} />;
+  const { plan, paths } = work.value;
+  const { lossless, write } = repairCommands(plan, paths);
   return (
-    <section>
-      <h2>Repair</h2>
-      <div class="card">
-        <p class="muted">
-          This page only plans. The command line writes a repair, since the indexes must change with the log.
-        </p>
-        {!isWanted && (
-          <button type="button" onClick={() => setWanted(true)}>
-            Plan a repair
-          </button>
-        )}
-        {isWanted && (
-          <p aria-live="polite">{typeof plan === "string" ? plan : <strong>{planSentence(plan)}</strong>}</p>
-        )}
-        {typeof plan !== "string" && (
+    <>
+      <p class="card summary" role="status">
+        From these files alone: <strong>{planSentence(plan)}</strong>
+      </p>
+      {lossless.length > 0 && (
+        <section>
+          <h2>First, the ways that may lose nothing</h2>
+          <div class="card">
+            {lossless.map((command) => (
+              <CommandLine key={command.line} command={command} />
+            ))}
+          </div>
+        </section>
+      )}
+      <section>
+        <h2>The plan, from these files alone</h2>
+        <div class="card">
           <Paged items={plan.directories} step={5} what="directories">
             {(shown) => shown.map((directory) => <Directory key={directory.path} directory={directory} />)}
           </Paged>
-        )}
-        {command !== null && <CommandLine command={command} />}
-      </div>
-    </section>
+          {write !== null && <CommandLine command={write} />}
+        </div>
+      </section>
+    </>
+  );
+}
+
+export function RepairView(): JSX.Element {
+  return (
+    <>
+      <Title>Repair</Title>
+      <p class="muted">
+        This page only plans. The command line writes a repair, since the indexes must change with the log. Run it in
+        the folder that holds what you chose.
+      </p>
+      {useSession().overview.canRepair ? (
+        <Plan />
+      ) : (
+        <p>An archive cannot be repaired. Unpack it, and choose its folder.</p>
+      )}
+    </>
   );
 }

@@ -1,36 +1,34 @@
 import type { JSX } from "preact";
-import { type Choice, choiceOfPicked, choiceOfSample } from "../intake.js";
-import { Notice } from "./parts.js";
+import { type Found, foundOfPicked, foundOfSample } from "../intake.js";
+import { FilePicker, Notice, Title } from "./parts.js";
 
 interface Props {
   notice: string | undefined;
   disabled: boolean;
   deep: boolean;
   onDeep(deep: boolean): void;
-  onChoice(choice: Choice): void;
+  onChoice(found: Found[]): void;
 }
 
 export function Start({ notice, disabled, deep, onDeep, onChoice }: Props): JSX.Element {
   const picker = (label: string, isFolder: boolean): JSX.Element => (
-    <label class={isFolder ? "button primary" : "button"}>
-      {label}
-      <input
-        class="unseen"
-        type="file"
-        multiple
-        disabled={disabled}
-        {...(isFolder ? { webkitdirectory: true } : {})}
-        onChange={({ currentTarget }) => onChoice(choiceOfPicked(currentTarget.files ?? []))}
-      />
-    </label>
+    <FilePicker
+      label={label}
+      isFolder={isFolder}
+      disabled={disabled}
+      onFiles={(files) => onChoice(foundOfPicked(files))}
+    />
   );
   return (
     <>
-      <h1>Check a Kafka log for damage</h1>
-      <p class="lead">See which bytes are bad, exactly which offsets are gone, and where to resume.</p>
+      <Title>Check a Kafka log for damage</Title>
+      <p class="lead">
+        See which bytes are bad, exactly which offsets are gone, and where to resume. Then read and search the records,
+        and ask about groups, transactions and replicas.
+      </p>
       <Notice text={notice} />
       <section class="drop" aria-labelledby="drop-title">
-        <h2 id="drop-title">Drop a segment, a partition, a log directory or an archive here</h2>
+        <h2 id="drop-title">Drop a segment, a partition, log directories or an archive here</h2>
         <div class="actions">
           {picker("Choose a folder", true)}
           {picker("Choose files", false)}
@@ -46,7 +44,7 @@ export function Start({ notice, disabled, deep, onDeep, onChoice }: Props): JSX.
         </label>
       </section>
       <p class="actions">
-        <button type="button" disabled={disabled} onClick={() => onChoice(choiceOfSample())}>
+        <button type="button" disabled={disabled} onClick={() => onChoice(foundOfSample())}>
           Try a damaged sample
         </button>
         <span class="muted">

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { SegmentStatistics, Tallied } from "../../features/explain/segment-statistics.js";
-import { counted, formatDuration, formatSize, formatTime, grouped } from "../../text/units.js";
+import { counted, formatSize, grouped } from "../../text/units.js";
+import { Timeline } from "./timeline.js";
 
 function Bars<Key>({
   title,
@@ -14,7 +15,7 @@ function Bars<Key>({
   const most = Math.max(...items.map(({ count }) => count));
   return (
     <div>
-      <h3>{title}</h3>
+      <h2>{title}</h2>
       <table class="bars">
         <tbody>
           {items.map(({ key, count }) => (
@@ -32,32 +33,6 @@ function Bars<Key>({
   );
 }
 
-function Timeline({ periods, periodMs }: SegmentStatistics): JSX.Element {
-  const [first, last] = [periods[0], periods.at(-1)];
-  if (first === undefined || last === undefined) return <p class="muted">These records have no timestamps.</p>;
-  const most = Math.max(...periods.map(({ count }) => count), 1);
-  const timeOf = (ms: number): string => formatTime(BigInt(ms));
-  const caption = `Each bar is ${periodMs < 1000 ? `${periodMs} ms` : formatDuration(periodMs / 1000)}. The tallest has ${counted(most, "record")}.`;
-  return (
-    <figure>
-      <div class="timeline" role="img" aria-label={caption}>
-        {periods.map(({ key, count }) => (
-          <span
-            key={key}
-            title={`${timeOf(key)}: ${counted(count, "record")}`}
-            style={{ height: `${(100 * count) / most}%` }}
-          />
-        ))}
-      </div>
-      <figcaption class="title muted">
-        <span>{timeOf(first.key)}</span>
-        <span>{caption}</span>
-        <span>{timeOf(last.key + periodMs)}</span>
-      </figcaption>
-    </figure>
-  );
-}
-
 export function Statistics({ statistics }: { statistics: SegmentStatistics }): JSX.Element {
   const { batches, records, codecs, magics, sizes } = statistics;
   if (batches === 0) return <p>This segment has no intact batch.</p>;
@@ -66,7 +41,7 @@ export function Statistics({ statistics }: { statistics: SegmentStatistics }): J
       <p>
         {counted(records, "record")} in {counted(batches, "intact batch", "intact batches")}.
       </p>
-      <h3>Records over time</h3>
+      <h2>Records over time</h2>
       <Timeline {...statistics} />
       <div class="columns">
         <Bars title="Batches by codec" items={codecs} labelOf={(codec) => codec} />

@@ -6,6 +6,7 @@ import { checkingStream, checkSegment, readRecords, toJson } from "../../../src/
 import { batch, join, smallSegment } from "../../support/batches.js";
 import { append, cutAt, flipBit } from "../../support/damage.js";
 import { fixture, inChunks, logName } from "../../support/files.js";
+import { collect } from "../../support/kafka-reading.js";
 
 const SEGMENT = readFileSync(`${fixture("orders-0").directory}/${logName(0)}`);
 const codesOf = ({ verdict, findings }) => [verdict, ...findings.map(({ code }) => code)].join(" ");
@@ -18,6 +19,12 @@ it.each([
   ["nothing, under a segment's name", new File([], logName(7)), "incomplete not-a-segment", "damaged no-batches"],
   ["text", Buffer.from("hello\n".repeat(99)), "incomplete not-a-segment", "damaged not-a-segment no-batches"],
   ["a name above its offsets", new File([smallSegment(3)], logName(50)), "healthy", "damaged offset-below-base"],
+  [
+    "a name past the greatest offset",
+    new File([smallSegment(3)], `${"9".repeat(20)}.log`),
+    "healthy",
+    "damaged offset-below-base",
+  ],
   ["a name below its offsets, as after compaction", new File([smallSegment(3, 60)], logName(50)), "healthy", "healthy"],
 ])("judges %s as it stands, and as sealed", async (_, input, open, sealed) => {
   expect([codesOf(await checkSegment(input)), codesOf(await checkSegment(input, { sealed: true }))]).toEqual([
@@ -77,6 +84,15 @@ describe("checkingStream", () => {
     const { error, passed, result } = await pass([bytes.subarray(0, 999), bytes.subarray(999), Buffer.alloc(0)]);
     expect([error.finding.code, result.verdict]).toEqual([code, "damaged"]);
     expect(passed.length).toBeLessThan(1000);
+  });
+
+  it("passes on what it checked, though the writer reuses its buffer", async () => {
+    const [check, room] = [checkingStream(), Buffer.alloc(4096)];
+    const [passed, writer] = [collect(check.readable), check.writable.getWriter()];
+    for (let at = 0; at < SEGMENT.length; at += room.length)
+      await writer.write(room.subarray(0, SEGMENT.copy(room, 0, at)));
+    await writer.close();
+    expect(join(await passed).equals(SEGMENT)).toBe(true);
   });
 
   it("refuses another kind of file without taking all of it", async () => {
