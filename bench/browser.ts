@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { Browser, Page } from "playwright-core";
 import { launch, PAGE_URL } from "../test/support/browser.js";
-import { LARGE, linkedCopies, MIB, partition, segmentsOf } from "./data.js";
-import { flatMemoryRow, median, type Row, seconds } from "./measure.js";
+import { batchesOf, cached, LARGE, linkedCopies, MEDIUM, MIB, partition, segmentName, segmentsOf } from "./data.js";
+import { flatMemoryRow, median, type Row, run, seconds } from "./measure.js";
 
 // These run in the page. They are text, so that no compiler's helpers end up in them.
 const WATCH = `
@@ -23,18 +24,33 @@ const MERELY_READ = `new Promise((resolve) => {
   worker.postMessage(chosen);
 })`;
 
+/** Scrolls the list of partitions for 300 frames, and gives the longest but for the worst 1%. */
+const SCROLL = `(async () => {
+  const [list, gaps] = [document.querySelector(".list"), []];
+  for (let frame = 0, last = await new Promise(requestAnimationFrame); frame < 300; frame++) {
+    list.scrollTop += 900;
+    const now = await new Promise(requestAnimationFrame);
+    gaps.push(now - last);
+    last = now;
+  }
+  return gaps.sort((a, b) => b - a)[3];
+})()`;
+
 async function check(browser: Browser, label: string, path: string): Promise<{ page: Page; elapsed: number }> {
   const page = await browser.newPage();
+  page.setDefaultTimeout(0);
   await page.goto(PAGE_URL);
   await page.evaluate(WATCH);
+  // Nobody chooses a file in less.
+  await page.waitForTimeout(1000);
   await page.getByLabel(label).setInputFiles(path);
   const [verdict, elapsed] = await page.evaluate<[string, number]>("finished");
   if (!verdict.startsWith("Healthy")) throw new Error(verdict);
   return { page, elapsed };
 }
 
-/** The peak resident memory of the largest renderer that this process has started, from Linux's /proc. */
-function rendererPeakMib(): number {
+/** The peak resident memory of the largest of the browser's processes, from Linux's /proc. Blobs are not in the renderer. */
+function browserPeakMib(): number {
   const read = (path: string): string => {
     try {
       return readFileSync(path, "utf8");
@@ -46,18 +62,38 @@ function rendererPeakMib(): number {
     Number(new RegExp(`${name}:\\s*(\\d+)`).exec(read(`/proc/${pid}/status`))?.[1] ?? 0);
   const isOurs = (pid: string): boolean =>
     Number(pid) === process.pid || (Number(pid) > 1 && isOurs(String(statusOf(pid, "PPid"))));
-  const renderers = readdirSync("/proc").filter(
-    (pid) => read(`/proc/${pid}/cmdline`).includes("--type=renderer") && isOurs(pid),
-  );
-  return Math.max(...renderers.map((pid) => statusOf(pid, "VmHWM"))) / 1024;
+  const own = readdirSync("/proc").filter((pid) => /chrom/.test(read(`/proc/${pid}/comm`)) && isOurs(pid));
+  return Math.max(...own.map((pid) => statusOf(pid, "VmHWM"))) / 1024;
+}
+
+function taskRow(what: string, longest: number): Row {
+  return {
+    work: `The page, its longest main-thread task for ${what}: over 100 ms`,
+    ours: longest === 0 ? "under 50 ms" : `${longest} ms`,
+    peer: "100 ms",
+    ratio: (longest || 50) / 100,
+    atMost: 1,
+  };
+}
+
+async function inBrowser<T>(use: (browser: Browser) => Promise<T>): Promise<T> {
+  const browser = await launch();
+  return use(browser).finally(() => browser.close());
+}
+
+/** In a browser of its own, since a peak never falls. */
+function measure(label: string, path: string): Promise<{ peakMib: number; longestTask: number; elapsed: number }> {
+  return inBrowser(async (browser) => {
+    const { page, elapsed } = await check(browser, label, path);
+    return { peakMib: browserPeakMib(), longestTask: await page.evaluate<number>("longestTask"), elapsed };
+  });
 }
 
 export async function* browserRows(): AsyncIterable<Row> {
   const [segment = ""] = segmentsOf(partition("healthy", LARGE, 1));
-  const browser = await launch();
-  try {
-    const pairs: { ours: number; peer: number; longestTask: number }[] = [];
-    while (pairs.length < 7) {
+  const pairs: { ours: number; peer: number; longestTask: number }[] = [];
+  await inBrowser(async (browser) => {
+    while (pairs.length < 9) {
       const { page, elapsed } = await check(browser, "Choose files", segment);
       pairs.push({
         ours: elapsed,
@@ -66,33 +102,68 @@ export async function* browserRows(): AsyncIterable<Row> {
       });
       await page.close();
     }
-    const [ours, peer] = [median(pairs.map((pair) => pair.ours)), median(pairs.map((pair) => pair.peer))];
-    yield {
-      work: "The page, a 1 GiB segment: speed over a worker that only reads it",
-      ours: seconds(ours),
-      peer: seconds(peer),
-      ratio: median(pairs.map((pair) => pair.peer / pair.ours)),
-      atLeast: 0.8,
-    };
-    const longest = Math.max(...pairs.map((pair) => pair.longestTask));
-    yield {
-      work: "The page, its longest main-thread task in those runs: over 100 ms",
-      ours: longest === 0 ? "under 50 ms" : `${longest} ms`,
-      peer: "100 ms",
-      ratio: (longest || 50) / 100,
-      atMost: 1,
-    };
+  });
+  yield {
+    work: "The page, a 1 GiB segment: speed over a worker that only reads it",
+    ours: seconds(median(pairs.map((pair) => pair.ours))),
+    peer: seconds(median(pairs.map((pair) => pair.peer))),
+    ratio: median(pairs.map((pair) => pair.peer / pair.ours)),
+    atLeast: 0.9,
+  };
+  yield taskRow("that segment", Math.max(...pairs.map((pair) => pair.longestTask)));
 
-    const one = partition("halves", LARGE, 2, 512 * MIB);
-    const peaks: number[] = [];
-    for (const path of [one, linkedCopies("ten", one, 10)]) {
-      const { page } = await check(browser, "Choose a folder", path);
-      peaks.push(rendererPeakMib());
-      await page.close();
-    }
-    const [small = 0, large = 0] = peaks;
-    yield flatMemoryRow("The page, peak memory for 10 GiB", large, small);
-  } finally {
-    await browser.close();
+  const one = partition("halves", LARGE, 2, 512 * MIB);
+  const [small, large] = [
+    await measure("Choose a folder", one),
+    await measure("Choose a folder", linkedCopies("ten", one, 10)),
+  ];
+  yield flatMemoryRow("The page, peak memory for 10 GiB", large.peakMib, small.peakMib);
+}
+
+export async function* browserArchiveRows(): AsyncIterable<Row> {
+  for (const [name, script] of Object.entries({ "logs.tar": "cat", "logs.tgz": "gzip -1" })) {
+    const archiveOf = (segments: number): string => {
+      const source = partition(segments === 1 ? "healthy" : "three", LARGE, segments);
+      const write = (into: string): void =>
+        void run({
+          argv: [
+            "sh",
+            "-c",
+            `tar c -C "$1" "$2" | ${script} > "$3"`,
+            "sh",
+            dirname(source),
+            basename(source),
+            join(into, name),
+          ],
+        });
+      return join(cached(`page-${segments}-${name}`, write), name);
+    };
+    const [small, large] = [await measure("Choose files", archiveOf(1)), await measure("Choose files", archiveOf(3))];
+    const what = `a ${name.slice(4)} of 3 GiB`;
+    yield flatMemoryRow(
+      `The page, peak memory for ${what}, which takes ${seconds(large.elapsed)}`,
+      large.peakMib,
+      small.peakMib,
+    );
+    yield taskRow(what, large.longestTask);
   }
+}
+
+export async function* browserListRows(): AsyncIterable<Row> {
+  const bytes = Buffer.concat(batchesOf(MEDIUM, 4096));
+  const one = cached("one-file-0", (directory) => writeFileSync(join(directory, segmentName(0)), bytes));
+  const [longestTask, whileScrolling, frameMs] = await inBrowser(async (browser) => {
+    const { page } = await check(browser, "Choose a folder", linkedCopies("many-files", one, 10_000));
+    const before = await page.evaluate<number>("[longestTask, longestTask = 0][0]");
+    const frame = await page.evaluate<number>(SCROLL);
+    return [before, await page.evaluate<number>("longestTask"), frame];
+  });
+  yield taskRow("10,000 partitions", Math.max(longestTask, whileScrolling));
+  yield {
+    work: "The page, scrolling 10,000 partitions: the 99th percentile of its frames over two frames",
+    ours: `${frameMs.toFixed(0)} ms`,
+    peer: "34 ms",
+    ratio: frameMs / 34,
+    atMost: 1,
+  };
 }

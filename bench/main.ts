@@ -1,7 +1,7 @@
 // `npm run bench` prints the whole table; `npm run bench -- crc check` only those suites.
 
 import { cpus } from "node:os";
-import { browserRows } from "./browser.js";
+import { browserArchiveRows, browserListRows, browserRows } from "./browser.js";
 import { bucketRows } from "./bucket.js";
 import { checkRows, coldRows, deepRows, memoryRows, partitionRows, splitRows, startRows, toolRows } from "./check.js";
 import { chromiumCrcRows, crcRows } from "./crc.js";
@@ -36,6 +36,8 @@ const SUITES: Readonly<Record<string, Suite>> = {
   bucket: bucketRows,
   merge: mergeRows,
   browser: browserRows,
+  "browser-archive": browserArchiveRows,
+  "browser-list": browserListRows,
   dump: dumpRows,
   text: textRows,
   pipe: pipeRows,

@@ -58,6 +58,8 @@ it("streams records to a file where the browser can", async () => {
 it("copies a command", async () => {
   const { page, click, sees } = await open({ permissions: ["clipboard-read", "clipboard-write"] });
   await click("Try a damaged sample");
+  await sees("For a group stuck at 34");
+  await sees("Show the bytes");
   await click("Copy");
   await sees("Copied");
   expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(

@@ -63,7 +63,13 @@ it("answers about nodes as the commands do", async () => {
   }
   await page.getByLabel("Filter").fill("V2-LZ4");
   await sees("Only the headings and rows");
-  expect(await page.locator("tbody td:first-child").allTextContents()).toEqual(["v2-lz4", "v2-lz4-0", "TOPIC"]);
+  expect(await page.locator("tbody td:first-child").allTextContents()).toEqual([
+    "v2-lz4",
+    "v2-lz4-0",
+    "TOPIC",
+    "TOPIC",
+    "TOPIC",
+  ]);
   await click("Replicas");
   expect(
     await page

@@ -37,7 +37,7 @@ function ofFuture({ offset, timestamp, expired }: Of<"future-timestamp">): Remed
   const cut =
     expired === null
       ? "Nothing here shows that these records have expired. Once they have, delete them with kafka-delete-records."
-      : `kafka-delete-records up to offset ${expired.last + 1n} frees them. That destroys ${formatOffsets(expired.first, expired.last)} on every replica, the records with that time among them.`;
+      : `Running kafka-delete-records up to offset ${expired.last + 1n} frees them. That destroys ${formatOffsets(expired.first, expired.last)} on every replica, the records with that time among them.`;
   return {
     message: `The batch at offset ${offset} has a time in the future; its segment goes up to ${formatTime(timestamp)}. ${effect}, and keeps all that follows.`,
     wayOut: `${cut} Find the producer with the wrong clock, and set message.timestamp.after.max.ms.`,

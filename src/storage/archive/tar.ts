@@ -1,6 +1,7 @@
 // Reads a tar archive, member by member.
 
 import { createTarDecoder, type TarHeader } from "modern-tar";
+import { viewOf } from "../../base/bytes.js";
 import { messageOf } from "../../base/errors.js";
 import { nextTask } from "../../base/tasks.js";
 import { ArchiveCut, type ChunkStream, type Member, partsOf } from "./members.js";
@@ -52,6 +53,8 @@ export async function* tarMembers(blocks: ChunkStream): AsyncGenerator<Member, v
   async function* counted(): ChunkStream {
     for await (const chunk of blocks) {
       let end = chunk.length;
+      // Eight bytes at a time, since a preallocated segment may be a GiB of zeros.
+      for (const view = viewOf(chunk); end >= 8 && (view.getInt32(end - 4) | view.getInt32(end - 8)) === 0; ) end -= 8;
       while (end > 0 && chunk[end - 1] === 0) end--;
       trailingZeros = chunk.length - end + (end === 0 ? trailingZeros : 0);
       yield chunk;
