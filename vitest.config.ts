@@ -1,6 +1,14 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
+/** With these, `npm test` would pass two minutes on two cores. */
+const SLOW = [
+  "test/node/repair-interrupted.test.ts",
+  "test/features/repair/{properties,real-faults}.test.ts",
+  "test/model/*.test.ts",
+];
+const UNIT = { testTimeout: 60_000, hookTimeout: 60_000, maxWorkers: Math.max(availableParallelism() - 1, 2) };
+
 export default defineConfig({
   test: {
     projects: [
@@ -11,12 +19,11 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/buckets/**", "test/kafka/**", "test/package/**", "test/web/**"],
-          testTimeout: 60_000,
-          maxWorkers: Math.max(availableParallelism() - 1, 2),
-          hookTimeout: 60_000,
+          exclude: ["test/buckets/**", "test/kafka/**", "test/package/**", "test/web/**", ...SLOW],
+          ...UNIT,
         },
       },
+      { test: { name: "slow", include: SLOW, ...UNIT } },
       {
         test: {
           name: "kafka",

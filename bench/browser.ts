@@ -7,8 +7,10 @@ import { flatMemoryRow, median, type Row, run, seconds } from "./measure.js";
 
 // These run in the page. They are text, so that no compiler's helpers end up in them.
 const WATCH = `
+  // Only from when the choice reaches the page: the browser first builds its list of files.
   window.longestTask = 0;
-  new PerformanceObserver((list) => { for (const task of list.getEntries()) longestTask = Math.max(longestTask, task.duration); }).observe({ type: "longtask" });
+  window.startedAt = Infinity;
+  new PerformanceObserver((list) => { for (const task of list.getEntries()) longestTask = Math.max(longestTask, Math.round(task.startTime + task.duration - Math.max(task.startTime, startedAt))); }).observe({ type: "longtask" });
   addEventListener("change", (event) => { window.chosen = event.target.files[0]; window.startedAt = performance.now(); }, true);
   window.finished = new Promise((resolve) => new MutationObserver(() => {
     const verdict = document.querySelector(".verdict h1");
@@ -69,9 +71,9 @@ function browserPeakMib(): number {
 function taskRow(what: string, longest: number): Row {
   return {
     work: `The page, its longest main-thread task for ${what}: over 100 ms`,
-    ours: longest === 0 ? "under 50 ms" : `${longest} ms`,
+    ours: longest < 50 ? "under 50 ms" : `${longest} ms`,
     peer: "100 ms",
-    ratio: (longest || 50) / 100,
+    ratio: Math.max(longest, 50) / 100,
     atMost: 1,
   };
 }
@@ -93,7 +95,7 @@ export async function* browserRows(): AsyncIterable<Row> {
   const [segment = ""] = segmentsOf(partition("healthy", LARGE, 1));
   const pairs: { ours: number; peer: number; longestTask: number }[] = [];
   await inBrowser(async (browser) => {
-    while (pairs.length < 9) {
+    while (pairs.length < 15) {
       const { page, elapsed } = await check(browser, "Choose files", segment);
       pairs.push({
         ours: elapsed,
@@ -123,7 +125,7 @@ export async function* browserRows(): AsyncIterable<Row> {
 export async function* browserArchiveRows(): AsyncIterable<Row> {
   for (const [name, script] of Object.entries({ "logs.tar": "cat", "logs.tgz": "gzip -1" })) {
     const archiveOf = (segments: number): string => {
-      const source = partition(segments === 1 ? "healthy" : "three", LARGE, segments);
+      const source = partition(segments === 2 ? "halves" : "six-halves", LARGE, segments, 512 * MIB);
       const write = (into: string): void =>
         void run({
           argv: [
@@ -138,7 +140,7 @@ export async function* browserArchiveRows(): AsyncIterable<Row> {
         });
       return join(cached(`page-${segments}-${name}`, write), name);
     };
-    const [small, large] = [await measure("Choose files", archiveOf(1)), await measure("Choose files", archiveOf(3))];
+    const [small, large] = [await measure("Choose files", archiveOf(2)), await measure("Choose files", archiveOf(6))];
     const what = `a ${name.slice(4)} of 3 GiB`;
     yield flatMemoryRow(
       `The page, peak memory for ${what}, which takes ${seconds(large.elapsed)}`,

@@ -4,8 +4,8 @@ import { sampleFiles } from "../features/check/sample.js";
 
 export type Found = readonly [path: string, file: Blob];
 
-export function foundOfPicked(files: Iterable<File> | null): Found[] {
-  return Array.from(files ?? [], (file) => [file.webkitRelativePath || file.name, file]);
+export function* foundOfPicked(files: Iterable<File>): Iterable<Found> {
+  for (const file of files) yield [file.webkitRelativePath || file.name, file];
 }
 
 export function foundOfSample(): Found[] {

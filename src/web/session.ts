@@ -2,7 +2,7 @@
 
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { nextTask } from "../base/tasks.js";
+
 import type { Ask, Controls, DeskClient } from "./client.js";
 import type { Overview } from "./desk/overview.js";
 import type { Hit, Search } from "./desk/search.js";
@@ -10,7 +10,7 @@ import { saveRecords } from "./download.js";
 import type { Found } from "./intake.js";
 import { Task } from "./task.js";
 
-const FILES_PER_MESSAGE = 250;
+const FILES_PER_MESSAGE = 64;
 
 export class Session {
   /** Tells its history entries from those of an earlier choice, or of the page before a reload. */
@@ -38,17 +38,16 @@ export class Session {
 
   static async open(
     desk: DeskClient,
-    found: readonly Found[],
+    found: Iterable<Found>,
     deep: boolean,
     controls: Controls,
     onChange: () => void,
   ): Promise<Session> {
     const ask = desk.askWith(controls);
-    for (let at = 0; at < found.length; at += FILES_PER_MESSAGE) {
-      if (at > 0) await nextTask();
-      // The check's answer says whether the worker failed.
-      ask("take", found.slice(at, at + FILES_PER_MESSAGE)).catch(() => undefined);
-    }
+    const part: Found[] = [];
+    for (const file of found) if (part.push(file) === FILES_PER_MESSAGE) await ask("take", part.splice(0));
+    // The check's answer says whether the worker failed.
+    ask("take", part).catch(() => undefined);
     return new Session(desk, await ask("check", deep), onChange);
   }
 

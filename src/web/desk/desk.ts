@@ -102,6 +102,13 @@ export class Desk {
     this.found.push(...found);
   }
 
+  /** Checks some files and forgets them, so that the code is compiled by the time that the user has chosen. */
+  async warmUp(job: Job, found: readonly Found[]): Promise<void> {
+    const other = new Desk();
+    other.take(job, found);
+    await other.check(job, false);
+  }
+
   /** A cancelled check leaves the earlier result in place. */
   async check(job: Job, deep: boolean): Promise<Overview> {
     if (this.source === undefined) await this.open(job);

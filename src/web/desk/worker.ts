@@ -7,6 +7,7 @@ import { serveJobs } from "../../scan/threads/remote-worker.js";
 import { MemoryStorage } from "../../storage/memory-storage.js";
 import type { Progress } from "../../storage/options.js";
 import { Desk, type Job } from "./desk.js";
+import { promptCollection } from "./garbage.js";
 import type { Files } from "./layout.js";
 import { useProgram } from "./scan-workers.js";
 
@@ -25,7 +26,10 @@ export type Reply = { id: number } & (
 
 const PROGRESS_INTERVAL_MS = 200;
 
-const takeJob = serveJobs((message) => postMessage(message));
+const takeJob = serveJobs((message) => {
+  promptCollection();
+  postMessage(message);
+});
 const desk = new Desk();
 const running = new Map<number, AbortController>();
 const reply = (message: Reply): void => postMessage(message);
@@ -39,6 +43,7 @@ async function answer(id: number, method: keyof Desk, args: unknown[]): Promise<
     onProgress(progress) {
       if (performance.now() < reportAt) return;
       reportAt = performance.now() + PROGRESS_INTERVAL_MS;
+      promptCollection();
       reply({ id, progress });
     },
     send: (items) => reply({ id, items }),

@@ -4,7 +4,7 @@ import { codeOf, messageOf } from "../../base/errors.js";
 import { allModules } from "../../kernel/all-modules.js";
 import { DeskClient } from "../client.js";
 import { enterView } from "../focus.js";
-import { type Found, foundOfDropped } from "../intake.js";
+import { type Found, foundOfDropped, foundOfSample } from "../intake.js";
 import { isConfigName } from "../names.js";
 import { currentPlace, go, goTo } from "../navigation.js";
 import { Session, SessionContext } from "../session.js";
@@ -47,7 +47,7 @@ export function App(): JSX.Element {
       ? `${session.id} ${identityOf(place.route)}`
       : "start";
 
-  const open = (chosen: Found[] | Promise<Found[]>): Promise<void> =>
+  const open = (chosen: Iterable<Found> | Promise<Found[]>): Promise<void> =>
     opening.run(async (controls) => {
       const desk = held.spare ?? new DeskClient();
       held.spare = undefined;
@@ -95,7 +95,11 @@ export function App(): JSX.Element {
     return () => listening.abort();
   });
   useLayoutEffect(() => {
-    if (shown === "start" && supported) held.spare ??= new DeskClient();
+    if (shown === "start" && supported && held.spare === undefined) {
+      held.spare = new DeskClient();
+      // The real check reports a worker that fails.
+      held.spare.ask("warmUp", foundOfSample()).catch(() => undefined);
+    }
     enterView(place?.focusedId);
   }, [shown]);
 

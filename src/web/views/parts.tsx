@@ -54,14 +54,15 @@ export function FilePicker(props: {
   label: string;
   isFolder?: boolean;
   disabled?: boolean;
-  onFiles(files: File[]): void;
+  onFiles(files: Iterable<File>): void;
 }): JSX.Element {
   const { label, isFolder, disabled, onFiles } = props;
   const onChange = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
-    const files = [...(currentTarget.files ?? [])];
+    // A folder's list is long, and is read bit by bit.
+    if (isFolder) return void onFiles(currentTarget.files ?? []);
+    onFiles([...(currentTarget.files ?? [])]);
     // Otherwise the same file could not be chosen again, after it has been corrected.
     currentTarget.value = "";
-    onFiles(files);
   };
   return (
     <label class={isFolder ? "button primary" : "button"}>

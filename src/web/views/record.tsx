@@ -127,8 +127,8 @@ export function RecordView({ path, place }: Extract<Route, { view: "record" }>):
   const work = useWork(recordRef, (own) => own("record", recordRef));
   const [problem, setProblem] = useState("");
   const detail = work.value;
-  const decodeWith = async (files: File[]): Promise<void> => {
-    setProblem(await ask("useSchemas", path, files).then(() => "", messageOf));
+  const decodeWith = async (files: Iterable<File>): Promise<void> => {
+    setProblem(await ask("useSchemas", path, [...files]).then(() => "", messageOf));
     session.revision++;
     session.onChange();
   };

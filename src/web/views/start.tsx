@@ -7,7 +7,7 @@ interface Props {
   disabled: boolean;
   deep: boolean;
   onDeep(deep: boolean): void;
-  onChoice(found: Found[]): void;
+  onChoice(found: Iterable<Found>): void;
 }
 
 export function Start({ notice, disabled, deep, onDeep, onChoice }: Props): JSX.Element {

@@ -46,7 +46,10 @@ export function StartsView(): JSX.Element {
     <>
       <div class="title">
         <Title>Will it start?</Title>
-        <FilePicker label="Add a server.properties" onFiles={(files) => session.addConfigs(foundOfPicked(files))} />
+        <FilePicker
+          label="Add a server.properties"
+          onFiles={(files) => session.addConfigs([...foundOfPicked(files)])}
+        />
       </div>
       {checking.isRunning && <ProgressBar label="Checking" work={checking} />}
       <p role="status">{printable([...overview.notes, checking.outcome].join(" ").trim())}</p>
