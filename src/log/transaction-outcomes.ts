@@ -10,6 +10,9 @@ export type Outcome = Marker | "open" | "unknown";
 interface Ending {
   offset: bigint;
   marker: Marker;
+  producerEpoch: number;
+  /** The offset after the last gap before it, or -1. */
+  gapEnd: bigint;
 }
 
 /** Learns how transactions end from a second scan that runs ahead of the reader, so that no record is held back. */
@@ -21,6 +24,9 @@ export class TransactionOutcomes {
   /** The first offset of each loss ahead. */
   private readonly losses: bigint[] = [];
   private lastOffset = -1n;
+  private gapEnd = -1n;
+  /** Whether offsets are absent between the batch that was last asked about and its marker. Compaction does that too. */
+  crossedGap = false;
 
   constructor(
     private readonly log: Log,
@@ -34,7 +40,13 @@ export class TransactionOutcomes {
     for (; ending === undefined && !this.isAtEnd; ending = this.nextEnding(batch)) await this.advance(this.ahead);
     while (this.losses[0] !== undefined && this.losses[0] <= batch.lastOffset) this.losses.shift();
     const [loss] = this.losses;
-    if (loss === undefined || (ending !== undefined && ending.offset < loss)) return ending?.marker ?? "open";
+    this.crossedGap = (ending?.gapEnd ?? this.gapEnd) > batch.lastOffset;
+    // Where the gap is reported damage, the transaction indexes are still whole, and decide.
+    const hasLoss = loss !== undefined && (ending === undefined || ending.offset >= loss);
+    // A marker has its transaction's epoch or the next. So a later one shows that the gap has taken its own.
+    const isAnothers =
+      !hasLoss && this.crossedGap && ending !== undefined && ending.producerEpoch > batch.producerEpoch + 1;
+    if (!hasLoss && !isAnothers) return ending?.marker ?? "open";
 
     // The marker that was found may belong to the producer's next transaction.
     const aborted = await this.log.aborted?.();
@@ -46,7 +58,7 @@ export class TransactionOutcomes {
       )
     )
       return "abort";
-    return ending === undefined ? "unknown" : "commit";
+    return ending === undefined || isAnothers ? "unknown" : "commit";
   }
 
   /** Whether the scan has yet to come this far. A caller that skips batches then does better with a new one. */
@@ -85,10 +97,11 @@ export class TransactionOutcomes {
       for (const batch of item.batches) {
         const [record] = batch.control && batch.transactional ? batch.records() : [];
         const marker = record === undefined ? null : markerOf(record);
+        if (this.lastOffset >= 0n && batch.baseOffset > this.lastOffset + 1n) this.gapEnd = batch.baseOffset;
         this.lastOffset = batch.lastOffset;
         if (marker === null) continue;
         const endings = this.endings.get(batch.producerId) ?? [];
-        endings.push({ offset: batch.lastOffset, marker });
+        endings.push({ offset: batch.lastOffset, marker, producerEpoch: batch.producerEpoch, gapEnd: this.gapEnd });
         this.endings.set(batch.producerId, endings);
       }
     }

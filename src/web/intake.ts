@@ -42,8 +42,11 @@ export async function foundOfDropped({ items }: DataTransfer): Promise<Found[]> 
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
     if (!entry?.isDirectory) return file === null ? [] : [[file.name, file]];
     // Two replicas of a partition have the same name, and must not be mixed.
-    let path = entry.name;
-    for (let copy = 2; taken.has(path); copy++) path = `PARENT_DIR_${copy}/${entry.name}`;
+    // Chromium calls the second `data (1)`, which is no path on any disk, and no partition's name.
+    const unnumbered = entry.name.replace(/ \(\d+\)(?=(\.[^.]*)?$)/, "");
+    const name = taken.has(unnumbered) ? unnumbered : entry.name;
+    let path = name;
+    for (let copy = 2; taken.has(path); copy++) path = `PARENT_DIR_${copy}/${name}`;
     taken.add(path);
     // Chromium cannot list an entry from a page that was opened as a file, and only Chromium has handles.
     const handle = isSecureContext ? await item.getAsFileSystemHandle?.() : null;

@@ -1,8 +1,9 @@
 // Which view is shown. It lives in the history's state and not in the address, so that no name from a log ends up in a URL.
 
 import type { Focus } from "../features/explain/locate.js";
-import type { LogFocus } from "../features/explain/log-browser.js";
+import type { LogFocus, RecordPlace } from "../features/explain/log-browser.js";
 import type { Question } from "./desk/answers.js";
+import type { Likeness } from "./desk/inspection.js";
 
 export type SegmentTab = "Bytes" | "Batches" | "Summary";
 
@@ -11,7 +12,7 @@ export type Route =
   | { view: "partition"; path: string }
   | { view: "log"; path: string; focus: LogFocus }
   | { view: "segment"; path: string; segment: number; focus: Focus; tab: SegmentTab }
-  | { view: "record"; path: string; place: { offset: bigint } | { segment: number; row: number } };
+  | { view: "record"; path: string; place: Likeness | RecordPlace };
 
 export interface Place {
   /** The id of the session that it belongs to. */

@@ -79,3 +79,33 @@ it("hides a secret that comes on standard input, and says that a lone empty segm
     /^HEALTHY: This file holds no records/,
   );
 });
+
+it("does not take a later transaction's marker for one that a missing segment held", async () => {
+  const files = Object.entries(REAL_NODE).filter(([path]) => path.includes("transactional-0"));
+  const offsetsOf = async (some, found = []) =>
+    (await collect(dumpRecords(fromFiles(some), { committed: true, onFinding: ({ code }) => found.push(code) }))).map(
+      ({ offset }) => offset,
+    );
+  const [committed, found] = [await offsetsOf(files), []];
+  const left = await offsetsOf(
+    files.filter(([path]) => !path.includes(logName(33, ""))),
+    found,
+  );
+  expect([left.filter((offset) => !committed.includes(offset)), left.includes(0n)]).toEqual([[], true]);
+  expect(found).toContain("transaction-outcome-unknown");
+});
+
+it.each([
+  [
+    "between a snapshot's control records",
+    (data) => [{ attributes: 0x20, records: [{ key: Buffer.from([0, 0, 0, 3]), value: Buffer.alloc(11) }] }, data],
+    -40,
+  ],
+  ["by itself", (data) => [data], 30],
+])("keeps a secret out of explain in a damaged batch %s", (_, batchesOf, flippedAt) => {
+  const bytes = logOf(batchesOf([metadataRecord("Config", { name: "ssl.key.password", value: "zzzzzzzzzz" })]));
+  const path = join(scratch({ "copy.bak": flipBit((bytes.length + flippedAt) % bytes.length)(bytes) }), "copy.bak");
+  expect(segscan(["explain", path, "--position", String(bytes.length - 30)]).stdout).toMatch(
+    /^(?!.*7a 7a).*\*\* \*\*/s,
+  );
+});

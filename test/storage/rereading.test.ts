@@ -1,16 +1,21 @@
 // Members that are read from their archive again, and not kept.
+
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { checkLogs } from "../../src/features/check/check-logs.js";
+import { reportOf } from "../../src/features/check/report.js";
+import { openLogs } from "../../src/log/open-logs.js";
 import { blobHost } from "../../src/storage/archive/blob-host.js";
 import { InflateIndex } from "../../src/storage/archive/inflate-index.js";
 import { mountArchives } from "../../src/storage/archive/mount.js";
 import { BoundedSource, bytesAt } from "../../src/storage/byte-source.js";
 import { MemoryStorage } from "../../src/storage/memory-storage.js";
-import { join } from "../support/batches.js";
-import { seededBytes } from "../support/damage.js";
-import { inChunks, scratch } from "../support/files.js";
+import { batch, join } from "../support/batches.js";
+import { flipBit, seededBytes } from "../support/damage.js";
+import { inChunks, logName, scratch, segscan } from "../support/files.js";
 import { collect } from "../support/kafka-reading.js";
 
 /** It repeats itself, so that inflating from the middle needs the window. */
@@ -57,4 +62,23 @@ it.each([
   );
   for (const [path, bytes] of Object.entries(files))
     expect(bytes.equals(await bytesAt(await storage.open(`x/${path}`), 0, 1e7)), path).toBe(true);
+});
+
+it.each(["cat", "gzip -1", "zstd -q"])("finds what the command finds before a cut, through %s", async (pack) => {
+  const root = scratch({
+    [`t-0/${logName(0)}`]: flipBit(5000)(
+      join(
+        Array.from({ length: 900 }, (_, at) => batch({ offset: at, records: [{ value: seededBytes(900, at + 1) }] })),
+      ),
+    ),
+  });
+  execFileSync("sh", ["-c", `tar c t-0 | ${pack} | head -c 600000 > x`], { cwd: root });
+  const ofCommand = JSON.parse(segscan(["check", "x", "--json"], { cwd: root }).stdout);
+  const blob = new Blob([readFileSync(`${root}/x`)]);
+  for (const host of [blobHost(() => blob, 0), blobHost(() => undefined)]) {
+    const logs = await openLogs(new MemoryStorage(new Map([["x", blob]])), ["x"], { archives: host });
+    const { verdict, partitions } = reportOf(await checkLogs(logs));
+    const codesOf = ([{ findings }]) => findings.map(({ code }) => code);
+    expect([verdict, codesOf(partitions)]).toEqual(["damaged", codesOf(ofCommand.partitions)]);
+  }
 });

@@ -26,7 +26,7 @@ export function inChromium() {
       await context.close();
       expect(unexpected).toEqual([]);
     });
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(45_000);
     await page.addInitScript(init);
     await page.goto(url);
     return userOf(page);

@@ -1,7 +1,9 @@
 // The views that follow a check.
+
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { tieredSample } from "../buckets/support/tiered.js";
 import { batch, smallSegment, TIME } from "../support/batches.js";
 import { flipBit, zero } from "../support/damage.js";
 import { jsonLines, logName, scratch, segscan } from "../support/files.js";
@@ -86,7 +88,7 @@ it("uses a server.properties that is dropped with a node or after it, and says w
     "other/server.properties": configOf({ "log.dirs": "/var/lib/kafka", "node.id": 7 }),
     "two/server.properties": configOf({ "log.dirs": "/a/logs,/b/more" }),
   });
-  const { drop, sees, text } = await open();
+  const { page, drop, sees } = await open();
   await drop([join(root, "logs"), join(root, "server.properties")]);
   await sees("Node 1 starts, and deletes nothing.");
   await drop([join(root, "other/server.properties")]);
@@ -94,7 +96,54 @@ it("uses a server.properties that is dropped with a node or after it, and says w
   await sees("with logs taken for /var/lib/kafka");
   await drop([join(root, "two/server.properties")]);
   await sees("was not used: no chosen log directory has the name of its b/more");
-  expect(await text()).not.toContain("does not start");
+  await drop([join(root, "server.properties")]);
+  await sees("Node 1 starts");
+  expect(await page.locator(".verdict h2").allTextContents()).toEqual(["Node 1 starts, and deletes nothing."]);
+});
+
+it("tells folders of one name apart, for a config and in a command", async () => {
+  const ofNode = (id) => Buffer.from(String(REAL_NODE["logs/meta.properties"]).replace("node.id=1", `node.id=${id}`));
+  const root = scratch({ ...TWO_COPIES, "nodes/b/logs/meta.properties": ofNode(2), "server.properties": configOf() });
+  const { drop, sees } = await open();
+  await drop(["b", "a"].map((node) => join(root, "nodes", node, "logs")));
+  await sees(/^cp -a PARENT_DIR_2\/logs/);
+  await drop([join(root, "server.properties")]);
+  await sees("with PARENT_DIR_2/logs taken for logs");
+});
+
+it("opens the very record that a search found where segments overlap, and names an offset that does not parse", async () => {
+  const one = (offset, value) => batch({ offset, records: [{ value }] });
+  const { chooseFolder, click, goTo, search, sees } = await open();
+  await chooseFolder({
+    [`t-0/${logName(0)}`]: Buffer.concat([one(0, "a"), one(1, "shadowed")]),
+    [`t-0/${logName(1)}`]: Buffer.concat([
+      one(1, "served"),
+      batch({ offset: 2, records: [{}, {}], payload: Buffer.alloc(20, 0x7e) }),
+      one(4, "z"),
+    ]),
+  });
+  for (const value of ["served", "shadowed"]) {
+    await search(value);
+    await sees("1 record matches");
+    await click("1");
+    await sees("Its batch");
+    await sees(value);
+  }
+  await click("Show it in the log");
+  await goTo("offset", 3);
+  await sees(/Offset 3 cannot be read\..* The next readable one is 4/);
+});
+
+it("reads the records of compressed objects in tiered storage", async () => {
+  const { choose, click, search, sees } = await open();
+  await choose("Choose a folder", tieredSample("aiven-zstd").bucket);
+  await click("Read the records");
+  await click("Later");
+  await click("100");
+  await sees('"payment": 98');
+  await search("daa3018b5674e0eb");
+  await click("49");
+  await sees('"payment": 49');
 });
 
 it("pages through a partition across segments, with its damage in line, and goes to an offset or a time", async () => {

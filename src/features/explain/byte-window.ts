@@ -6,13 +6,15 @@ import { DamageError } from "../../findings/damage-error.js";
 import type { BatchAnatomy, ByteField } from "../../format/batch/fields.js";
 import type { LogRecord } from "../../format/batch/records.js";
 import { METADATA_TOPIC } from "../../format/files/names.js";
-import { internalRecordsOf, unnamedSecretOf } from "../../format/messages/plain.js";
+import { internalRecordsOf, isMetadataRecord, unnamedSecretOf } from "../../format/messages/plain.js";
 import { decodeRecordBytes } from "../../log/decode-batches.js";
 import { type ByteSource, bytesAt } from "../../storage/byte-source.js";
 import { anatomyAt, headerBefore } from "./anatomy.js";
 
 /** The offset and the length, which the length does not count. */
 const PREFIX_BYTES = LENGTH_AT + 4;
+
+const TRIED_RECORDS = 8;
 
 /** A byte, or null where it is hidden. */
 export type ShownByte = number | null;
@@ -56,6 +58,15 @@ async function secretsIn(
   return fields.filter(({ name }) => names.has(name));
 }
 
+/** For a damaged batch of a file that nothing else shows to be the metadata log. */
+async function hasMetadataRecord(source: ByteSource, { fields }: BatchAnatomy): Promise<boolean> {
+  for (const { position, sizeBytes } of fields.filter(({ group }) => group === "value").slice(0, TRIED_RECORDS)) {
+    const value = await bytesAt(source, position, sizeBytes);
+    if (isMetadataRecord({ offset: 0n, timestamp: 0n, key: null, value, headers: [] })) return true;
+  }
+  return false;
+}
+
 /** @param start Where a batch, or a damaged span, is known to start at or before the window. */
 export async function byteWindow(source: ByteSource, start: number, window: Span, hiding: Hiding): Promise<ByteWindow> {
   const { position } = window;
@@ -76,7 +87,7 @@ export async function byteWindow(source: ByteSource, start: number, window: Span
     const secrets = hiding === "nothing" ? [] : await secretsIn(source, batch, anatomy, hiding);
     for (const span of secrets ?? []) hide(span, false);
     // Past damage, a length may lead anywhere, so only the first header is known to be one.
-    if (secrets === null && hiding === "metadata")
+    if (secrets === null && (hiding === "metadata" || (await hasMetadataRecord(source, anatomy))))
       hide(
         {
           position: at === start ? at + HEADER_BYTES : at,

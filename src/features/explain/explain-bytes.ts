@@ -138,7 +138,7 @@ export async function explainBytes(logs: Logs, focus: Focus, showsSecrets = fals
   const refusal = observations.find((observation) => isUnread(observation) && observation.position === null);
   if (refusal !== undefined) throw new UsageError(`${logs.paths[0]}: ${findingOf(refusal).message}`);
   return withSource(await logs.storage.open(segment.path), async (source) => {
-    const browser = await SegmentBrowser.open(source, segment);
+    const browser = await SegmentBrowser.open(async () => source.slice(0), segment);
     const spot = await locate(browser, observations, focus, source.sizeBytes ?? 0);
     if ("offset" in focus && !spot.isLost && spot.record === null)
       throw new UsageError(`${segment.path}: ${absenceOf(focus, spot)}`);

@@ -27,7 +27,13 @@ export interface Cursor {
   entry: number;
 }
 
-export type LogFocus = { from: Cursor } | { before: Cursor } | { offset: bigint } | { time: bigint };
+export interface RecordPlace {
+  segment: number;
+  row: number;
+}
+
+export type LogFocus =
+  { from: Cursor } | { before: Cursor } | { record: RecordPlace } | { offset: bigint } | { time: bigint };
 
 export type Entry = { segment: number } & ({ record: Row } | { finding: Finding });
 
@@ -109,7 +115,7 @@ export class LogBrowser {
       // Remote segments can overlap.
       endOffset: this.partition.remote ? null : baseOffsetInName(next?.file ?? ""),
     };
-    const browser = await SegmentBrowser.open(await this.sourceOf(segment), range, onPosition);
+    const browser = await SegmentBrowser.open(() => this.sourceOf(segment), range, onPosition);
     const found = this.findings.get(at) ?? [];
     const placed = await mapConcurrently([...found.entries()], 1, async ([before, { finding, position }]) => ({
       finding,
@@ -164,8 +170,27 @@ export class LogBrowser {
     return entries;
   }
 
-  /** The first readable record at or after an offset. */
-  async find(offset: bigint, controls: ScanControls): Promise<{ segment: number; row: number; offset: bigint } | null> {
+  /** The segments whose intact batches span an offset. Where they overlap, a broker looks in the last. */
+  private segmentsWith(offset: bigint): number[] {
+    const spans = ({ firstOffset, lastOffset }: SegmentReport): boolean =>
+      (firstOffset ?? offset + 1n) <= offset && offset <= (lastOffset ?? -1n);
+    return this.segments.flatMap((segment, at) => (spans(segment) ? at : [])).reverse();
+  }
+
+  /** The readable records that have an offset. Only overlapping segments give more than one. */
+  async recordsWith(offset: bigint, controls: ScanControls): Promise<RecordPlace[]> {
+    const places: RecordPlace[] = [];
+    for (const segment of this.segmentsWith(offset)) {
+      const found = await (await this.open(segment, controls)).browser.atOffset(offset);
+      if (found?.offset === offset) places.push({ segment, row: found.row });
+    }
+    return places;
+  }
+
+  private async recordAfter(
+    offset: bigint,
+    controls: ScanControls,
+  ): Promise<(RecordPlace & { offset: bigint }) | null> {
     for (const [segment, { lastOffset }] of this.segments.entries()) {
       if (lastOffset === null || lastOffset < offset) continue;
       const found = await (await this.open(segment, controls)).browser.atOffset(offset);
@@ -174,13 +199,24 @@ export class LogBrowser {
     return null;
   }
 
+  private async cursorOf({ segment, row }: RecordPlace, controls: ScanControls): Promise<Cursor> {
+    const { placed } = await this.open(segment, controls);
+    return { segment, entry: row + firstIndex(placed.length, (at) => (placed[at]?.entry ?? 0) - at > row) };
+  }
+
   private async cursorAtOffset(
     offset: bigint,
     controls: ScanControls,
   ): Promise<{ cursor: Cursor | null; note: string }> {
-    const found = await this.find(offset, controls);
+    const [exact, other] = await this.recordsWith(offset, controls);
+    if (exact !== undefined)
+      return {
+        cursor: await this.cursorOf(exact, controls),
+        note: other ? `An earlier segment has offset ${offset} too.` : "",
+      };
+    const found = await this.recordAfter(offset, controls);
     const next = found === null ? "No readable record follows it." : `The next readable one is ${found.offset}.`;
-    for (const [segment, own] of found?.offset === offset ? [] : this.findings) {
+    for (const [segment, own] of this.findings) {
       const at = own.findIndex(({ finding }) => loses(finding, offset));
       if (at < 0) continue;
       const { entry, finding } = (await this.open(segment, controls)).placed[at] as OpenSegment["placed"][number];
@@ -190,11 +226,18 @@ export class LogBrowser {
         note: `Offset ${offset} is lost${isBounded ? "" : ", if the log had it"}. ${next}`,
       };
     }
-    const note = found?.offset === offset ? "" : `No record here has offset ${offset}. ${next}`;
-    if (found === null) return { cursor: null, note };
-    const { placed } = await this.open(found.segment, controls);
-    const before = firstIndex(placed.length, (at) => (placed[at]?.entry ?? 0) - at > found.row);
-    return { cursor: { segment: found.segment, entry: found.row + before }, note };
+    for (const segment of this.segmentsWith(offset)) {
+      const unparsed = await (await this.open(segment, controls)).browser.unparsedAt(offset);
+      if (unparsed !== null)
+        return {
+          cursor: await this.cursorOf({ segment, row: unparsed.row }, controls),
+          note: `Offset ${offset} cannot be read. ${unparsed.reason} ${next}`,
+        };
+    }
+    return {
+      cursor: found && (await this.cursorOf(found, controls)),
+      note: `No record here has offset ${offset}. ${next}`,
+    };
   }
 
   private async cursorAtTime(since: bigint, controls: ScanControls): Promise<{ cursor: Cursor | null; note: string }> {
@@ -214,17 +257,21 @@ export class LogBrowser {
     return { cursor: null, note: `No readable record is from ${formatTime(since)} or later.${loss}` };
   }
 
+  private async cursorAt(
+    focus: Exclude<LogFocus, { from: Cursor }>,
+    controls: ScanControls,
+  ): Promise<{ cursor: Cursor | null; note: string }> {
+    if ("offset" in focus) return this.cursorAtOffset(focus.offset, controls);
+    if ("time" in focus) return this.cursorAtTime(focus.time, controls);
+    return { cursor: "before" in focus ? focus.before : await this.cursorOf(focus.record, controls), note: "" };
+  }
+
   private async startOf(
     focus: LogFocus,
     controls: ScanControls,
   ): Promise<Pick<LogPage, "marked" | "note"> & { cursor: Cursor }> {
     if ("from" in focus) return { cursor: focus.from, marked: null, note: "" };
-    const { cursor, note } =
-      "before" in focus
-        ? { cursor: focus.before, note: "" }
-        : await ("offset" in focus
-            ? this.cursorAtOffset(focus.offset, controls)
-            : this.cursorAtTime(focus.time, controls));
+    const { cursor, note } = await this.cursorAt(focus, controls);
     const isMarked = cursor !== null && !("before" in focus);
     const end = { segment: this.segments.length, entry: 0 };
     const start = await this.back(cursor ?? end, isMarked ? CONTEXT_ENTRIES : PAGE_ENTRIES, controls);

@@ -100,31 +100,35 @@ export function batchFacts({ batch, position }: FoundRecord, file: string | null
   ];
 }
 
-/** Reads on from the record's batch to its producer's next marker. */
-export async function outcomeOf(
-  partition: Partition,
-  file: string | null,
-  { batch, position }: FoundRecord,
-  signal: AbortSignal | undefined,
-): Promise<Outcome> {
-  const log = await openPartition(partition, { signal });
-  const segment = log.segments.find((own) => own.file === file);
-  if (segment === undefined) return "unknown";
-  const outcomes = new TransactionOutcomes(log, { signal });
-  try {
-    const outcome = await outcomes.of({ ...batch, position }, segment);
-    // Its marker may be in a segment that is not here.
-    return outcome === "open" && (partition.file !== null || partition.mayLackFiles || partition.remote)
-      ? "unknown"
-      : outcome;
-  } finally {
-    await outcomes.close();
-  }
-}
-
-export const OUTCOME_SENTENCES: Readonly<Record<Outcome, string>> = {
+const OUTCOME_SENTENCES: Readonly<Record<Outcome, string>> = {
   commit: "Committed.",
   abort: "Aborted. A read_committed consumer never sees this record.",
   open: "Open: no marker follows in this log. A read_committed consumer stops before it.",
   unknown: "Unknown: its marker may be among offsets that are lost, or in a file that is not here.",
 };
+
+/**
+ * Reads on from the record's batch to its producer's next marker.
+ * @param hasGaps Whether the check found gaps that compaction is not known to explain.
+ */
+export async function outcomeSentence(
+  partition: Partition,
+  file: string | null,
+  { batch, position }: FoundRecord,
+  hasGaps: boolean,
+  signal: AbortSignal | undefined,
+): Promise<string> {
+  const log = await openPartition(partition, { signal });
+  const segment = log.segments.find((own) => own.file === file);
+  if (segment === undefined) return OUTCOME_SENTENCES.unknown;
+  const outcomes = new TransactionOutcomes(log, { signal });
+  try {
+    const outcome = await outcomes.of({ ...batch, position }, segment);
+    const isPartial = partition.file !== null || partition.mayLackFiles || partition.remote !== undefined;
+    if (outcome === "unknown" || (outcome === "open" && isPartial)) return OUTCOME_SENTENCES.unknown;
+    if (!hasGaps || !outcomes.crossedGap) return OUTCOME_SENTENCES[outcome];
+    return `Unknown: offsets after it are missing, and its marker may be among them. By the markers that are here: ${OUTCOME_SENTENCES[outcome]}`;
+  } finally {
+    await outcomes.close();
+  }
+}

@@ -3,6 +3,7 @@
 import { firstIndex } from "../../base/collections.js";
 import { DamageError } from "../../findings/damage-error.js";
 import type { Batch } from "../../format/batch/batch.js";
+import { controlTypeOf } from "../../format/batch/control-records.js";
 import type { LogRecord } from "../../format/batch/records.js";
 import { isMetadataRecord, type ShownRecord } from "../../format/messages/plain.js";
 import { decodeRecordBytes } from "../../log/decode-batches.js";
@@ -64,9 +65,15 @@ function recordsOrReason(batch: Batch): LogRecord[] | string {
   }
 }
 
+/** Undefined if it shows nothing. Only KRaft writes control records that end no transaction. */
+function isOfMetadata(batch: Batch): boolean | undefined {
+  const [first] = batch.records();
+  return first && (batch.control ? !batch.transactional && controlTypeOf(first) !== null : isMetadataRecord(first));
+}
+
 export class SegmentBrowser {
   private constructor(
-    private readonly source: BoundedSource,
+    private readonly openSource: () => Promise<BoundedSource>,
     private readonly pages: readonly Page[],
     readonly statistics: SegmentStatistics,
     /** Whether its first record is one of the metadata log's, whatever the file is called. */
@@ -75,30 +82,29 @@ export class SegmentBrowser {
 
   /** Reads the whole segment once, and keeps a few numbers for each page of it. */
   static async open(
-    source: BoundedSource,
+    openSource: () => Promise<BoundedSource>,
     range: SegmentRange,
     onPosition?: (position: number) => void,
   ): Promise<SegmentBrowser> {
     let looksLikeMetadata: boolean | undefined;
     const pages: Page[] = [];
     const seen = new StatisticsCollector();
-    for await (const item of readLog(logOfSource(source, range), { onPosition })) {
+    for await (const item of readLog(logOfSource(await openSource(), range), { onPosition })) {
       for (const batch of "batches" in item ? item.batches : []) {
         const { position, lastOffset } = batch;
         const [page, end] = [pages.at(-1), position + batch.sizeBytes];
         if (page?.end === position && end - page.position <= PAGE_BYTES) Object.assign(page, { end, lastOffset });
         else pages.push({ position, end, lastOffset, batches: seen.batches, records: seen.records });
         seen.add(batch);
-        if (looksLikeMetadata === undefined && !batch.control && batch.count > 0)
-          looksLikeMetadata = batch.records().slice(0, 1).some(isMetadataRecord);
+        looksLikeMetadata ??= isOfMetadata(batch);
       }
     }
-    return new SegmentBrowser(source, pages, seen.result, looksLikeMetadata ?? false);
+    return new SegmentBrowser(openSource, pages, seen.result, looksLikeMetadata ?? false);
   }
 
   /** The file is released after each use, since a log may have thousands of browsers. */
-  read<T>(use: (source: BoundedSource) => Promise<T>): Promise<T> {
-    return withSource(this.source, use);
+  async read<T>(use: (source: BoundedSource) => Promise<T>): Promise<T> {
+    return withSource(await this.openSource(), use);
   }
 
   private async *batchesFrom(firstPage: number): AsyncGenerator<{ batch: Batch; location: Location }> {
@@ -141,7 +147,7 @@ export class SegmentBrowser {
           records === null
             ? batchCells({ ...batch, position })
             : typeof records === "string"
-              ? ["", "", "", `(${records})`, ""]
+              ? [`${batch.baseOffset}+`, "", "", `(${records})`, ""]
               : cellsOf(records[row - first] as LogRecord);
         rows.push({ row, position, cells });
       }
@@ -173,6 +179,17 @@ export class SegmentBrowser {
     const page = this.pages.findIndex(({ end }) => end > position);
     for await (const { location } of this.batchesFrom(page < 0 ? this.pages.length : page))
       if (location.end > position) return location;
+    return null;
+  }
+
+  /** The first row of a batch that covers `offset`, and whose records do not parse. */
+  async unparsedAt(offset: bigint): Promise<{ row: number; reason: string } | null> {
+    const page = this.pages.findIndex(({ lastOffset }) => lastOffset >= offset);
+    for await (const { batch, location } of this.batchesFrom(page < 0 ? this.pages.length : page)) {
+      if (batch.lastOffset < offset) continue;
+      const reason = batch.baseOffset <= offset && recordsOrReason(batch);
+      return typeof reason === "string" ? { row: location.records, reason } : null;
+    }
     return null;
   }
 

@@ -1,11 +1,12 @@
-// Reads archives in any runtime. A member that is cut short is left out, since its end would pass for damage.
+// Reads archives in any runtime.
 
+import { LimitReached } from "../../base/errors.js";
 import { BoundedSource } from "../byte-source.js";
 import { sourceOf } from "../input.js";
 import type { KeptMember } from "./contents.js";
 import { gunzip, portableInflater } from "./gunzip.js";
 import { InflateIndex } from "./inflate-index.js";
-import { ArchiveLimit, type Member } from "./members.js";
+import { ArchiveCut, ArchiveLimit, type Member } from "./members.js";
 import type { ArchiveHost, Unpacker } from "./mount.js";
 
 const PART_BYTES = 8 * 1024 * 1024;
@@ -40,24 +41,48 @@ async function storedBlob(chunks: BlobPart[]): Promise<Blob> {
   return blob;
 }
 
-/** Copies a member into a blob, which a browser may move to its disk. */
-async function copied({ body }: Member): Promise<BlobMember> {
-  const parts: Blob[] = [];
-  let [chunks, heldBytes]: [BlobPart[], number] = [[], 0];
-  for await (const chunk of body) {
-    chunks.push(chunk as BlobPart);
-    heldBytes += chunk.length;
-    if (heldBytes < PART_BYTES) continue;
-    parts.push(await storedBlob(chunks));
-    [chunks, heldBytes] = [[], 0];
+/** Passes on each chunk of a member. Returns the cut, if the archive ends inside it. */
+async function drain({ body }: Member, take: (chunk: Uint8Array) => unknown): Promise<ArchiveCut | null> {
+  try {
+    for await (const chunk of body) await take(chunk);
+    return null;
+  } catch (error) {
+    if (error instanceof ArchiveCut) return error;
+    throw error;
   }
-  return new BlobMember(new Blob([...parts, await storedBlob(chunks)]));
 }
 
-const COPYING: Unpacker = {
-  gunzip: (chunks) => gunzip(chunks, () => portableInflater()),
-  keep: async (member, set) => set(await copied(member)),
-};
+/** Sets what has arrived of a member. The end of one that is cut short must not pass for damage, so a read there fails. */
+function settle(member: Member, kept: KeptMember, cut: ArchiveCut | null, set: (file: KeptMember) => void): void {
+  const sizeBytes = member.sizeBytes ?? kept.sizeBytes + 1;
+  const open = (): BoundedSource => {
+    const part = kept.open();
+    const read = (position: number, into: Uint8Array): number | Promise<number> => {
+      if (position >= kept.sizeBytes) throw new LimitReached("cut-archive");
+      return part.readSome(position, into);
+    };
+    return new BoundedSource({ sizeBytes, read, close: () => part.borrow()() });
+  };
+  set(cut === null ? kept : { sizeBytes, isThreadBound: true, isReadAgain: true, open });
+  if (cut !== null) throw cut;
+}
+
+/** Copies a member into a blob, which a browser may move to its disk. */
+async function copy(member: Member, set: (file: KeptMember) => void): Promise<void> {
+  const parts: Blob[] = [];
+  const chunks: BlobPart[] = [];
+  let heldBytes = 0;
+  const cut = await drain(member, async (chunk) => {
+    chunks.push(chunk as BlobPart);
+    heldBytes += chunk.length;
+    if (heldBytes < PART_BYTES) return;
+    heldBytes = 0;
+    parts.push(await storedBlob(chunks.splice(0)));
+  });
+  settle(member, new BlobMember(new Blob([...parts, await storedBlob(chunks)])), cut, set);
+}
+
+const COPYING: Unpacker = { gunzip: (chunks) => gunzip(chunks, () => portableInflater()), keep: copy };
 
 const inflatedMember = (index: InflateIndex, position: number, sizeBytes: number): KeptMember => ({
   sizeBytes,
@@ -76,17 +101,23 @@ function rereading(archive: Blob, isGzip: boolean, copiedBytes: number): Unpacke
       const stated = member.sizeBytes ?? Number.POSITIVE_INFINITY;
       roomBytes -= stated;
       if (member.place === undefined || roomBytes >= 0 || stated <= Math.min(SMALL_BYTES, copiedBytes))
-        return set(await copied(member));
+        return copy(member, set);
       let sizeBytes = 0;
-      for await (const chunk of member.body) {
+      const cut = await drain(member, (chunk) => {
         sizeBytes += chunk.length;
         release(chunk);
-      }
-      const { position, deflatedBytes } = await member.place();
-      if (isGzip) return set(inflatedMember(index, position, sizeBytes));
+      });
+      // A zip's entry that fails at once has no place to be read from.
+      const { position, deflatedBytes } =
+        sizeBytes === 0 ? { position: 0, deflatedBytes: undefined } : await member.place();
       const part = archive.slice(position, position + (deflatedBytes ?? sizeBytes));
-      if (deflatedBytes === undefined) set(new BlobMember(part));
-      else set(inflatedMember(new InflateIndex(() => sourceOf(part), true), 0, sizeBytes));
+      const own = deflatedBytes === undefined ? null : new InflateIndex(() => sourceOf(part), true);
+      const kept = isGzip
+        ? inflatedMember(index, position, sizeBytes)
+        : own
+          ? inflatedMember(own, 0, sizeBytes)
+          : new BlobMember(part);
+      settle(member, kept, cut, set);
     },
   };
 }

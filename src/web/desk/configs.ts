@@ -34,7 +34,8 @@ function place(config: ServerConfig, nodes: readonly NodeReport[]): PlacedConfig
   const unused = (why: string): PlacedConfig => ({ config: null, note: `${config.path} was not used: ${why}.` });
   const folders = nodes.flatMap(({ nodeId, logDirectories }) => logDirectories.map((path) => ({ nodeId, path })));
   // Where it lies comes before its node.id, since a wrong id is one of the faults to find.
-  const near = best(folders, ({ path }) => sharedCount(partsOf(path), partsOf(config.path)));
+  const own = partsOf(config.path.replace(/^PARENT_DIR_\d+/, ""));
+  const near = best(folders, ({ path }) => sharedCount(partsOf(path), own));
   const wanted = [...new Set(directoriesOf(config).map((path) => partsOf(path).join("/")))];
   const chosen = new Map<string, string>();
   for (const directory of wanted) {
@@ -48,6 +49,11 @@ function place(config: ServerConfig, nodes: readonly NodeReport[]): PlacedConfig
       return unused(`its ${directory} could be ${folder.path} or ${other.path}. Choose one node's directories with it`);
     chosen.set(directory, folder.path);
   }
+  const withItsId = near.filter(({ nodeId }) => nodeId === config.nodeId);
+  if (withItsId.length > 0 && !withItsId.some(({ path }) => [...chosen.values()].includes(path)))
+    return unused(
+      `its directories' names point at one node, and its id at another. Choose one node's directories with it`,
+    );
   // To Kafka, a trailing slash makes another directory.
   const moved = (path: string): string => chosen.get(partsOf(path).join("/")) + (path.endsWith("/") ? "/" : "");
   const pairs = directoriesOf(config).map((path) => `${moved(path)} taken for ${path}`);

@@ -10,7 +10,7 @@ import { worstFirst } from "../../features/check/summary-text.js";
 import { originOf } from "../../features/dump/dump.js";
 import { type ByteWindow, byteWindow, hidingFor } from "../../features/explain/byte-window.js";
 import { type Focus, locate, type Spot } from "../../features/explain/locate.js";
-import type { LogFocus, LogPage } from "../../features/explain/log-browser.js";
+import type { LogFocus, LogPage, RecordPlace } from "../../features/explain/log-browser.js";
 import { preview } from "../../features/explain/record-cells.js";
 import {
   batchFacts,
@@ -19,9 +19,8 @@ import {
   type Form,
   fieldIn,
   formsOf,
-  OUTCOME_SENTENCES,
   openBytes,
-  outcomeOf,
+  outcomeSentence,
   recordFacts,
 } from "../../features/explain/record-detail.js";
 import type { Row, RowKind } from "../../features/explain/segment-browser.js";
@@ -46,7 +45,7 @@ import { Inspection, type LogRef, type RecordRef, type SegmentRef } from "./insp
 import { layoutOf } from "./layout.js";
 import { type Overview, overviewOf, type PartitionRow, rowOf } from "./overview.js";
 import { type Search, search } from "./search.js";
-import { judgeStarts, type NodeStart } from "./starts.js";
+import { type ConfigFile, judgeStarts, type NodeStart } from "./starts.js";
 
 export interface Job {
   signal: AbortSignal;
@@ -57,7 +56,7 @@ export interface Job {
 
 export interface RecordDetail {
   offset: bigint;
-  segment: number;
+  place: RecordPlace;
   position: number;
   facts: Facts;
   batch: Facts;
@@ -88,7 +87,8 @@ const controlsOf = ({ signal, onProgress }: Job): Pick<Job, "signal" | "onProgre
 export class Desk {
   private found: Found[] = [];
   private notes: string[] = [];
-  private readonly configs = new Map<string, Uint8Array>();
+  /** Those that came with the logs, and then those of each later drop. */
+  private readonly configs: ConfigFile[][] = [[]];
   private nodes: NodeStart[] = [];
   private readonly answers = new Map<Question, Answer>();
   private plan: RepairPlan | undefined;
@@ -126,7 +126,7 @@ export class Desk {
     for (const path of [...this.source.filePaths].filter(isConfigName)) {
       const bytes = await readFile(this.source.mounted.storage, path).catch(nullIfUnreadable);
       if (bytes === null) this.notes.push(`${path} could not be read.`);
-      else this.configs.set(path, bytes);
+      else this.configs[0]?.push({ path, bytes });
     }
   }
 
@@ -138,7 +138,9 @@ export class Desk {
   }
 
   async addConfigs(job: Job, found: readonly Found[]): Promise<Overview> {
-    for (const [path, file] of found) this.configs.set(path, new Uint8Array(await file.arrayBuffer()));
+    this.configs.push(
+      await Promise.all(found.map(async ([path, file]) => ({ path, bytes: new Uint8Array(await file.arrayBuffer()) }))),
+    );
     this.answers.delete("usage");
     return this.conclude(job, this.checked);
   }
@@ -251,7 +253,7 @@ export class Desk {
 
   async record(job: Job, ref: RecordRef): Promise<RecordDetail> {
     const found = await this.checked.inspection.record(ref, controlsOf(job));
-    const { record, batch, shown, segment, position } = found;
+    const { record, batch, shown, place, position } = found;
     const field = (name: FieldName): RecordDetail["fields"][FieldName] => ({
       sizeBytes: record[name]?.length ?? null,
       forms: formsOf(record, name, shown),
@@ -260,7 +262,7 @@ export class Desk {
     const used = schema && `Decoded as ${schema.format}${schema.id === null ? "" : `, with schema ${schema.id}`}.`;
     return {
       offset: record.offset,
-      segment,
+      place,
       position,
       facts: recordFacts(found),
       batch: batchFacts(found, found.file),
@@ -296,7 +298,9 @@ export class Desk {
 
   async outcome(job: Job, ref: RecordRef): Promise<string> {
     const found = await this.checked.inspection.record(ref, controlsOf(job));
-    return OUTCOME_SENTENCES[await outcomeOf(found.log.partition, found.file, found, job.signal)];
+    const { findings } = this.checked.inspection.reportOf(ref.path);
+    const hasGaps = findings.some(({ code, severity }) => code === "offset-gap" && severity !== "info");
+    return outcomeSentence(found.log.partition, found.file, found, hasGaps, job.signal);
   }
 
   async useSchemas(_: Job, path: string, files: readonly File[]): Promise<void> {

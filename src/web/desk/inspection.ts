@@ -1,11 +1,14 @@
 // Looking inside the partitions of one report: their logs, their records and their bytes.
 
 import { UsageError } from "../../base/errors.js";
+import { mapConcurrently } from "../../base/tasks.js";
 import type { Report } from "../../features/check/report.js";
 import { openDecoder } from "../../features/dump/schemas.js";
-import { LogBrowser, type Viewing } from "../../features/explain/log-browser.js";
+import { LogBrowser, type RecordPlace, type Viewing } from "../../features/explain/log-browser.js";
 import type { FoundRecord } from "../../features/explain/segment-browser.js";
+import type { LogRecord } from "../../format/batch/records.js";
 import type { ShownRecord } from "../../format/messages/plain.js";
+import { crc32c } from "../../kernel/checksums.js";
 import type { Logs } from "../../log/open-logs.js";
 import type { ScanControls } from "../../storage/options.js";
 import type { SchemaDecoder, SchemaFile } from "../../values/decoder.js";
@@ -20,12 +23,20 @@ export interface LogRef {
 
 export type SegmentRef = LogRef & { segment: number };
 
-/** A search knows a record only by its offset. */
-export type RecordRef = LogRef & ({ offset: bigint } | { segment: number; row: number });
+/** A search does not know a record's segment, and overlapping segments can each have its offset. */
+export interface Likeness {
+  offset: bigint;
+  fingerprint: string;
+}
+
+export type RecordRef = LogRef & (Likeness | RecordPlace);
+
+export const fingerprintOf = ({ timestamp, key, value }: Pick<LogRecord, "timestamp" | "key" | "value">): string =>
+  [timestamp, key && crc32c(key), value && crc32c(value)].join();
 
 export interface OpenRecord extends FoundRecord {
   log: LogBrowser;
-  segment: number;
+  place: RecordPlace;
   file: string | null;
   shown: ShownRecord | undefined;
 }
@@ -82,15 +93,21 @@ export class Inspection {
 
   async record(ref: RecordRef, controls: ScanControls): Promise<OpenRecord> {
     const log = this.logOf(ref.path);
-    const place = "offset" in ref ? await log.find(ref.offset, controls) : ref;
-    if (place === null || ("offset" in ref && "offset" in place && place.offset !== ref.offset))
-      throw new UsageError("No readable record of this log has that offset.");
-    const { browser } = await log.open(place.segment, controls);
-    const found = await browser.recordAt(place.row);
+    const places =
+      "offset" in ref ? await log.recordsWith(ref.offset, controls) : [{ segment: ref.segment, row: ref.row }];
+    const candidates = await mapConcurrently(places, 1, async (place) => {
+      const { browser } = await log.open(place.segment, controls);
+      return { place, browser, found: await browser.recordAt(place.row) };
+    });
+    const isLike = ({ found }: (typeof candidates)[number]): boolean =>
+      "offset" in ref && typeof found !== "string" && fingerprintOf(found.record) === ref.fingerprint;
+    const chosen = candidates.find(isLike) ?? candidates[0];
+    if (chosen === undefined) throw new UsageError("No readable record of this log has that offset.");
+    const { place, browser, found } = chosen;
     if (typeof found === "string") throw new UsageError(found);
     const shown = found.batch.control
       ? undefined
       : log.showIn(browser, await this.viewing(ref, controls))(found.record);
-    return { ...found, log, segment: place.segment, file: log.segments[place.segment]?.file ?? null, shown };
+    return { ...found, log, place, file: log.segments[place.segment]?.file ?? null, shown };
   }
 }

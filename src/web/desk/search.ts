@@ -12,6 +12,7 @@ import { isTrouble } from "../../findings/verdict.js";
 import { ALL_AS_JSON } from "../../log/record-printer.js";
 import { counted, grouped } from "../../text/units.js";
 import type { Job } from "./desk.js";
+import { fingerprintOf, type Likeness } from "./inspection.js";
 
 export interface Search {
   text: string;
@@ -24,7 +25,7 @@ export interface Search {
 
 export interface Hit {
   path: string;
-  offset: bigint;
+  place: Likeness;
   labels: Label[];
   cells: string[];
 }
@@ -42,12 +43,9 @@ function queryOf({ text, where, ignoresCase }: Search): Query {
 function hitOf(line: string, path: string): Hit {
   const { value, decoded, labels = [], ...record } = recordOf(line);
   const hasSecret = value !== null && "hidden" in value;
-  const cells = recordCells(
-    { ...record, value: hasSecret ? null : value },
-    false,
-    decoded && { decoded, hasSecret, fault: null },
-  );
-  return { path, offset: record.offset, labels, cells };
+  const open = { ...record, value: hasSecret ? null : value };
+  const cells = recordCells(open, false, decoded && { decoded, hasSecret, fault: null });
+  return { path, place: { offset: record.offset, fingerprint: fingerprintOf(open) }, labels, cells };
 }
 
 /** Sends the hits as they are found, and returns the sentences that close the search. */

@@ -1,15 +1,19 @@
 // Whether each node starts: by its config where one was chosen, and otherwise by its directories alone.
 
-import { messageOf } from "../../base/errors.js";
 import { checkStartup } from "../../calls/check.js";
 import type { Report } from "../../features/check/report.js";
 import { caveatSentences, startSentence } from "../../features/check/start-text.js";
 import type { NodeReport, Start } from "../../features/check/startup/result.js";
 import type { Finding } from "../../findings/finding.js";
-import type { ServerConfig } from "../../format/files/server-config.js";
+import { directoriesOf, type ServerConfig } from "../../format/files/server-config.js";
 import type { ScanControls } from "../../storage/options.js";
 import type { ChosenSource } from "./chosen-source.js";
-import { placeConfig } from "./configs.js";
+import { type PlacedConfig, placeConfig } from "./configs.js";
+
+export interface ConfigFile {
+  path: string;
+  bytes: Uint8Array;
+}
 
 export interface NodeStart {
   node: NodeReport;
@@ -65,23 +69,30 @@ function startsIn(
 export async function judgeStarts(
   source: ChosenSource,
   report: Report,
-  configs: ReadonlyMap<string, Uint8Array>,
+  rounds: readonly (readonly ConfigFile[])[],
   controls: ScanControls,
 ): Promise<Starts> {
   const [configured, notes]: [NodeStart[], string[]] = [[], []];
-  for (const [path, bytes] of configs) {
-    const placed = placeConfig(path, bytes, report.nodes ?? []);
-    if (placed === null) continue;
-    const { config, note } = placed;
-    try {
+  const taken = new Set<string>();
+  const directoriesIn = ({ config }: PlacedConfig): string[] =>
+    config === null ? [] : directoriesOf(config).map((path) => path.replace(/\/$/, ""));
+  // A config that is given later takes the place of an earlier one.
+  for (const round of rounds.toReversed()) {
+    const all = round.flatMap(({ path, bytes }) => placeConfig(path, bytes, report.nodes ?? []) ?? []);
+    for (const placed of all.filter((own) => !directoriesIn(own).some((path) => taken.has(path)))) {
+      const { config, note } = placed;
+      const hasRival = all.some(
+        (other) => other !== placed && directoriesIn(other).some((path) => directoriesIn(placed).includes(path)),
+      );
       if (config === null) notes.push(note);
-      else configured.push(...startsIn(await checkStartup(source, { ...controls, config }), config, note));
-    } catch (error) {
-      controls.signal?.throwIfAborted();
-      notes.push(`${path} was not used. ${messageOf(error)}`);
+      else if (hasRival)
+        notes.push(`${config.path} was not used: another config fits the same node. Drop the one that it starts with.`);
+      else {
+        configured.push(...startsIn(await checkStartup(source, { ...controls, config }), config, note));
+        for (const path of directoriesIn(placed)) taken.add(path);
+      }
     }
   }
-  const taken = new Set(configured.flatMap(({ node }) => node.logDirectories));
   const others = startsIn(report, null).filter(({ node }) => !node.logDirectories.every((path) => taken.has(path)));
   const rankOf = ({ start }: NodeStart): number => OUTCOMES.indexOf(start.outcome);
   const nodes = [...configured, ...others].sort(

@@ -142,7 +142,7 @@ export function RecordView({ path, place }: Extract<Route, { view: "record" }>):
           <section class="card">
             <Rows rows={detail.facts}>{detail.isInTransaction && <Outcome recordRef={recordRef} />}</Rows>
             <div class="actions">
-              <button type="button" id="in-log" onClick={() => showLog(path, { offset: detail.offset })}>
+              <button type="button" id="in-log" onClick={() => showLog(path, { record: detail.place })}>
                 Show it in the log
               </button>
               <CopyButton
@@ -193,7 +193,7 @@ export function RecordView({ path, place }: Extract<Route, { view: "record" }>):
                     go({
                       view: "segment",
                       path,
-                      segment: detail.segment,
+                      segment: detail.place.segment,
                       focus: { position: detail.position },
                       tab: "Bytes",
                     })

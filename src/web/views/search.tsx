@@ -16,14 +16,14 @@ const PLACES: Readonly<Record<Search["where"], string>> = {
   "exact-header": "as a header, NAME=VALUE",
 };
 
-function hitRow({ path, offset, labels, cells: [first = "", ...rest] }: Hit, at: number): JSX.Element {
-  const place = printable(path) + (labels.length === 0 ? "" : ` (${labels.join(", ")})`);
+function hitRow({ path, place, labels, cells: [first = "", ...rest] }: Hit, at: number): JSX.Element {
+  const where = printable(path) + (labels.length === 0 ? "" : ` (${labels.join(", ")})`);
   return (
     <OpeningRow
       key={at}
       id={`hit-${at}`}
-      cells={[first, place, ...rest]}
-      onOpen={() => go({ view: "record", path, place: { offset } })}
+      cells={[first, where, ...rest]}
+      onOpen={() => go({ view: "record", path, place })}
     />
   );
 }
