@@ -102,12 +102,13 @@ it.each(["logs", "logs/orders-0", "logs/__cluster_metadata-0", "."])(
   "gives the contents of %s the directory's result",
   async (directory) => {
     const root = scratch({ ...HOLED, "notes.txt": "hello\n", "server.log": "[2025-03-10] INFO started\n" });
-    const { click, drop, verdict } = await open();
+    const { page, click, drop, verdict } = await open();
+    const result = async () => `${await verdict()} ${await page.getByRole("navigation").textContent()}`;
     await drop([join(root, directory)]);
-    const ofFolder = await verdict();
+    const ofFolder = await result();
     await click("Check something else");
     await drop(contentsOf(join(root, directory)));
-    expect([await verdict(), ofFolder]).toEqual([ofFolder, expect.stringMatching(/^Damaged|^Healthy/)]);
+    expect([await result(), ofFolder]).toEqual([ofFolder, expect.stringMatching(/^Damaged|^Healthy/)]);
   },
 );
 
