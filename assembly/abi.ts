@@ -84,12 +84,13 @@ export const ENTRY_POSITION = 2;
 export const ENTRY_OFFSET = 3;
 export const ENTRY_TIMESTAMP = 4;
 
-// The bytes that a search looks for, after four 32-bit words that describe them.
+// The bytes that a search looks for, after five 32-bit words that describe them.
 export const NEEDLE_LENGTH = 0;
-/** The places of two of its rarer bytes, which are compared first. */
+/** The places of three of its rarer bytes, which are compared first. */
 export const NEEDLE_FIRST_PROBE = 1;
 export const NEEDLE_SECOND_PROBE = 2;
+export const NEEDLE_THIRD_PROBE = 3;
 /** Bits that are set in every byte before it is compared. The needle's own have them set already. */
-export const NEEDLE_FOLD = 3;
-export const NEEDLE_WORDS = 4;
+export const NEEDLE_FOLD = 4;
+export const NEEDLE_WORDS = 5;
 export const MAX_NEEDLE_BYTES = 256;

@@ -9,6 +9,7 @@ import {
   NEEDLE_FOLD,
   NEEDLE_LENGTH,
   NEEDLE_SECOND_PROBE,
+  NEEDLE_THIRD_PROBE,
   NEEDLE_WORDS,
 } from "./abi";
 import { CODEC_MASK } from "./kafka-format";
@@ -22,28 +23,37 @@ function isNeedleAt(at: usize, length: usize, fold: u8): bool {
   return true;
 }
 
-function probe(first: usize, second: usize, a: v128, b: v128, fold: v128): v128 {
-  return v128.and(i8x16.eq(v128.or(v128.load(first), fold), a), i8x16.eq(v128.or(v128.load(second), fold), b));
+function equalBytes(at: usize, wanted: v128, fold: v128, folds: bool): v128 {
+  return i8x16.eq(folds ? v128.or(v128.load(at), fold) : v128.load(at), wanted);
 }
 
-/** Where the needle first lies wholly within the range, or `to`. */
-export function findNeedle(from: usize, to: usize): usize {
+/** With two probes, a needle of digits stops the loop in most records, and each stop is a mispredicted branch. */
+function probe(p: usize, q: usize, r: usize, a: v128, b: v128, c: v128, fold: v128, folds: bool): v128 {
+  return v128.and(
+    v128.and(inline.always(equalBytes(p, a, fold, folds)), inline.always(equalBytes(q, b, fold, folds))),
+    inline.always(equalBytes(r, c, fold, folds)),
+  );
+}
+
+function findWithFold(from: usize, to: usize, fold: u8, folds: bool): usize {
   const length = <usize>load<u32>(NEEDLE_AT, NEEDLE_LENGTH * 4);
   const first = <usize>load<u32>(NEEDLE_AT, NEEDLE_FIRST_PROBE * 4);
   const second = <usize>load<u32>(NEEDLE_AT, NEEDLE_SECOND_PROBE * 4);
-  const fold = <u8>load<u32>(NEEDLE_AT, NEEDLE_FOLD * 4);
+  const third = <usize>load<u32>(NEEDLE_AT, NEEDLE_THIRD_PROBE * 4);
   if (to - from < length) return to;
   const last = to - length;
   const a = v128.load8_splat(BYTES_AT + first);
   const b = v128.load8_splat(BYTES_AT + second);
-  const folds = i8x16.splat(fold);
+  const c = v128.load8_splat(BYTES_AT + third);
+  const bits = i8x16.splat(fold);
   for (let at = from; at <= last; at += 64) {
     const p = at + first;
     const q = at + second;
-    const m0 = inline.always(probe(p, q, a, b, folds));
-    const m1 = inline.always(probe(p + 16, q + 16, a, b, folds));
-    const m2 = inline.always(probe(p + 32, q + 32, a, b, folds));
-    const m3 = inline.always(probe(p + 48, q + 48, a, b, folds));
+    const r = at + third;
+    const m0 = inline.always(probe(p, q, r, a, b, c, bits, folds));
+    const m1 = inline.always(probe(p + 16, q + 16, r + 16, a, b, c, bits, folds));
+    const m2 = inline.always(probe(p + 32, q + 32, r + 32, a, b, c, bits, folds));
+    const m3 = inline.always(probe(p + 48, q + 48, r + 48, a, b, c, bits, folds));
     if (!v128.any_true(v128.or(v128.or(m0, m1), v128.or(m2, m3)))) continue;
     const low = <u64>(<u32>(i8x16.bitmask(m0) | (i8x16.bitmask(m1) << 16)));
     const high = <u64>(<u32>(i8x16.bitmask(m2) | (i8x16.bitmask(m3) << 16)));
@@ -53,6 +63,13 @@ export function findNeedle(from: usize, to: usize): usize {
     }
   }
   return to;
+}
+
+/** Where the needle first lies wholly within the range, or `to`. */
+export function findNeedle(from: usize, to: usize): usize {
+  const fold = <u8>load<u32>(NEEDLE_AT, NEEDLE_FOLD * 4);
+  // Two copies of the loop, so that an exact search does not pay for folding.
+  return fold ? inline.always(findWithFold(from, to, fold, true)) : inline.always(findWithFold(from, to, 0, false));
 }
 
 /**

@@ -9,6 +9,7 @@ import {
   NEEDLE_FOLD,
   NEEDLE_LENGTH,
   NEEDLE_SECOND_PROBE,
+  NEEDLE_THIRD_PROBE,
   NEEDLE_WORDS,
 } from "../../assembly/abi.js";
 import { CODEC_MASK, CONTROL, HEADER_BYTES, TRANSACTIONAL } from "../../assembly/kafka-format.js";
@@ -49,13 +50,20 @@ export function sieveFor(
   const bytes = Array.from(wanted.subarray(0, MAX_NEEDLE_BYTES), (byte) => byte | fold);
   const rarity = (at: number): number =>
     COMMON_BYTES.indexOf(String.fromCharCode(bytes[at] as number)) + 1 || COMMON_BYTES.length + 1;
-  const [first = 0, ...others] = [...bytes.keys()].sort((a, b) => rarity(b) - rarity(a));
+  const places = [...bytes.keys()].sort((a, b) => rarity(b) - rarity(a));
+  // Neighbours often come together, so one further away rules more out.
+  const nextProbe = (...taken: number[]): number =>
+    places.find((at) => taken.every((other) => Math.abs(at - other) > 1)) ??
+    places.find((at) => !taken.includes(at)) ??
+    0;
+  const first = nextProbe();
+  const second = nextProbe(first);
   const needle = new Uint8Array(4 * NEEDLE_WORDS + bytes.length);
   const words = new Uint32Array(needle.buffer, 0, NEEDLE_WORDS);
   words[NEEDLE_LENGTH] = bytes.length;
   words[NEEDLE_FIRST_PROBE] = first;
-  // Neighbours often come together, so one further away rules more out.
-  words[NEEDLE_SECOND_PROBE] = others.find((at) => Math.abs(at - first) > 1) ?? others[0] ?? first;
+  words[NEEDLE_SECOND_PROBE] = second;
+  words[NEEDLE_THIRD_PROBE] = nextProbe(first, second);
   words[NEEDLE_FOLD] = fold;
   needle.set(bytes, 4 * NEEDLE_WORDS);
   return { needle, keptFlags: FLAG_IMPOSSIBLE | (keepsTransactions ? TRANSACTIONAL | CONTROL : 0), maxBatchBytes };
