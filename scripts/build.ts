@@ -29,6 +29,14 @@ const INPUTS = [
 ];
 const STAMP = "build/finished";
 const ZSTD_WASM = "node_modules/@bokuweb/zstd-wasm/dist/web/zstd.wasm";
+/** That module is compiled for size, so its inner loops call the bit reader. Inlined, it decodes a fifth faster. */
+const ZSTD_FOR_SPEED = [
+  "-O3",
+  "--flexible-inline-max-function-size=40",
+  "--enable-bulk-memory",
+  "--enable-sign-ext",
+  "--enable-nontrapping-float-to-int",
+];
 /** It holds its WASM as base64. */
 const ZSTD_STREAM = "node_modules/zstddec/dist/zstddec-stream.mjs";
 const SDK = "src/node/s3/sdk.ts";
@@ -99,12 +107,11 @@ const withSdkForNode: Plugin = {
 async function buildEmbedded(): Promise<void> {
   if (changedAt("build/kernel.wasm") < Math.max(changedAt("assembly"), changedAt("asconfig.json")))
     runTool("assemblyscript/bin/asc.js");
-  for (const [name, path] of [
-    ["kernel", "build/kernel.wasm"],
-    ["zstd", ZSTD_WASM],
-  ] as const) {
-    embed(name, readFileSync(path, "base64"));
-    copyFileSync(path, `dist/${name}.wasm`);
+  if (changedAt("build/zstd.wasm") < Math.max(changedAt("package-lock.json"), changedAt("scripts/build.ts")))
+    runTool("binaryen/bin/wasm-opt", ...ZSTD_FOR_SPEED, ZSTD_WASM, "--output", "build/zstd.wasm");
+  for (const name of ["kernel", "zstd"]) {
+    embed(name, readFileSync(`build/${name}.wasm`, "base64"));
+    copyFileSync(`build/${name}.wasm`, `dist/${name}.wasm`);
   }
   embed("zstd-stream", /["'](AGFzbQ[^"']+)/.exec(readFileSync(ZSTD_STREAM, "utf8"))?.[1] as string);
   embed("version", (JSON.parse(readFileSync("package.json", "utf8")) as { version: string }).version);
