@@ -14,7 +14,15 @@ export default defineConfig({
     projects: [
       { test: { name: "package", include: ["test/package/*.test.ts"], testTimeout: 300_000 } },
       { test: { name: "buckets", include: ["test/buckets/*.test.ts"], testTimeout: 300_000, hookTimeout: 120_000 } },
-      { test: { name: "page", include: ["test/web/*.test.ts"], testTimeout: 120_000, hookTimeout: 60_000 } },
+      {
+        test: {
+          name: "page",
+          include: ["test/web/*.test.ts"],
+          testTimeout: 120_000,
+          hookTimeout: 60_000,
+          expect: { poll: { timeout: 45_000 } },
+        },
+      },
       {
         test: {
           name: "unit",

@@ -6,6 +6,17 @@ import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { launch, PAGE_URL } from "./browser.js";
 import { scratch } from "./files.js";
 
+const LAG_MS = Number(process.env.SEGSCAN_LAG_MS ?? 50);
+
+/** Holds back Preact's effects and requests to the worker, so that a test which does not wait fails on a fast machine too. */
+function lag(ms) {
+  const [later, { postMessage }] = [setTimeout, Worker.prototype];
+  window.setTimeout = (call, wait, ...args) => later(call, wait ?? ms, ...args);
+  Worker.prototype.postMessage = function (...args) {
+    later(() => postMessage.apply(this, args), ms);
+  };
+}
+
 /** Returns a function that opens the page. Every test also shows that it asked for nothing but itself, and logged no error. */
 export function inChromium() {
   let browser;
@@ -27,6 +38,7 @@ export function inChromium() {
       expect(unexpected).toEqual([]);
     });
     page.setDefaultTimeout(45_000);
+    await page.addInitScript(lag, LAG_MS);
     await page.addInitScript(init);
     await page.goto(url);
     return userOf(page);

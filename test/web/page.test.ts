@@ -42,6 +42,13 @@ it("gives the command line's report and records, for a folder that is picked or 
   expect(await download(/^Download report/)).toBe(cli("check", "--deep"));
 });
 
+it("takes a drop as soon as it is drawn", async () => {
+  // With no timers, nothing that waits for a later frame ever runs.
+  const { drop, verdict } = await open({ init: "window.setTimeout = () => 0" });
+  await drop([join(scratch({ [`t-0/${logName(0)}`]: smallSegment(3) }), "t-0")]);
+  expect(await verdict()).toMatch(/^Healthy/);
+});
+
 it("streams records to a file where the browser can", async () => {
   const init = () => {
     window.saved = "";
@@ -106,7 +113,7 @@ it("shows progress, and can be cancelled", async () => {
   const [scanning] = page.workers();
   await click("Cancel");
   await sees("cancelled, so there is no verdict");
-  await expect.poll(() => page.workers().includes(scanning), { timeout: 10_000 }).toBe(false);
+  await expect.poll(() => page.workers().includes(scanning)).toBe(false);
 });
 
 it("tells a browser without SIMD so", async () => {

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 import axe from "axe-core";
-import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { repeatedBatches } from "../support/batches.js";
 import { launch } from "../support/browser.js";
 import { zero } from "../support/damage.js";
@@ -109,9 +109,9 @@ it("answers a client that skips the element, and keeps nothing of a bad or broke
     () => {},
   );
   broken.write(GOOD);
-  await vi.waitFor(() => expect(readdirSync(directory)).not.toEqual(before));
+  await expect.poll(() => readdirSync(directory)).not.toEqual(before);
   broken.destroy();
-  await vi.waitFor(() => expect(readdirSync(directory)).toEqual(before));
+  await expect.poll(() => readdirSync(directory)).toEqual(before);
 });
 
 it("takes 50 uploads at once, in memory that their number bounds", async () => {

@@ -73,12 +73,10 @@ it("answers about nodes as the commands do", async () => {
     "TOPIC",
   ]);
   await click("Replicas");
-  expect(
-    await page
-      .getByRole("row", { name: /^orders-0/ })
-      .getByRole("cell")
-      .allTextContents(),
-  ).toEqual(["orders-0", "damaged", "offsets 0 to 241, with a loss", "offsets 0 to 241"]);
+  const cells = page.getByRole("row", { name: /^orders-0/ }).getByRole("cell");
+  await expect
+    .poll(() => cells.allTextContents())
+    .toEqual(["orders-0", "damaged", "offsets 0 to 241, with a loss", "offsets 0 to 241"]);
 });
 
 it("uses a server.properties that is dropped with a node or after it, and says when it cannot", async () => {
@@ -355,7 +353,7 @@ it("renders only the visible batches of a long segment, and shows one bad batch 
 it("is used by keyboard alone, and back and forward return to each view and to the control that left it", async () => {
   const { page, focused, sees } = await open();
   const press = async (wanted) => {
-    await page.getByRole("button", { name: wanted, exact: true }).first().waitFor();
+    await page.getByRole("button", { name: wanted, exact: true, disabled: false }).first().waitFor();
     for (let tabs = 0; (await focused()) !== `button ${wanted}`; tabs++) {
       expect(tabs).toBeLessThan(30);
       await page.keyboard.press("Tab");

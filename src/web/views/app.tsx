@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { codeOf, messageOf } from "../../base/errors.js";
 import { allModules } from "../../kernel/all-modules.js";
 import { DeskClient } from "../client.js";
@@ -77,7 +77,8 @@ export function App(): JSX.Element {
   };
 
   // The whole window takes drops, so that a miss never makes the browser open a segment.
-  useEffect(() => {
+  // A layout effect, since a plain one would start to listen only after the page is on the screen.
+  useLayoutEffect(() => {
     const listening = new AbortController();
     const { signal } = listening;
     const onDrag = (event: DragEvent): void => {
