@@ -20,6 +20,7 @@ export default defineConfig({
           include: ["test/web/*.test.ts"],
           testTimeout: 120_000,
           hookTimeout: 60_000,
+          maxWorkers: UNIT.maxWorkers,
           expect: { poll: { timeout: 45_000 } },
         },
       },
