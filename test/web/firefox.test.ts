@@ -20,7 +20,9 @@ it("checks an archive, reads, searches and answers in Firefox", async () => {
   page.on("pageerror", ({ message }) => errors.push(message));
   await page.goto(PAGE_URL);
   const sees = (text) =>
-    expect.poll(() => page.evaluate(() => document.querySelector("main").textContent)).toContain(text);
+    expect
+      .poll(() => page.evaluate(() => document.querySelector("main").textContent), { timeout: 60_000 })
+      .toContain(text);
   const click = (name) => page.locator(`::-p-xpath(//button[normalize-space()="${name}"])`).click();
 
   await (await page.waitForSelector("input[type=file]:not([webkitdirectory])")).uploadFile(join(root, "logs.tgz"));

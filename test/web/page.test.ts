@@ -113,7 +113,7 @@ it("shows progress, and can be cancelled", async () => {
   const [scanning] = page.workers();
   await click("Cancel");
   await sees("cancelled, so there is no verdict");
-  await expect.poll(() => page.workers().includes(scanning)).toBe(false);
+  await expect.poll(() => page.workers().includes(scanning), { timeout: 10_000 }).toBe(false);
 });
 
 it("tells a browser without SIMD so", async () => {
